@@ -6,10 +6,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from offhook import PromptSection, Skill, SkillConfig, ToolError, tool
-from offhook_skills._fields.dates import read_date
-from offhook_skills._hours.holidays import Holidays
-from offhook_skills._hours.schedule import KeepsHours, Schedule
-from offhook_skills._hours.week import Week
+from offhook.skill.fields import read_date
+from offhook.skill.hours import Holidays, KeepsHours, Schedule, Week
 
 _YEARS_EITHER_WAY = 10
 

@@ -15,7 +15,7 @@ from offhook import (
     Tool,
     ToolError,
 )
-from offhook_skills._fields import FieldSpec, Reader, is_blank, no_repeats
+from offhook.skill.fields import FieldSpec, Reader, is_blank, no_repeats
 
 
 class InfoGatherer(Skill):

@@ -19,16 +19,24 @@ from offhook import (
     ToolError,
     log,
 )
-from offhook_skills._fields import LONGEST_SMS, Reader, ValueSpec, for_texts, no_repeats
-from offhook_skills._filled import Source
-from offhook_skills._templates import Compiler, Template, TemplateFault, lines_of, scope_of
+from offhook.skill.fields import LONGEST_SMS, Reader, ValueSpec, for_texts, no_repeats
+from offhook.skill.templates import (
+    Compiler,
+    Template,
+    TemplateFault,
+    TemplateText,
+    lines_of,
+    scope_of,
+)
 
 
 class Message(Options):
     """A text that the model may send."""
 
     name: str = Field(min_length=1, description="What the model calls it.")
-    body: Source = Field(description="A template that can use call, state, global_data and now.")
+    body: TemplateText = Field(
+        description="A template that can use call, state, global_data and now."
+    )
     description: str | None = Field(None, description="When to send it, for the model.")
     media: OneOrMore[str] = Field([], description="URLs of pictures or files to attach.")
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from offhook import SkillRegistry
-from tests.agent.test_document import EVERYTHING
+from tests.loading.test_document import EVERYTHING
 from tests.support.oracle import assert_valid
 from tests.support.server import ROOT, free_port, offhook, write
 from tests.support.waiting import wait_for

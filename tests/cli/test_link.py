@@ -3,10 +3,10 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offhook.setup.deployment import is_local
-from offhook.setup.faults import Fault
-from offhook.setup.link import e164
-from offhook.setup.numbers import masked
+from offhook.diagnostics.deployment import is_local
+from offhook.diagnostics.faults import Fault
+from offhook.diagnostics.link import e164
+from offhook.diagnostics.numbers import masked
 from tests.deploy.tls import Authority, TlsFront
 from tests.fakes.http import drop
 from tests.fakes.signalwire_rest import TOKEN, FakeSignalWireRest, invalid

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness, SkillRegistry
-from offhook.agent.blueprint import read_blueprint
 from offhook.config.environment import Settings, read_environment
 from offhook.config.source import Source
 from offhook.config.yaml import Node, YamlError, parse
-from offhook.sdk.options import Origin
-from tests.agent.test_document import EVERYTHING
+from offhook.loading.blueprint import read_blueprint
+from offhook.skill.options import Origin
+from tests.loading.test_document import EVERYTHING
 from tests.support import clinic
 from tests.support.fuzz import mutations
 from tests.support.server import ROOT, offhook, write

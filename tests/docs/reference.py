@@ -3,7 +3,7 @@
 import inspect
 
 from offhook import Skill, SkillRegistry
-from offhook.agent.catalogue import options_of, tool_names
+from offhook.loading.catalogue import options_of, tool_names
 from tests.support.server import ROOT
 
 PAGE = ROOT / "docs/skills-reference.md"

@@ -1,8 +1,8 @@
 import yaml
 
 from offhook import Harness
-from offhook.agent.ondemand.library import BYTES_PER_TOKEN
 from offhook.config.skill_sets import OnDemand, SkillSetOptions
+from offhook.loading.playbooks.library import BYTES_PER_TOKEN
 from tests.fakes.github import FakeGitHub, FakeSkillsMd
 from tests.support.manual import assert_commands_hold, read_page, save_examples
 from tests.support.playbooks import prompt_sizes, skill_md, write_library

@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from offhook.scenarios.report import run_scenarios
+from offhook.simulator.scenarios.report import run_scenarios
 from tests.support.server import write
 from tests.support.shop import AGENT, SHOP
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offhook.scenarios.differences import differences
-from offhook.scenarios.format import RequestPattern
-from offhook.scenarios.network import request_differences
+from offhook.simulator.scenarios.differences import differences
+from offhook.simulator.scenarios.format import RequestPattern
+from offhook.simulator.scenarios.network import request_differences
 from tests.support.shop import ordering
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness
-from offhook_skills._hours.holidays import Calendar, Holiday, read_day
-from offhook_skills._hours.schedule import Schedule
-from offhook_skills._hours.shifts import DAY, Shift, read_shifts
-from offhook_skills._hours.week import DAYS, read_days
+from offhook.skill.hours.holidays import Calendar, Holiday, read_day
+from offhook.skill.hours.schedule import Schedule
+from offhook.skill.hours.shifts import DAY, Shift, read_shifts
+from offhook.skill.hours.week import DAYS, read_days
 from tests.support.server import write
 
 CHICAGO = ZoneInfo("America/Chicago")

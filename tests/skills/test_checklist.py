@@ -13,7 +13,7 @@ import pytest
 from aiohttp import web
 
 from offhook import ConfigError, Harness, SkillRegistry
-from offhook.agent.catalogue import options_of
+from offhook.loading.catalogue import options_of
 from tests.fakes import models
 from tests.fakes.http import hang
 from tests.fakes.mcp_service import FakeMcp

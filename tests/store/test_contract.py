@@ -9,11 +9,11 @@ from time import time
 import pytest
 
 from offhook import Harness
-from offhook.calls.upkeep import tidy
+from offhook.calls.retention import tidy
 from offhook.config.environment import Settings
 from offhook.protocol.requests import Parties
 from offhook.store import migrations, outbox
-from offhook.store.calls import Sighting, change_state, note_calls, read_state
+from offhook.store.calls import CallUpdate, change_state, note_calls, read_state
 from offhook.store.database import CallKey
 from offhook.store.records import Search, list_calls, read_record
 from offhook.store.store import Store
@@ -37,7 +37,7 @@ async def database(driver):
 
 async def add_calls(database, **ages):
     calls = [
-        Sighting(CallKey(id, "agent"), time() - age, Parties("+1")) for id, age in ages.items()
+        CallUpdate(CallKey(id, "agent"), time() - age, Parties("+1")) for id, age in ages.items()
     ]
     await database.write(partial(note_calls, sightings=calls))
 

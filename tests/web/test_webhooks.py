@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offhook.protocol.credentials import Keys, Kind
 from offhook.protocol.requests import Parties
 from offhook.protocol.signature import sign
-from offhook.web.credentials import Keys, Kind
 from tests.support import clinic
 from tests.support.fuzz import mutations
 from tests.support.oracle import ai_of, assert_valid

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import partial
 from time import time
 
-from offhook.agent.fleet import Fleet
 from offhook.calls.reports import SETTLING_SECONDS
-from offhook.calls.sending import Undelivered, send
-from offhook.sdk.http import HttpClient
+from offhook.calls.webhook import Undelivered, send
+from offhook.loading.reloader import Reloader
+from offhook.outbound.client import HttpClient
 from offhook.store import outbox
 from offhook.store.database import CallKey, Database, StoreUnavailable
 from offhook.store.records import read_record
@@ -34,9 +34,9 @@ def pause_after(attempts: int) -> float:
 
 
 class Courier:
-    def __init__(self, database: Database, fleet: Fleet, http: HttpClient) -> None:
+    def __init__(self, database: Database, reloader: Reloader, http: HttpClient) -> None:
         self._database = database
-        self._fleet = fleet
+        self._reloader = reloader
         self._http = http
         self._sending: dict[asyncio.Task[None], str] = {}
         self._woken = asyncio.Event()
@@ -62,7 +62,7 @@ class Courier:
                 task.cancel()
 
     async def _take_some(self) -> bool:
-        agents = [agent.id for agent in self._fleet.agents()]
+        agents = [agent.id for agent in self._reloader.agents()]
         if not agents or not await self._database.read(outbox.any_due):
             return False
         # A receiver that hangs fills its own share, and holds up no other.
@@ -100,7 +100,7 @@ class Courier:
 
     async def _attempt(self, parcel: outbox.Parcel, call: CallKey, ends: float) -> str:
         """Send once, and return what went wrong, if anything."""
-        host = self._fleet.serving(parcel.agent)
+        host = self._reloader.serving(parcel.agent)
         configured = host.agent.config.destinations if host else {}
         if not host or parcel.target not in configured:
             return "This destination is no longer in the YAML. Replay sends to those that are."

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from offhook.agent.receipts import without_receipts
 from offhook.config.agent import AgentConfig
+from offhook.dispatch.idempotency import without_receipts
 from offhook.protocol.expansion import defuse
 from offhook.protocol.report import Report, read_report
 from offhook.protocol.requests import Parties
 from offhook.store import outbox, reports
-from offhook.store.calls import Sighting, note_calls, read_parties
+from offhook.store.calls import CallUpdate, note_calls, read_parties
 from offhook.store.database import Database
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
@@ -33,7 +33,7 @@ def targets(config: AgentConfig) -> list[outbox.Target]:
 async def keep_report(
     database: Database,
     config: AgentConfig,
-    seen: Sighting,
+    seen: CallUpdate,
     body: dict[str, Any],
     any_conversation: bool,
 ) -> None:
@@ -47,7 +47,7 @@ async def keep_report(
     parties = seen.parties if seen.parties.dialled else report.parties
 
     def keep(sql: Connection) -> None:
-        note_calls(sql, [Sighting(seen.call, seen.at, parties, report.caller_name)])
+        note_calls(sql, [CallUpdate(seen.call, seen.at, parties, report.caller_name)])
         if reports.add_report(sql, seen.call, report, encoded, original):
             outbox.enqueue(sql, seen.call, report.session_id, targets(config), SETTLING_SECONDS)
 
@@ -57,7 +57,7 @@ async def keep_report(
 async def earlier_summary(
     database: Database,
     config: AgentConfig,
-    seen: Sighting,
+    seen: CallUpdate,
     conversation: str,
     any_conversation: bool,
 ) -> str:
@@ -70,7 +70,9 @@ async def earlier_summary(
     return defuse(next(filter(None, (r.conversation_summary or r.summary for r in stored)), ""))
 
 
-async def _owns(database: Database, config: AgentConfig, seen: Sighting, conversation: str) -> bool:
+async def _owns(
+    database: Database, config: AgentConfig, seen: CallUpdate, conversation: str
+) -> bool:
     """Whether the conversation is this call's: the one that its document would have named."""
     configured = str(config.ai_params.get("conversation_id", ""))
     if not (configured and conversation) or conversation == seen.call.call_id:

@@ -146,8 +146,8 @@ def replay(
 ) -> None:
     """Send a call again to the destinations that have not taken it."""
     from offhook import Harness
-    from offhook.agent.fleet import agent_files
     from offhook.calls.reports import targets
+    from offhook.loading.reloader import agent_files
     from offhook.store import outbox
 
     path = find_config(config)

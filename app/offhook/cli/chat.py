@@ -9,7 +9,7 @@ import typer
 from offhook.cli.running import ConfigArgument, fail, find_agent, load_settings, run
 
 if TYPE_CHECKING:
-    from offhook.models.chat import Event
+    from offhook.llm.chat import Event
 
 _LONGEST_REPLY = 600
 # A model or a web page could otherwise send commands to the terminal.
@@ -36,9 +36,9 @@ def chat(
 
 async def _chat(path: Path, model: str | None, base_url: str | None, caller: str) -> bool:
     from offhook import Harness, OptionError
-    from offhook.models.chat import Chat
-    from offhook.models.choice import choose_model
-    from offhook.sdk.threads import threaded
+    from offhook.llm.chat import Chat
+    from offhook.llm.choice import choose_model
+    from offhook.skill.threads import threaded
 
     listen = threaded(_listen)
     async with Harness(config=path) as harness:
@@ -88,7 +88,7 @@ def _show_all(events: list["Event"]) -> bool:
 
 
 def _show(event: "Event") -> None:
-    from offhook.models.chat import Notice, Speech, ToolUse
+    from offhook.llm.chat import Notice, Speech, ToolUse
 
     match event:
         case Speech(text):

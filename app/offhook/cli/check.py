@@ -7,7 +7,7 @@ from offhook.cli.running import ConfigArgument, fail, find_config, load_settings
 
 def check(config: ConfigArgument = None) -> None:
     """Report every problem in a config, each with its file and line."""
-    from offhook.agent.fleet import agent_files, name_problem
+    from offhook.loading.reloader import agent_files, name_problem
 
     path = find_config(config)
     load_settings(path)

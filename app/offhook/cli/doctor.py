@@ -31,8 +31,8 @@ def settings_at(url: str | None, config: Path) -> "Settings":
 
 
 async def _report(config: Path, settings: "Settings") -> Counter[str]:
-    from offhook.setup.doctor import examine
-    from offhook.setup.faults import Fault
+    from offhook.diagnostics.doctor import examine
+    from offhook.diagnostics.faults import Fault
 
     levels: Counter[str] = Counter()
     try:

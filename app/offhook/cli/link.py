@@ -14,8 +14,8 @@ def link(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Point a SignalWire number at this server."""
-    from offhook.setup.faults import Fault, printable
-    from offhook.setup.link import make_link, plan_link
+    from offhook.diagnostics.faults import Fault, printable
+    from offhook.diagnostics.link import make_link, plan_link
 
     path = find_config(config)
     settings = settings_at(url, path)

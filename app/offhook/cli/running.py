@@ -38,7 +38,7 @@ def find_config(given: Path | None) -> Path:
 
 def find_agent(given: Path | None) -> Path:
     """One YAML file. A folder will do if it holds only one."""
-    from offhook.agent.fleet import agent_files
+    from offhook.loading.reloader import agent_files
 
     config = find_config(given)
     files = list(agent_files(config).values()) if config.is_dir() else [config]
@@ -49,8 +49,8 @@ def find_agent(given: Path | None) -> Path:
 
 def load_settings(config: Path | None) -> "Settings":
     """Read the environment, with the `.env` beside this config, and set logging up."""
-    from offhook.agent.host import config_folder
     from offhook.config.environment import Settings, read_environment
+    from offhook.loading.host import config_folder
     from offhook.telemetry.log import configure_logging
 
     # A mistyped config would have no .env beside it, and so could lead to another database.

@@ -8,6 +8,6 @@ from offhook.cli.skills import known_skills
 
 def schema(config: ConfigOption = None) -> None:
     """Print the YAML's JSON Schema, for an editor."""
-    from offhook.agent.editor_schema import editor_schema
+    from offhook.loading.editor_schema import editor_schema
 
     typer.echo(json.dumps(editor_schema(known_skills(config)), indent=2))

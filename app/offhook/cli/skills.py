@@ -15,8 +15,8 @@ def skills(
     config: ConfigOption = None,
 ) -> None:
     """List the skills that can be switched on, or one skill's options."""
-    from offhook.agent.catalogue import describe_skill
-    from offhook.agent.registry import UnknownSkill
+    from offhook.loading.catalogue import describe_skill
+    from offhook.loading.registry import UnknownSkill
 
     registry = known_skills(config)
     if name is None:
@@ -35,9 +35,9 @@ def known_skills(config: "Path | None") -> "SkillRegistry":
     import os
 
     from offhook import SkillRegistry
-    from offhook.agent.blueprint import with_drop_ins
-    from offhook.agent.host import config_folder
     from offhook.config.problems import Problem
+    from offhook.loading.blueprint import with_drop_ins
+    from offhook.loading.host import config_folder
 
     load_settings(config)
     problems: list[Problem] = []

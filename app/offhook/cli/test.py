@@ -17,7 +17,7 @@ def test(
     """Run an agent's scenario tests, with no network, keys or records."""
     import asyncio
 
-    from offhook.scenarios.report import run_scenarios
+    from offhook.simulator.scenarios.report import run_scenarios
     from offhook.telemetry.log import configure_logging
 
     path = find_config(config)

@@ -33,9 +33,9 @@ def url(config: ConfigArgument = None) -> None:
 
 
 async def _logins(config: Path | None, settings: "Settings") -> str:
-    from offhook.agent.fleet import agent_files, name_problem
+    from offhook.config.logins import admin_password, load_keys
+    from offhook.loading.reloader import agent_files, name_problem
     from offhook.web.server import login_lines
-    from offhook.web.service import admin_password, load_keys
 
     paths = [""]
     if config and config.is_dir():

@@ -25,7 +25,7 @@ from offhook.protocol.swml import (
     Recording,
     Verb,
 )
-from offhook.sdk.options import Options
+from offhook.skill.options import Options
 
 LONGEST_CALL = 14_400
 DEFAULT_POST_PROMPT = "Summarize the call in a few sentences: who called, why, and what was done."

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from offhook.protocol.model import OneOrMore
-from offhook.sdk.options import FromEnv, Options
+from offhook.skill.options import FromEnv, Options
 from offhook.telemetry.redaction import keep_secret
 
 _ADDRESS = re.compile(r"[^\s@<>,]+@[^\s@<>,]+")

@@ -13,9 +13,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.config.variables import fill_known, is_secret_name, keep_url_secrets
-from offhook.sdk.errors import OptionError, require_extra
-from offhook.sdk.options import Options, Origin
-from offhook.sdk.signalwire import SignalWireAccount
+from offhook.errors import OptionError, require_extra
+from offhook.skill.options import Options, Origin
+from offhook.skill.signalwire_account import SignalWireAccount
 from offhook.store.drivers import Driver, Postgres, Sqlite
 from offhook.telemetry.log import Format, Level
 from offhook.telemetry.redaction import keep_secret, strip_logins

@@ -16,9 +16,9 @@ from pydantic import (
 
 from offhook.protocol.model import OneOrMore
 from offhook.protocol.swml import Fillers
-from offhook.sdk.options import FromEnv, Options
-from offhook.sdk.playbooks import Refresh, SkillSet
-from offhook.sdk.service import ServiceConfig
+from offhook.skill.options import FromEnv, Options
+from offhook.skill.playbooks import Refresh, SkillSet
+from offhook.skill.service import ServiceConfig
 
 _REPO = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}/(?!\.\.?$)[A-Za-z0-9._-]{1,100}")
 _ONE_PLAYBOOK = ("name", "description", "instructions", "content", "resources", "references")

@@ -12,7 +12,7 @@ from offhook.config.problems import ConfigError, Problem, shown
 from offhook.config.variables import fill_in
 from offhook.config.yaml import LARGEST_FILE, Node, YamlError, parse
 from offhook.protocol.model import Unknown, did_you_mean
-from offhook.sdk.options import Origin
+from offhook.skill.options import Origin
 
 M = TypeVar("M", bound=BaseModel)
 Location = Sequence[str | int]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from offhook.config.yaml import Node
-from offhook.sdk.options import Filled
+from offhook.skill.options import Filled
 from offhook.telemetry.redaction import keep_secret
 
 # Any other `${...}` belongs to the platform.

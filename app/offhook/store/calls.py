@@ -26,7 +26,7 @@ _FILL_BLANKS = """
 """
 
 
-class Sighting(NamedTuple):
+class CallUpdate(NamedTuple):
     """What one request says about its call."""
 
     call: CallKey
@@ -35,7 +35,7 @@ class Sighting(NamedTuple):
     caller_name: str = ""
 
 
-def note_calls(sql: Connection, sightings: Iterable[Sighting]) -> None:
+def note_calls(sql: Connection, sightings: Iterable[CallUpdate]) -> None:
     """Make sure that each call has its row, and lock it. A call may appear only once."""
     rows = [
         (*call, at, parties.caller, name[:256], parties.dialled, int(parties.outbound))

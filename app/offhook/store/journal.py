@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from offhook.protocol.requests import Parties
-from offhook.store.calls import Sighting, note_calls
+from offhook.store.calls import CallUpdate, note_calls
 from offhook.store.database import PATIENCE, CallKey, Database
 from offhook.store.drivers import Connection, Row, insert_many
 from offhook.telemetry.log import log
@@ -30,7 +30,7 @@ _ADD_TO_SUMS = """
 class _Page:
     """What one transaction will write."""
 
-    calls: dict[CallKey, Sighting] = field(default_factory=dict)
+    calls: dict[CallKey, CallUpdate] = field(default_factory=dict)
     tool_calls: list[Row] = field(default_factory=list)
     entries: int = 0
     size: int = 0
@@ -64,7 +64,7 @@ class Journal:
         self._writer: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
-    def saw(self, sighting: Sighting, size: int = 0) -> bool:
+    def saw(self, sighting: CallUpdate, size: int = 0) -> bool:
         """Note a call. False if there is no room left to remember it."""
         if self._size > _MOST_BYTES:
             self._dropped += 1
@@ -74,7 +74,7 @@ class Journal:
         page = self._page
         earlier = page.calls.setdefault(sighting.call, sighting)
         if earlier is not sighting and not (earlier.caller_name and earlier.parties.dialled):
-            page.calls[sighting.call] = Sighting(
+            page.calls[sighting.call] = CallUpdate(
                 earlier.call,
                 earlier.at,
                 earlier.parties if earlier.parties.dialled else sighting.parties,
@@ -88,7 +88,7 @@ class Journal:
         return True
 
     def ran(
-        self, sighting: Sighting, tool: str, outcome: str, milliseconds: float, detail: str
+        self, sighting: CallUpdate, tool: str, outcome: str, milliseconds: float, detail: str
     ) -> None:
         """Note a tool call. `detail` is JSON, already scrubbed."""
         if self.saw(sighting, len(detail)):

@@ -45,10 +45,6 @@ def local_path(configured_prefix: str, scope: Scope) -> str:
     return path.rstrip("/")
 
 
-def with_login(url: str, login: str) -> str:
-    return url.replace("://", f"://{login}@", 1)
-
-
 @lru_cache(maxsize=64)
 def _from_headers(
     proto: bytes | None,

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from offhook.config.logins import ADMIN_USER, admin_password
+from offhook.protocol.credentials import read_basic
 from offhook.store.database import StoreUnavailable
-from offhook.web.credentials import read_basic
-from offhook.web.service import ADMIN_USER, Service, admin_password
+from offhook.web.service import Service
 
 _HOW_TO_LOG_IN = f'Log in as {ADMIN_USER}. The command "offhook url" shows the password.'
 

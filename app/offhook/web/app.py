@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.types import Receive, Scope, Send
 
-from offhook.agent.host import Host, Surroundings, config_folder
-from offhook.agent.registry import SkillRegistry
 from offhook.config.environment import Settings, read_environment
 from offhook.config.problems import ConfigError, Problem
-from offhook.sdk.skill import Skill
+from offhook.loading.host import AgentHost, SharedResources, config_folder
+from offhook.loading.registry import SkillRegistry
+from offhook.skill.skill import Skill
 from offhook.web.exchange import respond
 from offhook.web.service import Service, running
 from offhook.web.site import Site
@@ -53,8 +53,8 @@ class Offhook:
     async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
         """Runs the agents. A server enters it for you, and so does `mount`."""
         env = read_environment(config_folder(self._config)) if self._env is None else self._env
-        surroundings = Surroundings(self.registry, env=self._env)
-        async with running(self._config, Settings.from_env(env), surroundings) as service:
+        shared = SharedResources(self.registry, env=self._env)
+        async with running(self._config, Settings.from_env(env), shared) as service:
             site = self._site = Site(service)
             try:
                 yield
@@ -111,11 +111,11 @@ class Offhook:
         """Whether the agent has a skill with this name or id."""
         return any(name in (skill.name, skill.id) for skill in self.list_skills(agent=agent))
 
-    def _host(self, agent: str | None) -> Host:
-        fleet = self.service.fleet
-        if host := fleet.serving(agent) if agent else fleet.only:
+    def _host(self, agent: str | None) -> AgentHost:
+        reloader = self.service.reloader
+        if host := reloader.serving(agent) if agent else reloader.only:
             return host
-        raise KeyError(f"pass agent= as one of: {', '.join(fleet.hosts)}")
+        raise KeyError(f"pass agent= as one of: {', '.join(reloader.hosts)}")
 
 
 class _AtRoot:

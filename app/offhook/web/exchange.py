@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
-from offhook.sdk.deadline import Overdue, by
+from offhook.deadlines import Overdue, by
 
 LARGEST_BODY = 32 * 1024 * 1024
 LARGEST_OPEN_BODY = 1024 * 1024

@@ -11,20 +11,20 @@ from urllib.parse import quote
 
 import uvicorn
 
-from offhook.agent.host import config_folder
 from offhook.config.environment import Settings, read_environment, withdraw_exports
+from offhook.config.logins import ADMIN_USER, admin_password
+from offhook.loading.host import config_folder
+from offhook.protocol.credentials import Keys, operator_url
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import configure_logging, log
-from offhook.web.address import with_login
 from offhook.web.app import Offhook
-from offhook.web.credentials import Keys
 from offhook.web.draining import (
     DrainingProtocol,
     DrainingServer,
     DrainingWorkers,
     lame_duck_seconds,
 )
-from offhook.web.service import ADMIN_USER, Service, admin_password
+from offhook.web.service import Service
 
 _CONFIG_FOR_WORKERS = "OFFHOOK_WORKER_CONFIG"
 
@@ -77,10 +77,6 @@ def worker_app() -> Offhook:
     return Offhook(config)
 
 
-def operator_url(base: str, keys: Keys) -> str:
-    return with_login(base, f"{quote(keys.user, safe='')}:{quote(keys.password, safe='')}")
-
-
 def login_lines(base: str, paths: list[str], keys: Keys, admin: str) -> str:
     """What `offhook url` prints. It holds both passwords."""
     urls = "".join(f"  {operator_url(base, keys)}{path or '/'}\n" for path in paths)
@@ -112,7 +108,7 @@ def _uvicorn_config(app: Offhook | str, settings: Settings, **more: Any) -> uvic
 async def _announce(service: Service, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    agents = [agent.id for agent in service.fleet.agents()]
+    agents = [agent.id for agent in service.reloader.agents()]
     log.info("serving", address=local, agents=agents, credentials="run: offhook url")
     keys = service.keys
     if quote(keys.user + keys.password, safe="") != keys.user + keys.password:

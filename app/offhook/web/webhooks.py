@@ -9,21 +9,21 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 from starlette.types import Receive, Scope, Send
 
-from offhook.agent.host import Host
-from offhook.agent.request import ToolRequest
 from offhook.calls.reports import earlier_summary, keep_report
+from offhook.dispatch.request import ToolRequest
+from offhook.loading.host import AgentHost
 from offhook.protocol import signature
+from offhook.protocol.credentials import HANDOFF_SECONDS, Grant, Kind, read_basic, with_login
 from offhook.protocol.report import text_at
 from offhook.protocol.requests import FetchRequest, MalformedRequest, Parties, SwaigRequest, decode
-from offhook.store.calls import Sighting
+from offhook.store.calls import CallUpdate
 from offhook.store.database import CallKey, StoreUnavailable
-from offhook.web.access import AccessLog
-from offhook.web.address import local_path, public_base, with_login
-from offhook.web.credentials import HANDOFF_SECONDS, Grant, Kind, read_basic
+from offhook.web.access_log import AccessLog
+from offhook.web.address import local_path, public_base
 from offhook.web.exchange import Exchange, Refusal, respond, unauthorized
 from offhook.web.service import Service
 
-Route = Callable[[Host, Exchange], Awaitable[bytes]]
+Route = Callable[[AgentHost, Exchange], Awaitable[bytes]]
 
 _TOKEN_GRACE = 86_400
 _NOBODY = Parties()
@@ -36,7 +36,7 @@ class Webhooks:
         self._service = service
         self._settings = service.settings
         self._keys = service.keys
-        self._fleet = service.fleet
+        self._reloader = service.reloader
         self._prefix = urlsplit(service.settings.public_url or "").path
         self._routes: dict[str, Route] = {
             "": self._document,
@@ -50,10 +50,10 @@ class Webhooks:
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> bool:
         """Answer the request, or return False if the path is not a webhook's."""
         path = name = local_path(self._prefix, scope)
-        host = self._fleet.only
+        host = self._reloader.only
         if host is None:
             id, slash, rest = path[1:].partition("/")
-            host, name = self._fleet.serving(id), slash + rest
+            host, name = self._reloader.serving(id), slash + rest
         if host is None or name not in self._routes:
             return False
         began = monotonic()
@@ -74,7 +74,7 @@ class Webhooks:
         self.access.add(line | exchange.facts)
         return True
 
-    async def _document(self, host: Host, exchange: Exchange) -> bytes:
+    async def _document(self, host: AgentHost, exchange: Exchange) -> bytes:
         grant = self._grant(host, exchange, Kind.HANDOFF)
         if grant is None:
             raise unauthorized()
@@ -88,10 +88,10 @@ class Webhooks:
         address = self._webhook_address(host, exchange, call_id, parties)
         if call_id:
             exchange.facts["call_id"] = call_id
-            self._service.store.journal.saw(Sighting(CallKey(call_id, host.id), time(), parties))
+            self._service.store.journal.saw(CallUpdate(CallKey(call_id, host.id), time(), parties))
         return host.agent.document.render(address.encode())
 
-    async def _swaig(self, host: Host, exchange: Exchange) -> bytes:
+    async def _swaig(self, host: AgentHost, exchange: Exchange) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
         if grant is None and not host.agent.has_open_tools:
             raise unauthorized()
@@ -125,7 +125,7 @@ class Webhooks:
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}
         return _encode(outcome.reply)
 
-    async def _post_prompt(self, host: Host, exchange: Exchange) -> bytes:
+    async def _post_prompt(self, host: AgentHost, exchange: Exchange) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
         if grant is None:
             raise unauthorized()
@@ -139,7 +139,7 @@ class Webhooks:
         if not call_id:
             raise Refusal(400, 'The JSON body is malformed: it names no "call_id".')
         exchange.facts["call_id"] = call_id
-        sighting = Sighting(CallKey(call_id, host.id), time(), grant.parties or _NOBODY)
+        sighting = CallUpdate(CallKey(call_id, host.id), time(), grant.parties or _NOBODY)
         database, config = self._service.store.database, host.agent.config
         any_conversation = grant.kind != Kind.CALL
         if report.get("action") == "fetch_conversation":
@@ -152,7 +152,7 @@ class Webhooks:
         return b'{"stored":true}'
 
     def _signatures(
-        self, host: Host, exchange: Exchange, grant: Grant | None, request: SwaigRequest
+        self, host: AgentHost, exchange: Exchange, grant: Grant | None, request: SwaigRequest
     ) -> bytes:
         call_id = grant.call_among(request.call_id, request.conversation_id) if grant else None
         if grant is None or call_id is None:
@@ -164,18 +164,20 @@ class Webhooks:
             address = self._address(exchange, host.id, login)
         return host.agent.document.signatures(request.functions or (), address)
 
-    def _grant(self, host: Host, exchange: Exchange, *kinds: Kind) -> Grant | None:
+    def _grant(self, host: AgentHost, exchange: Exchange, *kinds: Kind) -> Grant | None:
         grant = self._keys.check(exchange.headers.get(b"authorization"), host.id)
         return grant if grant and (grant.kind == Kind.OPERATOR or grant.kind in kinds) else None
 
-    def _webhook_address(self, host: Host, exchange: Exchange, call_id: str, who: Parties) -> str:
+    def _webhook_address(
+        self, host: AgentHost, exchange: Exchange, call_id: str, who: Parties
+    ) -> str:
         kind = Kind.CALL if call_id else Kind.UNBOUND
         seconds = host.agent.config.longest_call + _TOKEN_GRACE
         login = self._keys.issue(kind, host.id, call_id, who, seconds)
         return self._address(exchange, host.id, login)
 
     def _handoff_url(self, exchange: Exchange, agent: str, request: ToolRequest) -> str | None:
-        if not (request.key(agent) and self._fleet.serving(agent)):
+        if not (request.key(agent) and self._reloader.serving(agent)):
             return None
         login = self._keys.issue(
             Kind.HANDOFF, agent, request.call_id, request.parties, HANDOFF_SECONDS

@@ -10,9 +10,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from offhook import Call, SwaigFunctionResult, did_you_mean
-from offhook_skills._fields import LONGEST_SMS, for_texts
-from offhook_skills._fields.spoken import read_yes_no
-from offhook_skills._templates import (
+from offhook.skill.fields import LONGEST_SMS, for_texts, read_yes_no
+from offhook.skill.templates import (
     Compiler,
     Location,
     Scope,

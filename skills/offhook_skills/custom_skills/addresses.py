@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from offhook_skills._templates import Location, Template
+from offhook.skill.templates import Location, Template
 
 _ADDRESSES = {"to", "from", "dest", "file", "media", "script", "uri", "to_uri", "url"}
 _ROOMS = ("join_room", "join_conference")

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any, NotRequired
 
 from offhook import Parameters
-from offhook_skills._fields import Reader, is_blank
-from offhook_skills._templates import Compiler
+from offhook.skill.fields import Reader, is_blank
+from offhook.skill.templates import Compiler
 from offhook_skills.custom_skills.options import ToolSpec
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from offhook import Call, NoAnswer, Skill, ToolError, log
-from offhook_skills._templates import Compiler, Scope, TemplateFault
+from offhook.skill.templates import Compiler, Scope, TemplateFault
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
 from offhook_skills.custom_skills.reply import nothing_done, report
 from offhook_skills.custom_skills.request import Outgoing, RequestTemplate

@@ -15,8 +15,8 @@ from pydantic import (
 from pydantic_core import PydanticKnownError
 
 from offhook import Fillers, OneOrMore, Options, did_you_mean
-from offhook_skills._fields import FieldSpec, no_repeats
-from offhook_skills._filled import Source
+from offhook.skill.fields import FieldSpec, no_repeats
+from offhook.skill.templates import TemplateText
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
@@ -62,15 +62,15 @@ class Login(Options):
 class RequestSpec(Options):
     """An HTTP request. Its texts are templates."""
 
-    url: Source = Field(description="Values may go in its path and query, but not its host.")
+    url: TemplateText = Field(description="Values may go in its path and query, but not its host.")
     method: Method = Field("GET", description="Any but GET and HEAD makes the tool a write.")
-    headers: dict[Annotated[str, AfterValidator(_header_name)], Source] = Field(
+    headers: dict[Annotated[str, AfterValidator(_header_name)], TemplateText] = Field(
         {}, description="Request headers."
     )
     auth: Login | None = Field(None, description="HTTP basic authentication.")
-    query: dict[str, OneOrMore[Source]] = Field({}, description="A list repeats its name.")
+    query: dict[str, OneOrMore[TemplateText]] = Field({}, description="A list repeats its name.")
     json_: Any = Field(None, alias="json", description="A JSON body. A lone value keeps its type.")
-    form: dict[str, OneOrMore[Source]] | None = Field(None, description="A URL-encoded body.")
+    form: dict[str, OneOrMore[TemplateText]] | None = Field(None, description="A URL-encoded body.")
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -102,9 +102,11 @@ class ToolSpec(Options):
     handler_code: str | None = Field(
         None, description="The body of a Python function. What it returns becomes `result`."
     )
-    response: Source | None = Field(None, description="The reply; by default the whole result.")
-    instruction: Source | None = Field(None, description="What the model should do next.")
-    errors: dict[Annotated[str, BeforeValidator(_status)], Source] = Field(
+    response: TemplateText | None = Field(
+        None, description="The reply; by default the whole result."
+    )
+    instruction: TemplateText | None = Field(None, description="What the model should do next.")
+    errors: dict[Annotated[str, BeforeValidator(_status)], TemplateText] = Field(
         {}, description="The reply to a failed request, by status (404), class (4xx) or default."
     )
     save: dict[str, Any] = Field({}, description="Values to keep in the call's state.")

@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from offhook import Call, SwaigFunctionResult, ToolError, log
-from offhook_skills._templates import (
+from offhook.skill.templates import (
     OMITTED,
     Compiler,
     MissingField,

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from offhook import Filled, keep_secret
-from offhook_skills._templates import (
+from offhook.skill.templates import (
     OMITTED,
     Compiler,
     Scope,
@@ -16,7 +16,7 @@ from offhook_skills._templates import (
     as_json,
     as_text,
 )
-from offhook_skills._templates import render as render_tree
+from offhook.skill.templates import render as render_tree
 from offhook_skills.custom_skills.options import RequestSpec
 
 _ORIGIN = re.compile(r"https?://[^/?#\\\s]+(?P<end>[/?#]|\Z)", re.IGNORECASE)

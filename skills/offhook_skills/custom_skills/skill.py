@@ -16,7 +16,7 @@ from offhook import (
     Tool,
     did_you_mean,
 )
-from offhook_skills._templates import Compiler, Scope, scope_of
+from offhook.skill.templates import Compiler, Scope, scope_of
 from offhook_skills.custom_skills.actions import WRITES
 from offhook_skills.custom_skills.arguments import build_parameters
 from offhook_skills.custom_skills.code import Function, compile_handler

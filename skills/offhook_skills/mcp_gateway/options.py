@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from offhook import OneOrMore, Options
-from offhook_skills._filled import Source
+from offhook.skill.templates import TemplateText
 
 _SCHEMES = ("http", "https")
 _HEADER_NAME = re.compile(r"[\w-]+", re.ASCII)
@@ -30,10 +30,10 @@ class ListedTool(Options):
 
 class ServerOptions(Options):
     url: str | None = Field(None, repr=False, description="The address, for streamable HTTP.")
-    headers: dict[str, Source] = Field({}, repr=False, description="Sent with each request.")
+    headers: dict[str, TemplateText] = Field({}, repr=False, description="Sent with each request.")
     command: str | None = Field(None, description="The program, for stdio.")
     args: OneOrMore[str] = Field([], repr=False, description="The program's arguments.")
-    env: dict[str, Source] = Field({}, repr=False, description="Variables for the program.")
+    env: dict[str, TemplateText] = Field({}, repr=False, description="Variables for the program.")
     prefix: str | None = Field(None, description="Goes before the names of this server's tools.")
     tools: OneOrMore[ListedTool] = Field(description="The only tools that the agent may use.")
 

@@ -4,7 +4,7 @@ import re
 
 from phonenumbers import PhoneNumberType, number_type, parse
 
-from offhook_skills._fields.phones import read_phone
+from offhook.skill.fields import read_phone
 
 _E164 = re.compile(r"\+[1-9][0-9]{6,14}")
 _SIP = re.compile(r"sips?:[^\s{}@]+@[^\s{}@]+|sips?:[\w.-]+(?::[0-9]+)?", re.I)

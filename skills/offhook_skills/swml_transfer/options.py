@@ -5,10 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from offhook import OneOrMore, Options, SkillConfig
-from offhook_skills._hours.holidays import Holidays
-from offhook_skills._hours.week import Week
-from offhook_skills._keyed import keyed_by
+from offhook import OneOrMore, Options, SkillConfig, keyed_by
+from offhook.skill.hours import Holidays, Week
 
 RING_SECONDS = 30
 

@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from offhook import OptionError, Peers, did_you_mean
-from offhook_skills._hours.schedule import KeepsHours, Schedule
+from offhook.skill.hours import KeepsHours, Schedule
 from offhook_skills.swml_transfer.addresses import configured_address, is_script
 from offhook_skills.swml_transfer.options import Destination
 

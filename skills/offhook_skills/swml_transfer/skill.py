@@ -14,7 +14,7 @@ from offhook import (
     did_you_mean,
     tool,
 )
-from offhook_skills._hours.schedule import KeepsHours
+from offhook.skill.hours import KeepsHours
 from offhook_skills.swml_transfer.addresses import asked_address, holds_login
 from offhook_skills.swml_transfer.options import RING_SECONDS, Destination, TransferConfig
 from offhook_skills.swml_transfer.routes import Route, Routes

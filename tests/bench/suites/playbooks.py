@@ -7,7 +7,7 @@ import time
 import psutil
 
 from offhook import Harness
-from offhook.agent.ondemand.library import BYTES_PER_TOKEN
+from offhook.loading.playbooks.library import BYTES_PER_TOKEN
 from tests.bench.load import SECONDS, load, memory_mb, milliseconds, raw_request, serving, table
 from tests.bench.suites.peer import fetches
 from tests.support.phone import swaig_body

@@ -6,7 +6,7 @@ import re
 from aiohttp import web
 
 from offhook import Harness
-from offhook_skills._templates import filters
+from offhook.skill.templates import filters
 from offhook_skills.custom_skills.actions import METHODS
 from tests.docs.test_docs import blocks
 from tests.support.custom_tools import MONDAY, run_tool, with_skills

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from offhook.agent import dispatch
+from offhook.dispatch import dispatcher as dispatch
 from tests.fakes.http import FakeHttp, drop, hang, trickle
 from tests.support.custom_tools import with_tool
 from tests.support.server import free_port

@@ -62,7 +62,7 @@ async def calls(
         filters={"q": q, "agent": agent, "status": status, "since": since, "until": until},
         older=found.next and msgspec.json.encode(found.next).decode(),
         is_first=not before,
-        agents=sorted(service.fleet.hosts),
+        agents=sorted(service.reloader.hosts),
         statuses=STATUSES,
         zone=zone,
     )

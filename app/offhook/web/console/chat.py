@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
-from offhook.agent.host import Host
-from offhook.models.chat import Chat, Event, Notice, Speech, ToolUse
-from offhook.models.endpoint import find_endpoint
-from offhook.sdk.errors import OptionError
+from offhook.errors import OptionError
+from offhook.llm.chat import Chat, Event, Notice, Speech, ToolUse
+from offhook.llm.endpoint import find_endpoint
+from offhook.loading.host import AgentHost
 from offhook.store.records import Line, ToolCall
 from offhook.web.console.guard import Form, GuardedRoute
 from offhook.web.console.playground import Stage
@@ -43,7 +43,7 @@ async def take_turn(stage: Stage, form: Form) -> Response:
     return stage.see("playground/chat", "")
 
 
-def _model_of(host: Host) -> str:
+def _model_of(host: AgentHost) -> str:
     """As for `offhook chat`: the YAML's, else that of the first provider whose key is set."""
     if named := host.agent.config.model:
         return named.name

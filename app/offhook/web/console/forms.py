@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from offhook.protocol.requests import MalformedRequest, decode
 from offhook.protocol.schema import Schema, from_text
-from offhook.sdk.tool import Tool
+from offhook.skill.tool import Tool
 from offhook.telemetry.redaction import map_strings, redact
 from offhook.web.console.wording import as_text
 

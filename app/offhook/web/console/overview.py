@@ -9,10 +9,11 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Request, Response
 
-from offhook.agent.agent import Agent
-from offhook.agent.host import Host
 from offhook.config.problems import Problem
-from offhook.sdk.outcome import SUCCESSES
+from offhook.loading.agent import Agent
+from offhook.loading.host import AgentHost
+from offhook.protocol.credentials import operator_url
+from offhook.skill.outcome import SUCCESSES
 from offhook.store.database import StoreUnavailable
 from offhook.store.records import count_troubled
 from offhook.store.statistics import read_activity
@@ -21,7 +22,6 @@ from offhook.web.console.charts import SPANS, Span, chart, periods
 from offhook.web.console.guard import GuardedRoute
 from offhook.web.console.pages import base_of, host_named, page
 from offhook.web.console.wording import latency, number
-from offhook.web.server import operator_url
 from offhook.web.service import Service
 
 router = APIRouter(route_class=GuardedRoute)
@@ -45,7 +45,7 @@ class _Card:
     url: str
 
     @classmethod
-    def of(cls, host: Host, url: str) -> "_Card":
+    def of(cls, host: AgentHost, url: str) -> "_Card":
         agent = host.agent if host.loaded_at else None
         tools: dict[str, list[str]] = {id: [] for id in (agent.skills if agent else ())}
         for tool in agent.tools.values() if agent else ():
@@ -56,7 +56,7 @@ class _Card:
 
 def zone_of(service: Service, agent: str) -> tzinfo:
     """The timezone that times are shown in: that agent's, or else the first agent's."""
-    zones = {each.id: each.config.timezone for each in service.fleet.agents()}
+    zones = {each.id: each.config.timezone for each in service.reloader.agents()}
     return ZoneInfo(zones.get(agent) or zones.get(min(zones, default=""), "UTC"))
 
 
@@ -69,7 +69,7 @@ async def overview(
         figures = await _figures(service, span, agent, zone)
     except StoreUnavailable:
         figures = None
-    hosts = sorted(service.fleet.hosts.items())
+    hosts = sorted(service.reloader.hosts.items())
     cards = [_Card.of(host, _url(service, base, id)) for id, host in hosts]
     return await page(
         request,

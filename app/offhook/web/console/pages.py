@@ -13,7 +13,7 @@ from fastapi import HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from offhook.agent.host import Host
+from offhook.loading.host import AgentHost
 from offhook.web.address import public_base
 from offhook.web.console import wording
 from offhook.web.service import Service
@@ -51,10 +51,10 @@ def base_of(request: Request) -> str:
     return public_base(configured, request.scope, dict(request.scope["headers"]))
 
 
-def host_named(service: Service, agent: str) -> Host:
+def host_named(service: Service, agent: str) -> AgentHost:
     """The agent with this id, or with no id the first."""
-    if host := service.fleet.serving(
-        agent or min((a.id for a in service.fleet.agents()), default="")
+    if host := service.reloader.serving(
+        agent or min((a.id for a in service.reloader.agents()), default="")
     ):
         return host
     which = f'The agent "{agent}" is not' if agent else "No agent is"

@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from offhook.agent.conversation import SAMPLE_PARTIES
-from offhook.agent.host import Host
-from offhook.sdk.tool import Tool
+from offhook.loading.host import AgentHost
+from offhook.simulator.conversation import SAMPLE_PARTIES
+from offhook.skill.tool import Tool
 from offhook.web.admin import Running
 from offhook.web.console import relay
 from offhook.web.console.forms import arguments_of, fields_of
@@ -33,7 +33,7 @@ class _Stage:
     """The agent and the rehearsal that a request to the playground is about."""
 
     request: Request
-    host: Host
+    host: AgentHost
     rehearsal: Rehearsal | None
 
     async def begin(self, form: dict[str, str]) -> Rehearsal:
@@ -52,7 +52,7 @@ class _Stage:
             self.request,
             template,
             agent=self.host.agent,
-            agents=sorted(each.id for each in self.request.app.state.service.fleet.agents()),
+            agents=sorted(each.id for each in self.request.app.state.service.reloader.agents()),
             here=self._here(),
             rehearsal=rehearsal,
             events=list(rehearsal.events) if rehearsal else [],

@@ -15,15 +15,15 @@ import msgspec
 from fastapi import HTTPException
 from starlette.types import ASGIApp
 
-from offhook.agent.agent import Agent
-from offhook.agent.conversation import SAMPLE_PARTIES, Conversation
-from offhook.agent.dispatch import LONGEST_WRITE, Dispatcher
-from offhook.agent.host import Host
-from offhook.agent.receipts import is_receipt, without_receipts
-from offhook.agent.replies import saying
-from offhook.agent.request import ToolRequest
-from offhook.models.chat import Chat, Notice
-from offhook.sdk.outcome import Outcome
+from offhook.dispatch.dispatcher import LONGEST_WRITE, Dispatcher
+from offhook.dispatch.idempotency import is_receipt, without_receipts
+from offhook.dispatch.replies import saying
+from offhook.dispatch.request import ToolRequest
+from offhook.llm.chat import Chat, Notice
+from offhook.loading.agent import Agent
+from offhook.loading.host import AgentHost
+from offhook.simulator.conversation import SAMPLE_PARTIES, Conversation
+from offhook.skill.outcome import Outcome
 from offhook.store.calls import read_state
 from offhook.store.database import CallKey
 from offhook.store.drivers import Sqlite
@@ -93,7 +93,7 @@ class _Watcher(Dispatcher):
 
 
 class Rehearsal:
-    def __init__(self, id: str, host: Host, store: Store, caller: str) -> None:
+    def __init__(self, id: str, host: AgentHost, store: Store, caller: str) -> None:
         self.id = id
         self.host = host
         self.events: deque[Line | ToolCall | Notice] = deque(maxlen=EVENTS_KEPT)
@@ -152,13 +152,13 @@ class Rehearsals:
         self._open: OrderedDict[str, tuple[Rehearsal, AsyncExitStack]] = OrderedDict()
         self._closing: set[asyncio.Task[None]] = set()
 
-    def find(self, id: str, host: Host) -> Rehearsal | None:
+    def find(self, id: str, host: AgentHost) -> Rehearsal | None:
         if id not in self._open or self._open[id][0].host is not host:
             return None
         self._open.move_to_end(id)
         return self._open[id][0]
 
-    async def begin(self, host: Host, caller: str) -> Rehearsal:
+    async def begin(self, host: AgentHost, caller: str) -> Rehearsal:
         self._listening = self._listening or asyncio.create_task(self._listen())
         await asyncio.shield(self._listening)
         exits = AsyncExitStack()

@@ -1,0 +1,122 @@
+"""A language model, as a skill or a command holds it. pydantic-ai loads when one is opened."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from offhook.deadlines import time_left
+from offhook.dispatch.replies import saying
+from offhook.errors import ToolError, require_extra
+from offhook.llm.endpoint import PROVIDERS, Endpoint, find_endpoint
+from offhook.llm.turn import CutOff, ModelFailure, Toolbox, leaves_a_trace
+from offhook.llm.values import Message
+from offhook.skill.outcome import Outcome
+from offhook.skill.skill import AgentInfo
+from offhook.skill.tool import Tool
+from offhook.telemetry.log import log
+
+if TYPE_CHECKING:
+    from offhook.llm.client import Client
+    from offhook.llm.loop import Dialogue
+
+MAX_TOKENS = 4096
+MAX_ROUNDS = 10
+TURN_SECONDS = 120.0
+
+# Time for the tool to explain a slow model itself, before its own deadline passes.
+_MARGIN_SECONDS = 0.1
+
+Run = Callable[[str, object], Awaitable[Outcome]]
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    """Open one in a skill's `setup`, and ask it from a tool. It needs no closing."""
+
+    endpoint: Endpoint
+    _client: "Client | None"
+
+    @classmethod
+    async def open(
+        cls,
+        agent: AgentInfo,
+        name: str | None = None,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        max_tokens: int = MAX_TOKENS,
+        temperature: float | None = None,
+    ) -> Self:
+        """`name` is PROVIDER:NAME. Raises `OptionError`, but not for a missing key."""
+        endpoint = find_endpoint(name, base_url, api_key, agent.env)
+        require_extra("models", "pydantic_ai", PROVIDERS[endpoint.provider].library)
+        if endpoint.missing_key:
+            return cls(endpoint, None)
+
+        def connect() -> "Client":
+            from offhook.llm import client, loop  # noqa: F401
+
+            return client.Client(endpoint, agent.http, max_tokens, temperature)
+
+        await agent.http.prepare()
+        return cls(endpoint, await asyncio.to_thread(connect))
+
+    def require_key(self) -> "Client":
+        """Raises `ModelFailure` if the key is missing, as `dialogue` does."""
+        if self._client is None:
+            raise ModelFailure(f"{self.endpoint} needs a key: set {self.endpoint.missing_key}.")
+        return self._client
+
+    def dialogue(
+        self, prompt: str, toolbox: Toolbox, history: Iterable[Message] = ()
+    ) -> "Dialogue":
+        client = self.require_key()
+        from offhook.llm.loop import Dialogue
+
+        return Dialogue(client, prompt, toolbox, history)
+
+    async def ask(
+        self,
+        question: str,
+        *,
+        system_prompt: str = "",
+        tools: Collection[Tool] = (),
+        run: Run | None = None,
+        max_rounds: int = MAX_ROUNDS,
+        timeout: float | None = None,
+    ) -> str:
+        """Return the answer, or raise `ToolError`.
+
+        The model may call `tools`, and no others, through `run`: usually `call.agent.run`. The
+        timeout is by default what is left of the running tool's deadline.
+        """
+        seconds = (timeout or time_left()) - _MARGIN_SECONDS
+        try:
+            dialogue = self.dialogue(system_prompt, _Listed(tools, run))
+        except ModelFailure as failure:
+            raise ToolError(failure.words) from None
+        turn = await dialogue.turn(question, max_rounds=max_rounds, seconds=seconds)
+        if not turn.failure:
+            return turn.answer
+        if isinstance(turn.failure, CutOff) and turn.answer:
+            return f"{turn.answer}... [{turn.failure.words}]"
+        log.warning("model failed", model=str(self.endpoint), cause=str(turn.failure))
+        raise ToolError(turn.failure.words)
+
+
+@dataclass(frozen=True)
+class _Listed:
+    tools: Collection[Tool]
+    run: Run | None
+    closed = False
+
+    def is_ordered(self, name: str) -> bool:
+        return any(leaves_a_trace(tool) for tool in self.tools if tool.name == name)
+
+    async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
+        if self.run and any(tool.name == name for tool in self.tools):
+            outcome = await self.run(name, arguments)
+        else:
+            outcome = saying("unavailable", f"The tool {name} is not available.")
+        return outcome, outcome.response

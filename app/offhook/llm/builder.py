@@ -1,0 +1,190 @@
+"""`create_agent`: an agent that runs in your own program, on a model of your choice."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import SecretStr
+
+from offhook.config.environment import read_environment
+from offhook.errors import require_extra
+from offhook.llm.ask import MAX_ROUNDS, MAX_TOKENS, TURN_SECONDS, LanguageModel
+from offhook.llm.choice import choose_model, open_model
+from offhook.llm.endpoint import split_name
+from offhook.llm.task import Task
+from offhook.llm.values import AgentInput, AgentOutput, Context, Message
+from offhook.loading.registry import SkillRegistry
+from offhook.simulator.harness import Harness
+from offhook.skill.options import Origin
+from offhook.skill.skill import Skill
+from offhook.skill.tool import Tool
+
+Registrable = Tool | Skill | type[Skill] | str | Callable[..., Any]
+
+# A config needs a prompt. The system prompt stays out of it, or `${HOME}` would be filled in.
+_PROMPT = "Be helpful and accurate."
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSettings:
+    name: str = "Agent"
+    system_prompt: str = ""
+    """With a `config`, it follows that agent's own prompt."""
+    config: str | Path | Mapping[str, Any] | None = None
+    """An agent's YAML file, or the same as a dictionary."""
+    model: str | None = None
+    """PROVIDER:NAME. By default the YAML's, else the first provider whose key is set."""
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    temperature: float | None = None
+    max_tokens: int = MAX_TOKENS
+    """For one reply of the model, hidden reasoning included."""
+    max_rounds: int = MAX_ROUNDS
+    """How often the model may be asked in one run."""
+    timeout: float = TURN_SECONDS
+    """Seconds that one run may take."""
+    env: Mapping[str, str] | None = field(default=None, repr=False)
+    """In place of the process's variables and the `.env` files."""
+
+    def __post_init__(self) -> None:
+        for limit in ("max_tokens", "max_rounds", "timeout"):
+            if getattr(self, limit) <= 0:
+                raise ValueError(f"{limit} must be more than 0")
+        if self.model:
+            split_name(self.model)
+
+
+class AgentBuilder:
+    """Collects tools. The other keywords are the fields of `AgentSettings`."""
+
+    def __init__(self, *, tools: Iterable[Registrable] = (), **settings: Any) -> None:
+        self.settings = AgentSettings(**settings)
+        self._tools: dict[str, Tool] = {}
+        self._skills: dict[str, Skill] = {}
+        for tool in tools:
+            self.register_tool(tool)
+
+    def register_tool(self, tool: Registrable) -> Self:
+        """Add a function, a `Tool`, a skill or a built-in skill's name, in place of a namesake."""
+        if isinstance(tool, str):
+            tool = SkillRegistry()[tool]
+        if isinstance(tool, type) and issubclass(tool, Skill):
+            env = self.settings.env
+            origin = Origin(Path.cwd(), read_environment(Path.cwd()) if env is None else env)
+            tool = tool(tool.Config.model_validate({}, context=origin))
+        if isinstance(tool, Skill):
+            if self._skills.get(tool.id, tool).config.prefix != tool.config.prefix:
+                tool.id = tool.tool_name(tool.id)  # A second instance, with tools of its own.
+            self._skills[tool.id] = tool
+        else:
+            tool = tool if isinstance(tool, Tool) else Tool.from_function(tool)
+            self._tools[tool.name] = tool
+        return self
+
+    def build(self) -> "AgentHandler":
+        """What is registered later does not change the handler."""
+        require_extra("models", "pydantic_ai")
+        loose = _Registered(list(self._tools.values()))
+        return AgentHandler(self.settings, [*self._skills.values(), loose])
+
+
+def create_agent(
+    *, tools: Iterable[Registrable] = (), skills: Iterable[Registrable] = (), **settings: Any
+) -> AgentBuilder:
+    """Start an agent. The other keywords are the fields of `AgentSettings`."""
+    return AgentBuilder(tools=[*skills, *tools], **settings)
+
+
+class _Registered(Skill):
+    name = "registered_tools"
+
+    def __init__(self, tools: list[Tool]) -> None:
+        super().__init__()
+        self._tools = tools
+
+    def tools(self) -> Iterable[Tool]:
+        return self._tools
+
+
+@dataclass
+class _Shared:
+    """What the runs on one event loop have in common, for as long as any is going."""
+
+    users: int = 0
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    exits: AsyncExitStack = field(default_factory=AsyncExitStack)
+    ready: tuple[Harness, LanguageModel] | None = None
+
+
+class AgentHandler:
+    """An async function from `AgentInput` to `AgentOutput`. Runs share only what is resumed.
+
+    The skills are set up for a run and cleaned up after it. Inside `async with handler`, they
+    stay up between runs.
+    """
+
+    def __init__(self, settings: AgentSettings, skills: Sequence[Skill]) -> None:
+        self._settings = settings
+        self._skills = skills
+        self._shared: dict[asyncio.AbstractEventLoop, _Shared] = {}
+
+    async def __call__(self, input: AgentInput | Mapping[str, Any] | str) -> AgentOutput:
+        """Text is short for one message from the user. Faulty settings raise; the rest is told."""
+        if isinstance(input, str):
+            input = AgentInput(context=Context(messages=[Message(role="user", content=input)]))
+        given, settings = AgentInput.model_validate(input), self._settings
+        async with self:
+            ready = self._shared[asyncio.get_running_loop()].ready
+            assert ready is not None
+            harness, model = ready
+            conversation = harness.new_call(caller="", dialled="")
+            try:
+                task = Task(harness, conversation, given)
+                return await task.run(
+                    model, settings.system_prompt, settings.max_rounds, settings.timeout
+                )
+            finally:
+                await harness.forget(conversation)
+
+    async def __aenter__(self) -> Self:
+        shared = self._shared.setdefault(asyncio.get_running_loop(), _Shared())
+        shared.users += 1
+        try:
+            async with shared.changing:
+                shared.ready = shared.ready or await self._open(shared.exits)
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        loop = asyncio.get_running_loop()
+        shared = self._shared[loop]
+        shared.users -= 1
+        if shared.users:
+            return
+        async with shared.changing:
+            shared.ready = None
+            await shared.exits.aclose()
+        if not shared.users:
+            self._shared.pop(loop, None)
+
+    async def _open(self, exits: AsyncExitStack) -> tuple[Harness, LanguageModel]:
+        settings = self._settings
+        config = settings.config or {}
+        if isinstance(config, Mapping):
+            config = {"name": settings.name, "prompt": _PROMPT, **config}
+        async with AsyncExitStack() as opening:
+            harness = Harness(*self._skills, config=config, env=settings.env)
+            await opening.enter_async_context(harness)
+            choice = choose_model(harness.agent.config.model, settings.model, settings.base_url)
+            if settings.api_key:
+                choice = choice.model_copy(update={"api_key": SecretStr(settings.api_key)})
+            model = await open_model(
+                harness.host, choice, settings.temperature, settings.max_tokens
+            )
+            exits.push_async_exit(opening.pop_all())
+        return harness, model

@@ -1,0 +1,70 @@
+"""Carries a call from one run of `create_agent` to the next, so that a write happens once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from offhook.dispatch.idempotency import is_receipt
+from offhook.llm.values import Memory
+from offhook.simulator.conversation import Conversation
+from offhook.store import writes as ledger
+from offhook.store.calls import change_state, read_state
+from offhook.store.database import CallKey, Database
+from offhook.store.drivers import Connection
+
+
+class CallMemory:
+    def __init__(self, database: Database, call: CallKey, conversation: Conversation) -> None:
+        self._database = database
+        self._call = call
+        self._conversation = conversation
+        self._data_at_start = dict(conversation.global_data)
+
+    @property
+    def data_set(self) -> dict[str, Any]:
+        """The global data that tools have set, receipts included."""
+        now = self._conversation.global_data
+        return {name: now[name] for name in now if now[name] is not self._data_at_start.get(name)}
+
+    async def remember(self) -> Memory:
+        def read(sql: Connection) -> tuple[dict[str, Any], list[ledger.Past]]:
+            return read_state(sql, self._call), ledger.read_past(sql, self._call)
+
+        # As a write, it waits behind any claim that is still on its way.
+        state, writes = await self._database.write(read)
+        conversation = self._conversation
+        return Memory(
+            state=state,
+            writes=[write._replace(result=_without_actions(write.result)) for write in writes],
+            data_set=self.data_set,
+            data_unset=sorted(self._data_at_start.keys() - conversation.global_data.keys()),
+            toggles=conversation.toggled,
+            context=conversation.context or "",
+            step=conversation.step.name if conversation.step else "",
+        )
+
+    async def restore(self, memory: Memory, given: Mapping[str, Any]) -> None:
+        """`given` is the global data of this run's input, which beats what is remembered."""
+        conversation = self._conversation
+        conversation.enter_context(memory.context)
+        conversation.enter_step(memory.step)
+        conversation.toggled |= memory.toggles
+        for name in memory.data_unset:
+            conversation.global_data.pop(name, None)
+        conversation.global_data |= {**memory.data_set, **given}
+
+        def write(sql: Connection) -> None:
+            change_state(sql, self._call, lambda state: state | memory.state)
+            ledger.put_back(sql, self._call, memory.writes)
+
+        await self._database.write(write)
+
+
+def _without_actions(result: str) -> str:
+    """Actions can hold a destination's credentials."""
+    if not result:
+        return result
+    stored = msgspec.json.decode(result)
+    stored["reply"]["action"] = list(filter(is_receipt, stored["reply"].get("action", ())))
+    return msgspec.json.encode(stored).decode()

@@ -1,0 +1,69 @@
+"""What happens between a user's message and the model's answer."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from offhook.skill.outcome import Outcome
+from offhook.skill.tool import Tool
+from offhook.telemetry.redaction import scrub
+
+_LONGEST_DETAIL = 300
+
+
+class ModelFailure(Exception):
+    """Why a turn has no answer. `words` suit anyone; the rest is meant for the operator."""
+
+    def __init__(self, words: str, detail: str = "") -> None:
+        detail = " ".join(scrub(detail).split())[:_LONGEST_DETAIL]
+        super().__init__(f"{words} ({detail})" if detail else words)
+        self.words = words
+
+
+class CutOff(ModelFailure):
+    """The model reached its limit on tokens. It may have said something first."""
+
+
+def leaves_a_trace(tool: Tool) -> bool:
+    """Whether the tools that come after it in a round may depend on it."""
+    return tool.writes or tool.uses_state
+
+
+class Toolbox(Protocol):
+    """The tools of one dialogue, and the way to the dispatcher."""
+
+    @property
+    def tools(self) -> Collection[Tool]:
+        """Every tool that the model may ever use, since the list cannot change later."""
+
+    @property
+    def closed(self) -> bool:
+        """Whether the model is to be asked nothing more."""
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether it matters if this tool runs before or after the others of its round."""
+
+    async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
+        """Run a tool. The text is what the model reads."""
+
+
+@dataclass(slots=True)
+class Use:
+    """One tool call that the model asked for."""
+
+    name: str
+    arguments: dict[str, Any]
+    outcome: Outcome
+    told: str
+    milliseconds: float = 0
+
+
+@dataclass(slots=True)
+class Turn:
+    watch: Callable[[str | Use], object] = lambda _: None
+    """Told of each thing that the model says, and of each tool as it ends."""
+    uses: list[Use] = field(default_factory=list)
+    answer: str = ""
+    failure: ModelFailure | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0

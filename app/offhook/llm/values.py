@@ -1,0 +1,118 @@
+"""What goes into an agent that was built in Python, and what comes out."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from offhook.protocol.result import SwaigFunctionResult
+from offhook.skill.outcome import Status
+from offhook.store.writes import Past
+
+
+class _Value(BaseModel):
+    """JSON from a JavaScript client may spell the fields in camel case, and leave them null."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        populate_by_name=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class Artifact(_Value):
+    """Something that a tool made for the user. The `content` of an image is base64."""
+
+    type: Literal["file", "link", "text", "image"]
+    name: str
+    url: str | None = None
+    content: str | None = None
+    mime_type: str | None = None
+
+    def described(self, response: str) -> "Described":
+        """A tool's result that hands this to the user, while the model reads only `response`."""
+        return Described(response, self)
+
+
+class Described(SwaigFunctionResult):
+    __slots__ = ("artifact",)
+
+    def __init__(self, response: str, artifact: Artifact) -> None:
+        super().__init__(response)
+        self.artifact = artifact
+
+
+class Memory(_Value):
+    """What a run's tools left behind, for the run that resumes its history."""
+
+    state: dict[str, Any] = {}
+    writes: list[Past] = []
+    data_set: dict[str, Any] = {}
+    data_unset: list[str] = []
+    toggles: dict[str, bool] = {}
+    context: str = ""
+    step: str = ""
+
+
+class ToolCall(_Value):
+    name: str
+    args: dict[str, Any] = {}
+    result: Any = None
+    """What the tool returned, as JSON data without secrets. Its reply, if it did not return."""
+    duration_ms: float = 0
+    status: Status = "ok"
+    reply: str = ""
+    """The text that the model read."""
+    memory: Memory | None = Field(None, repr=False)
+    """On the last call of a run, if there is anything to remember."""
+
+
+class TokenUsage(_Value):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    """Hidden reasoning included."""
+    total_tokens: int = 0
+
+
+class Message(_Value):
+    role: Literal["system", "user", "assistant", "model"]
+    """`model` is Gemini's word for `assistant`."""
+    content: str = ""
+    tool_calls: list[ToolCall] = []
+
+
+class Context(_Value):
+    messages: list[Message] = []
+    metadata: dict[str, Any] = {}
+
+
+class AgentInput(_Value):
+    task_id: str = ""
+    user_id: str = ""
+    user_email: str = ""
+    data: Any = None
+    integrations: dict[str, bool | None] = {}
+    context: Context | None = None
+
+
+class AgentOutput(_Value):
+    success: bool
+    message: str
+    """The model's answer or, without `success`, what went wrong."""
+    data: dict[str, Any] = {}
+    """The global data that tools set and, if the answer is a JSON object, its keys."""
+    artifacts: list[Artifact] = []
+    tool_calls: list[ToolCall] = []
+    usage: TokenUsage = TokenUsage()
+    messages: list[Message] = []
+    """The conversation so far. Pass it back in `context` to carry on."""

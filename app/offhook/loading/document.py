@@ -1,0 +1,131 @@
+"""Renders an agent's SWML once, leaving a gap for each call's webhook address."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from offhook.config.agent import AgentConfig
+from offhook.loading.contributions import Contributions
+from offhook.protocol import swml
+from offhook.skill.parameters import NO_PARAMETERS
+from offhook.skill.tool import Tool
+from offhook.telemetry.redaction import display_json, map_strings, redact
+
+# Functions can toggle each other only if they share this. It is a label, not a secret.
+META_DATA_TOKEN = "offhook"
+
+_GAP = "\0webhooks\0"
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class Document:
+    def __init__(
+        self, config: AgentConfig, added: Contributions, hooks: Mapping[str, Tool]
+    ) -> None:
+        self.masked: list[str] = []
+        """The parts in which a secret had to be masked."""
+        self._functions = {name: self._function(tool) for name, tool in added.tools.items()}
+        hook_functions = [self._hook(name, tool) for name, tool in hooks.items()]
+        ai = self._ai(config, added, [*self._functions.values(), *hook_functions])
+        verbs = [
+            {"answer": config.answer.wire() if config.answer else {}},
+            *([{"record_call": config.record.wire()}] if config.record else []),
+            *config.before_ai,
+            {"ai": ai},
+            *config.after_ai,
+        ]
+        self._pieces = _encode(swml.document(verbs)).split(_encode(_GAP)[1:-1])
+
+    def render(self, webhooks: bytes) -> bytes:
+        """The SWML, for a base URL that holds nothing which JSON would escape."""
+        return webhooks.join(self._pieces)
+
+    def for_display(self, base: str) -> str:
+        """The SWML as indented JSON, with every credential taken out."""
+        return display_json(msgspec.json.decode(self.render(base.encode())))
+
+    def signatures(self, names: Sequence[str], webhooks: str) -> bytes:
+        """The answer to `get_signature`: the named functions, or all of them."""
+        address = {"web_hook_url": f"{webhooks}/swaig"}
+        return _encode(
+            [
+                function if "data_map" in function else function | address
+                for name, function in self._functions.items()
+                if name in names or not names
+            ]
+        )
+
+    def _ai(
+        self, config: AgentConfig, added: Contributions, functions: list[dict[str, Any]]
+    ) -> dict[str, Any]:
+        contexts = {
+            name: _context(context, added.awaited) for name, context in config.contexts.items()
+        }
+        corrections = [hint.wire() for hint in config.hints if hint.pattern]
+        words = [*(hint.hint for hint in config.hints if not hint.pattern), *added.hints]
+        for_the_model = {
+            "prompt": config.prompt.wire(added.sections) | _filled(contexts=contexts),
+            "post_prompt": config.post_prompt.wire(),
+            "hints": [*dict.fromkeys(words), *corrections],
+            "pronounce": [rule.wire() for rule in config.pronounce],
+            "global_data": added.global_data | config.global_data,
+        }
+        return _filled(
+            **{part: self._without_secrets(value, part) for part, value in for_the_model.items()},
+            post_prompt_url=f"{_GAP}/post_prompt",
+            params={
+                name: value
+                if name.endswith(("_url", "_file", "_music"))
+                else self._without_secrets(value, "params")
+                for name, value in config.ai_params.items()
+            },
+            languages=[language.wire() for language in config.languages],
+            SWAIG=_filled(
+                defaults={"web_hook_url": f"{_GAP}/swaig"},
+                functions=functions,
+                native_functions=config.native_functions,
+                internal_fillers=config.fillers,
+                includes=[include.wire() for include in config.includes],
+                mcp_servers=[server.wire() for server in config.mcp_servers],
+            ),
+        )
+
+    def _function(self, tool: Tool) -> dict[str, Any]:
+        phrases = [tool.fillers] if isinstance(tool.fillers, str) else tool.fillers
+        fillers = phrases if isinstance(phrases, Mapping | None) else {"default": phrases}
+        described = _filled(
+            description=tool.description, parameters=tool.parameters.schema, fillers=fillers
+        )
+        return {
+            "function": tool.name,
+            **self._without_secrets(described, "skills"),
+            **({} if tool.active else {"active": False}),
+            "meta_data_token": META_DATA_TOKEN,
+            **tool.platform,
+        }
+
+    def _hook(self, name: str, tool: Tool) -> dict[str, Any]:
+        parameters = tool.parameters if name == swml.HOOKS["summary"] else NO_PARAMETERS
+        described = {"description": tool.description, "parameters": parameters.schema}
+        clean = self._without_secrets(described, "skills")
+        return {"function": name, **clean, "meta_data_token": META_DATA_TOKEN}
+
+    def _without_secrets(self, value: Any, part: str) -> Any:
+        clean = map_strings(value, redact)
+        if _encode(clean) != _encode(value):
+            self.masked.append(part)
+        return clean
+
+
+def _context(context: swml.Context, awaited: Container[str]) -> dict[str, Any]:
+    steps = [step.wire() for step in context.steps]
+    for step in steps:
+        if "functions" in step:
+            step["functions"] = [name for name in step["functions"] if name not in awaited]
+    return context.wire() | {"steps": steps}
+
+
+def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:
+    """The platform refuses some empty lists, and needs none."""
+    return {name: part for name, part in parts.items() if part}

@@ -1,0 +1,98 @@
+"""How long skills and agents stay up."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+
+from offhook.loading.file_versions import FileVersions
+from offhook.skill.skill import Skill
+from offhook.telemetry.log import log
+
+SETUP_SECONDS = 300
+CLEANUP_SECONDS = 10
+
+
+class Usage:
+    """Counts those who are using something, so that it closes only after the last."""
+
+    __slots__ = ("_count", "_unused")
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._unused: asyncio.Event | None = None
+
+    def __enter__(self) -> None:
+        self._count += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._count -= 1
+        if self._unused and not self._count:
+            self._unused.set()
+
+    def hold_until(self, task: asyncio.Task[None]) -> None:
+        self.__enter__()
+        task.add_done_callback(self.__exit__)
+
+    async def finished(self) -> None:
+        while self._count:
+            self._unused = asyncio.Event()
+            await self._unused.wait()
+
+
+class RunningSkill:
+    """A skill between its setup and its cleanup. Agents before and after a reload share it.
+
+    Both run in one task of its own, as libraries with cancel scopes require.
+    """
+
+    def __init__(self, skill: Skill, files: FileVersions) -> None:
+        self.skill = skill
+        self.files = files
+        self._holders = 0
+        self._stop = asyncio.Event()
+        self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._task = asyncio.create_task(self._run())
+
+    def serves_as(self, other: Skill, files: FileVersions) -> bool:
+        """Whether setting `other` up would only make this one again."""
+        mine = self.skill
+        return (
+            type(mine) is type(other)
+            and (mine.config, mine.agent, self.files) == (other.config, other.agent, files)
+            and not self._stop.is_set()
+        )
+
+    def hold(self) -> None:
+        self._holders += 1
+
+    async def started(self) -> None:
+        await asyncio.shield(self._started)
+
+    async def release(self) -> None:
+        self._holders -= 1
+        if not self._holders:
+            self._stop.set()
+            if not self._started.done():
+                self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _run(self) -> None:
+        try:
+            await _within(SETUP_SECONDS, self.skill.setup)
+        except (Exception, SystemExit) as error:
+            self._started.set_exception(
+                error if isinstance(error, Exception) else RuntimeError(error)
+            )
+            return
+        self._started.set_result(None)
+        await self._stop.wait()
+        try:
+            await _within(CLEANUP_SECONDS, self.skill.cleanup)
+        except Exception:
+            log.exception("cleanup failed", skill=self.skill.id)
+
+
+async def _within(seconds: float, step: Callable[[], object]) -> None:
+    async with asyncio.timeout(seconds):
+        if inspect.isawaitable(started := step()):  # An author may leave out the `async`.
+            await started

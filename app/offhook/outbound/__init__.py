@@ -1,0 +1,1 @@
+"""This package is the one way out over HTTP: the client, its transport and its failures."""

@@ -1,0 +1,128 @@
+"""Who is asking: the operator, or the platform with the credentials made for one call.
+
+Call credentials need no storage. The password is a signed token that names its call by a digest,
+and the user name carries the call's parties, which later requests from the platform lack.
+"""
+
+import binascii
+import hmac
+import struct
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from enum import IntEnum
+from hashlib import blake2b
+from time import time
+from typing import NamedTuple
+from urllib.parse import quote
+
+from offhook.protocol.requests import Parties
+
+HANDOFF_SECONDS = 300
+
+_CLAIMS = struct.Struct(">BI11s")  # Kind, expiry, digest of the call's id.
+_TOKEN_LENGTH = 43
+_NO_PARTIES = b"call"
+_LONGEST_PARTIES = 120
+
+
+class Kind(IntEnum):
+    OPERATOR = 0
+    CALL = 1
+    """Opens the webhooks for one call."""
+    UNBOUND = 2
+    """Opens the webhooks for any call of one agent."""
+    HANDOFF = 3
+    """Opens one agent's document, for one call."""
+
+
+_FOR_ANY_CALL = (Kind.OPERATOR, Kind.UNBOUND)
+
+
+class Grant(NamedTuple):
+    kind: int
+    digest: bytes = b""
+    parties: Parties | None = None
+
+    def call_among(self, *ids: str | None) -> str | None:
+        """Which of a body's ids this grant is for: "" if it is good for any, None if for none."""
+        if self.kind in _FOR_ANY_CALL:
+            return next(filter(None, ids), "")
+        for id in ids:
+            if id and _digest(id) == self.digest:
+                return id
+        return None
+
+
+_OPERATOR = Grant(Kind.OPERATOR)
+
+
+def read_basic(header: bytes | None) -> bytes:
+    """The `user:password` in an Authorization header. Empty if there is none."""
+    if not header or header[:6].lower() != b"basic ":
+        return b""
+    try:
+        return binascii.a2b_base64(header[6:])
+    except binascii.Error:
+        return b""
+
+
+class Keys:
+    def __init__(self, user: str, password: str, token_key: str) -> None:
+        self.user = user
+        self.password = password
+        self._operator = f"{user}:{password}".encode()
+        self._signer = blake2b(key=blake2b(token_key.encode()).digest(), digest_size=16)
+
+    def issue(self, kind: Kind, agent: str, call_id: str, parties: Parties, seconds: int) -> bytes:
+        """`user:password` for a URL. Every character of it is URL-safe."""
+        user = _pack(parties)
+        claims = _CLAIMS.pack(kind, min(int(time()) + seconds, 2**32 - 1), _digest(call_id))
+        return b"%s:%s" % (user, self._token(agent, user, claims))
+
+    def check(self, header: bytes | None, agent: str) -> Grant | None:
+        login = read_basic(header)
+        if hmac.compare_digest(login, self._operator):
+            return _OPERATOR
+        user, _, token = login.partition(b":")
+        if len(token) != _TOKEN_LENGTH:
+            return None
+        try:
+            claims = urlsafe_b64decode(token + b"=")[: _CLAIMS.size]
+            kind, expiry, digest = _CLAIMS.unpack(claims)
+        except (binascii.Error, struct.error):
+            return None
+        if not hmac.compare_digest(token, self._token(agent, user, claims)) or expiry < time():
+            return None
+        return Grant(kind, digest, _unpack(user))
+
+    def _token(self, agent: str, user: bytes, claims: bytes) -> bytes:
+        signer = self._signer.copy()
+        signer.update(b"%s%s:%s" % (claims, user, agent.encode()))
+        return urlsafe_b64encode(claims + signer.digest())[:_TOKEN_LENGTH]
+
+
+def _digest(call_id: str) -> bytes:
+    return blake2b(call_id.encode(), digest_size=11).digest()
+
+
+def _pack(parties: Parties) -> bytes:
+    text = f"{parties.outbound:d}{parties.caller}\n{parties.dialled}".encode()
+    # Long SIP addresses are left to the call's record, to keep the URL short.
+    if not parties.dialled or len(text) > _LONGEST_PARTIES:
+        return _NO_PARTIES
+    return urlsafe_b64encode(text).rstrip(b"=")
+
+
+def _unpack(user: bytes) -> Parties | None:
+    if user == _NO_PARTIES:
+        return None
+    text = urlsafe_b64decode(user + b"==").decode()
+    caller, _, dialled = text[1:].rpartition("\n")
+    return Parties(caller, dialled, text[0] == "1")
+
+
+def with_login(url: str, login: str) -> str:
+    return url.replace("://", f"://{login}@", 1)
+
+
+def operator_url(base: str, keys: Keys) -> str:
+    return with_login(base, f"{quote(keys.user, safe='')}:{quote(keys.password, safe='')}")

@@ -1,1 +1,0 @@
-"""What a skill's author holds: `Skill`, `tool`, `Call`, errors and the outbound HTTP client."""

@@ -1,0 +1,126 @@
+"""Playbooks: instructions that stay out of the prompt until the model asks for them."""
+
+import asyncio
+import inspect
+import itertools
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field
+
+from offhook.skill.options import SkillConfig
+from offhook.skill.skill import Skill
+from offhook.skill.threads import threaded
+from offhook.telemetry.log import log
+
+T = TypeVar("T")
+Content = str | Callable[[], str | Awaitable[str]]
+"""Text, or a function that gives it each time that it is needed. Sync or async."""
+Refresh = Literal["automatic", "manual"]
+
+_LONGEST_REFRESH = 60
+_numbers = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Playbook:
+    name: str
+    description: str
+    """When to load it. Until then, the model sees only this and the name."""
+    instructions: Content
+    resources: Mapping[str, Content] = field(default_factory=dict)
+    """By name. They follow the instructions, under `## Resources`."""
+    references: Mapping[str, Content] = field(default_factory=dict)
+    """By path. The model reads them one at a time, with `skill_reference`."""
+
+    def __post_init__(self) -> None:
+        if not (self.name.strip() and self.description.strip()):
+            raise ValueError("a playbook needs a name and a description")
+
+
+Playbooks = Iterable[Playbook] | Awaitable[Iterable[Playbook]]
+
+
+class SkillSet(Skill):
+    """A source of playbooks. Pass them, pass a function that loads them, or override `load`."""
+
+    class Config(SkillConfig):
+        priority: int = Field(0, description="Of two playbooks with one name, the higher wins.")
+        refresh: Refresh = Field("automatic", description="Whether it looks for changes itself.")
+        refresh_seconds: float = Field(30, gt=0, description="How often it looks.")
+
+    config: Config
+    playbooks: Mapping[str, Playbook] | None = None
+    """By name, as last loaded."""
+
+    _given: tuple[Playbook, ...] | Callable[[], Playbooks] = ()
+    _following: asyncio.Task[None] | None = None
+
+    def __init__(
+        self,
+        config: Config | None = None,
+        /,
+        *,
+        playbooks: Iterable[Playbook] | Callable[[], Playbooks] = (),
+        **options: Any,
+    ) -> None:
+        super().__init__(config, **options)
+        self._given = playbooks if callable(playbooks) else tuple(playbooks)
+        if type(self) is SkillSet:
+            self.id = f"{self.name}_{next(_numbers)}"
+
+    def load(self) -> Playbooks:
+        """The set's playbooks now. It may be sync or async."""
+        return self._given() if callable(self._given) else self._given
+
+    async def setup(self) -> None:
+        self.playbooks = await self._read()
+        fixed = type(self).load is SkillSet.load and not callable(self._given)
+        if self.config.refresh == "automatic" and not fixed:
+            self._following = asyncio.create_task(self._follow())
+
+    async def cleanup(self) -> None:
+        if self._following:
+            self._following.cancel()
+
+    async def refresh(self) -> None:
+        """Load the playbooks again. If that raises, those from before stay."""
+        now = await self._read()
+        before, self.playbooks = self.playbooks, now
+        if _listing(before or {}) != _listing(now):
+            self.agent.rebuild()
+
+    async def _read(self) -> dict[str, Playbook]:
+        # A generator does its work as it is read, so that happens off the event loop too.
+        found = await outcome_of(self.load)
+        playbooks = (
+            [playbook async for playbook in found]
+            if inspect.isasyncgen(found)
+            else await asyncio.to_thread(lambda: list(found))
+        )
+        named: dict[str, Playbook] = {}
+        for playbook in playbooks:
+            if not isinstance(playbook, Playbook):
+                raise TypeError(f"expected a Playbook, but got a {type(playbook).__name__}")
+            named.setdefault(playbook.name, playbook)
+        return named
+
+    async def _follow(self) -> None:
+        while True:
+            await asyncio.sleep(self.config.refresh_seconds)
+            try:
+                async with asyncio.timeout(_LONGEST_REFRESH):
+                    await self.refresh()
+            except Exception:
+                log.exception("playbooks not refreshed; nothing changed", skill=self.id)
+
+
+async def outcome_of(function: Callable[[], T | Awaitable[T]]) -> T:
+    """Call a function of either kind without blocking the event loop."""
+    result = function() if inspect.iscoroutinefunction(function) else await threaded(function)()
+    return await result if inspect.isawaitable(result) else result
+
+
+def _listing(playbooks: Mapping[str, Playbook]) -> list[tuple[str, str]]:
+    return [(playbook.name, playbook.description) for playbook in playbooks.values()]

@@ -1,0 +1,45 @@
+"""Credentials for SignalWire's REST API."""
+
+from base64 import b64encode
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from offhook.skill.options import FromEnv, Options
+from offhook.telemetry.redaction import keep_secret
+
+
+def basic_auth(user: str, password: str) -> str:
+    """The value of an `Authorization` header. It is kept secret from here on."""
+    keep_secret(f"{user}:{password}")
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+class SignalWireAccount(Options):
+    """Mix this into the `Config` of a skill that calls SignalWire."""
+
+    space: Annotated[str | None, FromEnv("SIGNALWIRE_SPACE")] = Field(
+        None, description="The space's name or host, such as example.signalwire.com."
+    )
+    project_id: Annotated[str | None, FromEnv("SIGNALWIRE_PROJECT_ID")] = Field(
+        None, description="The project's id."
+    )
+    api_key: Annotated[SecretStr | None, FromEnv("SIGNALWIRE_TOKEN", "SIGNALWIRE_API_TOKEN")] = (
+        Field(None, description="An API token of that project.")
+    )
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.space and self.project_id and self.api_key)
+
+    @property
+    def space_url(self) -> str:
+        space = (self.space or "").strip().rstrip("/")
+        if "://" in space:
+            return space
+        return f"https://{space}" if "." in space else f"https://{space}.signalwire.com"
+
+    @property
+    def authorization(self) -> str:
+        token = self.api_key.get_secret_value() if self.api_key else ""
+        return basic_auth((self.project_id or "").strip(), token.strip())

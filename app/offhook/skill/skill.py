@@ -1,0 +1,163 @@
+"""A skill gives an agent tools, prompt sections, hints and global data."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from offhook.errors import OptionError
+from offhook.outbound.client import HttpClient
+from offhook.protocol.model import listed
+from offhook.protocol.prompt import PromptSection
+from offhook.skill.call import Peers
+from offhook.skill.options import SkillConfig
+from offhook.skill.tool import MARK, Tool
+
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+@dataclass(frozen=True)
+class AgentInfo:
+    """What a skill knows about the agent that it serves."""
+
+    name: str
+    timezone: ZoneInfo
+    region: str
+    """The ISO country code that local phone numbers and dates are read by."""
+    language: str
+    """The code of the agent's first language, such as `en-US`."""
+    folder: Path
+    env: Mapping[str, str] = field(repr=False)
+    http: HttpClient
+    clock: Callable[[], float]
+    rebuild: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
+    """Call it, on the event loop, when what the skill offers has changed. It returns at once."""
+
+    def now(self) -> datetime:
+        """The time in the agent's timezone. Scenario tests fix it."""
+        return datetime.fromtimestamp(self.clock(), self.timezone)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    description: str
+    version: str
+    author: str
+    tags: tuple[str, ...]
+    required_env: tuple[str, ...]
+    config_schema: dict[str, Any]
+
+
+class Skill:
+    """Subclass this. The class's name and docstring become the skill's name and description."""
+
+    name: ClassVar[str]
+    version: ClassVar[str] = "1.0.0"
+    author: ClassVar[str] = ""
+    tags: ClassVar[Iterable[str]] = ()
+    required_env: ClassVar[Iterable[str]] = ()
+    """Variables that the tools need, besides those that `FromEnv` options name."""
+    Config: ClassVar[type[SkillConfig]] = SkillConfig
+
+    config: SkillConfig
+    id: str
+    """This instance's key under `skills`."""
+    agent: AgentInfo
+    """Set before `setup`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):
+            cls.name = _WORD_START.sub("_", cls.__name__.removesuffix("Skill")).lower()
+        cls.tags, cls.required_env = tuple(listed(cls.tags)), tuple(listed(cls.required_env))
+
+    def __init__(self, config: SkillConfig | None = None, /, **options: Any) -> None:
+        self.config = config or self.Config(**options)
+        self.id = self.name
+
+    @classmethod
+    def manifest(cls) -> Manifest:
+        marks = cls.Config.variables().values()
+        return Manifest(
+            name=cls.name,
+            description=" ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split()),
+            version=cls.version,
+            author=cls.author,
+            tags=tuple(cls.tags),
+            required_env=(*cls.required_env, *(mark.names[0] for mark in marks if mark.required)),
+            config_schema=cls.Config.model_json_schema(),
+        )
+
+    @classmethod
+    def marked_methods(cls) -> list[str]:
+        """The names of the methods marked with `@tool`, in the order written."""
+        names = dict.fromkeys(name for base in reversed(cls.__mro__) for name in vars(base))
+        return [name for name in names if hasattr(getattr(cls, name, None), MARK)]
+
+    def tools(self) -> Iterable[Tool]:
+        """By default, the methods marked with `@tool`. The YAML overrides their options."""
+        tools = []
+        for method in (getattr(self, name) for name in self.marked_methods()):
+            marked = getattr(method, MARK)
+            tools.append(
+                Tool.from_function(
+                    method,
+                    timeout=self.config.timeout or marked.get("timeout"),
+                    fillers=self.config.fillers or marked.get("fillers"),
+                    secure=marked.get("secure") or None,  # Only the YAML can open a tool.
+                )
+            )
+        return tools
+
+    def awaited_tools(self) -> Iterable[str]:
+        """Tools that it cannot offer yet, and will after `agent.rebuild()`. Steps may name them."""
+        return ()
+
+    def prompt_sections(self) -> Iterable[PromptSection]:
+        return ()
+
+    def hints(self) -> Iterable[str]:
+        """Words that speech recognition should expect."""
+        return ()
+
+    def global_data(self) -> Mapping[str, Any]:
+        return {}
+
+    async def setup(self) -> None:
+        """Runs once before the skill serves. An exception fails the load."""
+
+    async def cleanup(self) -> None:
+        """Runs once after the skill's last request, in the same task as `setup`."""
+
+    def missing_env(self) -> list[str]:
+        """The required variables that have no value."""
+        options = self.Config.variables().items()
+        return [
+            *(name for name in self.required_env if not self.agent.env.get(name)),
+            *(m.names[0] for name, m in options if m.required and not getattr(self.config, name)),
+        ]
+
+    def check(self, peers: Peers) -> Iterable[OptionError | str]:
+        """Look the finished agent over. An `OptionError` fails the load; text is a warning."""
+        return ()
+
+    def prerequisites(self) -> Mapping[str, Callable[[Any], str | None]]:
+        """For state keys that this skill fills: what a value still lacks, or None once whole.
+
+        A tool that `requires` any other key only needs it to be present.
+        """
+        return {}
+
+    def watched(self) -> Iterable[Path]:
+        """Files and folders whose change reloads the agent, and sets this skill up afresh."""
+        return ()
+
+    def tool_name(self, name: str) -> str:
+        """The name that the model knows one of this skill's tools by."""
+        prefix = self.config.prefix
+        return f"{prefix.removesuffix('_')}_{name}" if prefix else name

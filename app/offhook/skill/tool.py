@@ -1,0 +1,154 @@
+"""A tool is a typed function that the model can call."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypedDict, TypeVar, Unpack, get_args, get_type_hints, overload
+
+from pydantic import Field, PydanticUserError
+from pydantic.fields import FieldInfo
+
+from offhook.errors import OptionError
+from offhook.skill.call import Call
+from offhook.skill.parameters import NO_PARAMETERS, Parameters
+from offhook.skill.threads import threaded
+
+F = TypeVar("F", bound=Callable[..., Any])
+Handler = Callable[[dict[str, Any], Call], Any]
+
+LONGEST_RESPONSE = 8_000
+MARK = "__offhook_tool__"
+
+_DOCSTRING_SECTION = re.compile(r"^(?:Args|Arguments|Returns|Raises):\s*$", re.MULTILINE)
+_ARGUMENT_LINE = re.compile(r"^( +)(\w+)(?: \(.*?\))?: *(.*(?:\n\1 +.*)*)", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """Build one directly when its name or parameters depend on the skill's options."""
+
+    name: str
+    description: str
+    handler: Handler | None = None
+    """Takes the checked arguments and the call. Sync or async."""
+    parameters: Parameters = NO_PARAMETERS
+    """A pydantic model or a JSON Schema is turned into one."""
+    writes: bool = False
+    """Whether it changes something outside, and so must happen only once."""
+    repeatable: bool = False
+    """Whether a caller may really want the same write twice."""
+    requires: Sequence[str] = ()
+    """Keys that the call's state must hold first."""
+    timeout: float | None = None
+    secure: bool | None = None
+    fillers: Mapping[str, Sequence[str]] | Sequence[str] | None = None
+    active: bool = True
+    """Whether the model sees it from the start of the call."""
+    uses_state: bool = False
+    """Load the state before the handler starts, rather than when it first asks."""
+    takes_call: bool = True
+    """False if the handler ignores the call, so that nothing about it needs looking up."""
+    max_length: int = LONGEST_RESPONSE
+    platform: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for the function's definition, such as `wait_file` or `data_map`."""
+    skill: str = ""
+    """The id of the skill that it belongs to. The agent sets it."""
+
+    def __post_init__(self) -> None:
+        given: Any = self.parameters
+        if not isinstance(given, Parameters):
+            make = Parameters.from_schema if isinstance(given, Mapping) else Parameters.from_model
+            object.__setattr__(self, "parameters", make(given))
+        if self.handler is None:
+            if "data_map" not in self.platform:
+                raise ValueError(f'tool "{self.name}" needs a handler or a data_map')
+        elif not inspect.iscoroutinefunction(self.handler):
+            object.__setattr__(self, "handler", threaded(self.handler))
+
+    @classmethod
+    def from_function(
+        cls, function: Callable[..., Any], **options: Unpack["ToolOptions"]
+    ) -> "Tool":
+        """Take the name, description and parameters from a function's signature and docstring."""
+        description, described = _read_docstring(function)
+        hints = get_type_hints(function, include_extras=True)
+        fields, call_names = {}, []
+        for name, parameter in inspect.signature(function).parameters.items():
+            like = type(parameter.default)
+            hint = hints.get(name, like if like in (bool, int, float) else str)
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise TypeError(f'{function.__qualname__}: "{name}" must be an ordinary parameter')
+            if Call in (hint, *get_args(hint)) or (name == "call" and name not in hints):
+                call_names.append(name)
+            else:
+                fields[name] = _annotate(hint, parameter.default, described.get(name))
+
+        awaitable = function if inspect.iscoroutinefunction(function) else threaded(function)
+
+        async def run(arguments: dict[str, Any], call: Call) -> Any:
+            return await awaitable(**arguments, **dict.fromkeys(call_names, call))
+
+        settings: dict[str, Any] = {
+            "name": function.__name__,
+            "description": description or function.__name__.replace("_", " "),
+            "takes_call": bool(call_names),
+            "uses_state": bool(call_names) and "state" in function.__code__.co_names,
+            **getattr(function, MARK, {}),
+            **options,
+        }
+        try:
+            parameters = Parameters.typed(fields) if fields else NO_PARAMETERS
+        except (ValueError, PydanticUserError) as error:
+            code = function.__code__
+            place = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
+            raise OptionError(f"{place}: {function.__name__}: {error}") from None
+        return cls(handler=run, parameters=parameters, **settings)
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    description: str
+    writes: bool
+    repeatable: bool
+    requires: Sequence[str]
+    timeout: float | None
+    secure: bool | None
+    fillers: Mapping[str, Sequence[str]] | Sequence[str] | None
+    active: bool
+    uses_state: bool
+    max_length: int
+    platform: Mapping[str, Any]
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(**options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
+def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Callable[[F], F]:
+    """Mark a skill's method as a tool. The options are those of `Tool`."""
+    if unknown := options.keys() - ToolOptions.__annotations__.keys():
+        raise TypeError(f"@tool has no option {', '.join(sorted(unknown))}")
+
+    def mark(marked: F) -> F:
+        setattr(marked, MARK, options)
+        return marked
+
+    return mark(function) if function else mark
+
+
+def _annotate(hint: Any, default: Any, description: str | None) -> Any:
+    if description:
+        hint = Annotated[hint, Field(description=description)]
+    if isinstance(default, FieldInfo):
+        return Annotated[hint, default]
+    if default is not inspect.Parameter.empty:
+        return Annotated[hint, Field(default)]
+    return hint
+
+
+def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
+    summary, *sections = _DOCSTRING_SECTION.split(inspect.getdoc(function) or "")
+    lines = _ARGUMENT_LINE.findall("".join(sections))
+    return " ".join(summary.split()), {name: " ".join(text.split()) for _, name, text in lines}

@@ -1,1 +1,0 @@
-"""Opening hours: reading them as people type them, and answering from them."""

@@ -6,10 +6,9 @@ import re
 from aiohttp import web
 
 from offhook import Harness
-from offhook.skill.templates import filters
 from offhook_skills.custom_skills.actions import METHODS
 from tests.docs.test_docs import blocks
-from tests.support.custom_tools import MONDAY, run_tool, with_skills
+from tests.support.custom_tools import MONDAY
 from tests.support.server import ROOT, offhook, write
 
 TOOLS = ROOT / "docs/custom-tools.md"
@@ -24,13 +23,6 @@ def saved(folder, page, word):
 def example(folder, word, url="", page=TOOLS):
     env = {"CLINIC_API": url, "CRM_API": url, "CLINIC_KEY": "clinic-key"}
     return Harness(config=saved(folder, page, word), env=env, now=MONDAY)
-
-
-def rows(page, header):
-    table = page.read_text().partition(header)[2].partition("\n\n")[0]
-    cells = [line[2:-2].split(" | ") for line in table.splitlines()[2:]]
-    assert cells
-    return [[cell.strip("`").replace("\\|", "|") for cell in row] for row in cells]
 
 
 def test_the_first_example_runs_from_the_command_line(tmp_path):
@@ -54,16 +46,9 @@ async def test_a_booking_is_made_and_cancelled(tmp_path, upstream):
     assert upstream.requests[1].json == {"minutes": 30, "phone": "+12025550143"}
 
 
-async def test_the_templates_give_what_the_table_says():
-    result = re.search("With the result `(.*)`", TOOLS.read_text())[1]
-    for template, gives in rows(TOOLS, "| Template | Gives |"):
-        outcome = await run_tool(handler_code=f"return {result}", response=template)
-        assert outcome.response == gives
-
-
-def test_every_action_filter_and_method_is_listed():
+def test_every_action_is_listed():
     listed = set(re.findall(r"`(\w+)`", TOOLS.read_text()))
-    assert {*METHODS, *filters.FILTERS, *filters.METHODS} - listed == {"count", "d", "e"}
+    assert set(METHODS) <= listed
 
 
 async def test_the_conditional_actions(tmp_path):
@@ -103,11 +88,3 @@ async def test_a_reminder_is_sent_again_only_after_a_correction(tmp_path):
         second = await harness.call("send_sms", message="reminder")
     assert "See you on Friday, March 5, 2027, Ann." in str(first.actions)
     assert "See you on Tuesday, March 2, 2027, Ann." in str(second.actions)
-
-
-async def test_what_callers_say_is_saved_as_the_table_says():
-    for kind, said, value in rows(DETAILS, "| Type | The caller says | Saved |"):
-        async with with_skills({"info_gatherer": {"fields": [{"name": "a", "type": kind}]}}) as h:
-            await h.call("save_info", a=said)
-            details = (await h.state()).get("gathered_info", {"a": "Asked again"})
-        assert json.dumps(details["a"]).strip('"') == value

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from offhook.diagnostics.deployment import is_local
 from offhook.diagnostics.faults import Fault
 from offhook.diagnostics.link import e164
-from offhook.diagnostics.numbers import masked
+from offhook.signalwire.resources import masked
 from tests.deploy.tls import Authority, TlsFront
 from tests.fakes.http import drop
 from tests.fakes.signalwire_rest import TOKEN, FakeSignalWireRest, invalid

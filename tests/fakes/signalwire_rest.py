@@ -1,5 +1,6 @@
-"""The phone numbers of SignalWire's REST API."""
+"""This fakes SignalWire's REST API: phone numbers, texts and messages to a live call."""
 
+import re
 import uuid
 from base64 import b64encode
 
@@ -11,19 +12,31 @@ PROJECT = "7f0c2a52-58f4-4c0b-9d55-3b1f6a0e41aa"
 TOKEN = "PT-rest-token-0123456789"
 
 _NUMBERS = "/api/relay/rest/phone_numbers"
+_SCOPES = {"/api/calling/calls": "voice", "/api/messaging/messages": "messaging"}
+_LONGEST_TEXT = 1600
 _HANDLERS = {"relay_script": "call_relay_script_url", "laml_webhooks": "call_request_url"}
 
 
-def invalid(attribute, message):
-    error = {"type": "validation_error", "code": "invalid_parameter", "message": message}
+def refused(status, message):
+    return web.json_response({"error": message}, status=status)
+
+
+def invalid(attribute, message, code="invalid_parameter"):
+    error = {"type": "validation_error", "code": code, "message": message}
     return web.json_response({"errors": [error | {"attribute": attribute}]}, status=422)
 
 
 class FakeSignalWireRest(FakeHttp):
+    """A text's sender must first be bought with `add`. Every call is live unless in `ended`."""
+
     def __init__(self, page_size=50):
         super().__init__()
         self.page_size = page_size
         self.numbers = []
+        self.texts = []
+        self.commands = []
+        self.ended = set()
+        self.scopes = {"voice", "messaging", "numbers"}
 
     @property
     def env(self):
@@ -46,13 +59,54 @@ class FakeSignalWireRest(FakeHttp):
     async def answer(self, request, seen):
         login = b64encode(f"{PROJECT}:{TOKEN}".encode()).decode()
         if seen.headers.get("Authorization") != f"Basic {login}":
-            return web.Response(status=401, text="Unauthorized")
+            return refused(401, "Unauthorized")
+        if _SCOPES.get(seen.path, "numbers") not in self.scopes:
+            return refused(401, "Unauthorized")
+        if (seen.method, seen.path) == ("POST", "/api/calling/calls"):
+            return self._command(seen.json)
+        if (seen.method, seen.path) == ("POST", "/api/messaging/messages"):
+            return self._text(seen.json)
         if (seen.method, seen.path) == ("GET", _NUMBERS):
             return self._list(request.url, seen.query)
         entry = next((n for n in self.numbers if seen.path == f"{_NUMBERS}/{n['id']}"), None)
         if entry is None:
-            return web.Response(status=404, text="Not Found")
+            return refused(404, "Not Found")
         return self._update(entry, seen.json) if seen.method == "PUT" else web.json_response(entry)
+
+    def _command(self, command):
+        params = command.get("params", {})
+        if command.get("command") != "calling.ai_message":
+            return invalid("command", "Command is not included in the list")
+        if params.get("role") not in ("system", "user", "assistant"):
+            return invalid("role", "Role is not included in the list")
+        if not isinstance(params.get("global_data", {}), dict):
+            return invalid("global_data", "Global data must be an object")
+        if not command.get("id") or command["id"] in self.ended:
+            return refused(404, "Not Found")
+        self.commands.append(command)
+        return web.json_response({"id": command["id"], "status": "answered"})
+
+    def _text(self, text):
+        if text.get("from") not in [entry["number"] for entry in self.numbers]:
+            return invalid("from", "From must be a purchased number", "invalid_from_number")
+        if not re.fullmatch(r"\+[1-9]\d{6,14}", text.get("to", "")):
+            return invalid("to", "To must be in E.164 format")
+        if not 0 < len(text.get("body", "")) <= _LONGEST_TEXT:
+            return invalid("body", "Body must have 1 to 1600 characters")
+        record = {
+            "id": str(uuid.uuid4()),
+            **{name: text[name] for name in ("from", "to", "body")},
+            "status": "queued",
+            "direction": "outbound",
+            "kind": "sms",
+            "media": [],
+            "error_code": None,
+            "error_message": None,
+            "project_id": PROJECT,
+            "status_callback_url": text.get("status_callback"),
+        }
+        self.texts.append(record)
+        return web.json_response(record)
 
     def _list(self, url, query):
         found = [n for n in self.numbers if query.get("filter_number", "") in n["number"]]

@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-from base64 import b64encode
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from offhook.deadlines import time_left
 from offhook.errors import ToolError
+from offhook.outbound.basic_auth import basic_auth
 from offhook.outbound.failures import NoAnswer as NoAnswer
 from offhook.outbound.failures import count_failure, refusal_of
 from offhook.telemetry.context import running_skill
@@ -139,8 +139,8 @@ def _address(url: str, params: Mapping[str, Any] | None) -> tuple["httpx.URL", d
     if not address.userinfo:
         return address, _HEADERS
     # aiohttp would encode the login as Latin-1, and refuse it beside an Authorization header.
-    login = b64encode(f"{address.username}:{address.password}".encode()).decode()
-    return address.copy_with(userinfo=b""), _HEADERS | {"Authorization": f"Basic {login}"}
+    login = basic_auth(address.username, address.password)
+    return address.copy_with(userinfo=b""), _HEADERS | {"Authorization": login}
 
 
 @lru_cache(maxsize=256)

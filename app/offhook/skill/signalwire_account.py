@@ -1,18 +1,13 @@
-"""Credentials for SignalWire's REST API."""
+"""This module holds the options that give a skill access to SignalWire's REST API."""
 
-from base64 import b64encode
 from typing import Annotated
 
 from pydantic import Field, SecretStr
 
+from offhook.outbound.basic_auth import basic_auth
+from offhook.outbound.client import HttpClient
+from offhook.signalwire.client import SignalWireClient
 from offhook.skill.options import FromEnv, Options
-from offhook.telemetry.redaction import keep_secret
-
-
-def basic_auth(user: str, password: str) -> str:
-    """The value of an `Authorization` header. It is kept secret from here on."""
-    keep_secret(f"{user}:{password}")
-    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
 
 
 class SignalWireAccount(Options):
@@ -43,3 +38,7 @@ class SignalWireAccount(Options):
     def authorization(self) -> str:
         token = self.api_key.get_secret_value() if self.api_key else ""
         return basic_auth((self.project_id or "").strip(), token.strip())
+
+    def client(self, http: HttpClient) -> SignalWireClient:
+        """Return a client for this project. In a skill, `http` is `self.agent.http`."""
+        return SignalWireClient(self.space_url, self.authorization, http)

@@ -1,0 +1,1 @@
+"""This package holds the one client of SignalWire's REST API."""

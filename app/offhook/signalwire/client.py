@@ -1,0 +1,98 @@
+"""This module makes Offhook's requests to SignalWire's REST API."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, urlsplit
+
+import msgspec
+
+from offhook.outbound.client import HttpClient
+from offhook.outbound.failures import NoAnswer
+from offhook.signalwire.errors import SignalWireError
+from offhook.signalwire.resources import SWML_HANDLER, NumbersPage, OwnedNumber, SentText
+
+if TYPE_CHECKING:
+    import httpx
+
+T = TypeVar("T")
+
+_NUMBERS = "/api/relay/rest/phone_numbers"
+_MOST_PAGES = 100
+_COMMAND_SECONDS = 8
+_NUMBERS_SECONDS = 20
+
+
+class SignalWireClient:
+    """This is a client for one project. Every method raises `SignalWireError` when it fails.
+
+    SignalWire has no idempotency keys, so nothing is ever sent a second time.
+    """
+
+    def __init__(self, space_url: str, authorization: str, http: HttpClient) -> None:
+        self.space_url = space_url
+        self._headers = {"Authorization": authorization, "Accept": "application/json"}
+        self._http = http
+
+    async def ai_message(
+        self, call_id: str, text: str, global_data: Mapping[str, Any] | None = None
+    ) -> None:
+        """Tell a live call's model something, and merge `global_data` into the call's own.
+
+        The token needs the Voice scope. This has its own deadline, so it may outlast a tool's.
+        """
+        params: dict[str, Any] = {"role": "system", "message_text": text}
+        if global_data:
+            params["global_data"] = dict(global_data)
+        command = {"command": "calling.ai_message", "id": call_id, "params": params}
+        await self._send("POST", "/api/calling/calls", command, _COMMAND_SECONDS)
+
+    async def send_text(
+        self, *, to: str, from_: str, body: str, status_callback: str | None = None
+    ) -> SentText:
+        """Send a text from one of the project's numbers. The token needs the Messaging scope."""
+        message = {"to": to, "from": from_, "body": body}
+        if status_callback:
+            message["status_callback"] = status_callback
+        return _read(await self._send("POST", "/api/messaging/messages", message), SentText)
+
+    async def find_number(self, number: str) -> OwnedNumber | None:
+        """Look up one of the project's numbers, in E.164. The token needs the Numbers scope."""
+        query = f"filter_number={quote(number)}"
+        for _ in range(_MOST_PAGES):
+            reply = await self._send("GET", f"{_NUMBERS}?{query}", None, _NUMBERS_SECONDS)
+            page = _read(reply, NumbersPage)
+            # The filter matches any number that contains this one.
+            if found := next((entry for entry in page.data if entry.number == number), None):
+                return found
+            if not page.links.next:
+                break
+            # Only the query is taken, so that the token goes to no other host.
+            query = urlsplit(page.links.next).query
+        return None
+
+    async def route_calls(self, number_id: str, url: str) -> OwnedNumber:
+        """Have a number's calls fetch their SWML from `url`, and return its new record."""
+        change = {"call_handler": SWML_HANDLER, "call_relay_script_url": url}
+        path = f"{_NUMBERS}/{quote(number_id, safe='')}"
+        return _read(await self._send("PUT", path, change, _NUMBERS_SECONDS), OwnedNumber)
+
+    async def _send(
+        self, method: str, path: str, body: object, seconds: float | None = None
+    ) -> "httpx.Response":
+        try:
+            reply = await self._http.send(
+                method, self.space_url + path, headers=self._headers, json=body, timeout=seconds
+            )
+        except NoAnswer as error:
+            raise SignalWireError.from_silence(error) from None
+        if not reply.is_success:
+            raise SignalWireError.from_reply(reply, safe=method == "GET")
+        return reply
+
+
+def _read(reply: "httpx.Response", record: type[T]) -> T:
+    try:
+        return msgspec.json.decode(reply.content, type=record)
+    except ValueError:
+        wrote = reply.request.method != "GET"
+        raise SignalWireError("unreadable", uncertain=wrote, status=reply.status_code) from None

@@ -1,0 +1,91 @@
+"""This module describes the ways in which a request to SignalWire fails."""
+
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from offhook.errors import ToolError
+from offhook.outbound.failures import Kind, NoAnswer, ServiceError, refusal_of
+from offhook.telemetry.redaction import scrub
+
+if TYPE_CHECKING:
+    import httpx
+
+_LONGEST_MESSAGE = 500
+# These come with 422, which would otherwise mean that the request itself is wrong.
+_KINDS: dict[str, Kind] = {
+    "insufficient_balance": "quota",
+    "max_queued_calls_exceeded": "rate_limit",
+    "max_queued_messages_exceeded": "rate_limit",
+}
+_PASSING: tuple[Kind, ...] = ("unreachable", "timeout", "broken", "outage", "rate_limit")
+
+
+class _ErrorItem(msgspec.Struct):
+    code: str | int | None = None
+    message: str | None = None
+    detail: str | None = None
+
+
+class _ErrorBody(msgspec.Struct):
+    error: str | None = None
+    errors: list[_ErrorItem] = []
+
+
+class SignalWireError(ToolError):
+    """A request to SignalWire failed. As text, it is a sentence that is fit for the model.
+
+    `uncertain` says that the request may have taken effect all the same. `status` is the HTTP
+    status, or None if no answer came. `code` and `message` are SignalWire's own, or empty.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        *,
+        uncertain: bool = False,
+        status: int | None = None,
+        code: str = "",
+        message: str = "",
+    ) -> None:
+        super().__init__(str(ServiceError(kind)), uncertain=uncertain)
+        self.kind = kind
+        self.status = status
+        self.code = code
+        self.message = message
+
+    @property
+    def can_retry(self) -> bool:
+        """Whether the request certainly had no effect, and may succeed later as it is."""
+        return self.kind in _PASSING and not self.uncertain
+
+    @property
+    def cause(self) -> str:
+        """What went wrong, in words for the operator."""
+        if self.status is None or self.kind == "unreadable":
+            return str(self)
+        answered = f"SignalWire answered {self.status}"
+        said = f"{answered}: {self.message}" if self.message else answered
+        return f"{said} ({self.code})" if self.code else said
+
+    @classmethod
+    def from_silence(cls, error: NoAnswer) -> Self:
+        """Describe a request that got no answer."""
+        return cls(error.fault, uncertain=error.uncertain)
+
+    @classmethod
+    def from_reply(cls, reply: "httpx.Response", *, safe: bool) -> Self:
+        """Describe an answer that is no success. A `safe` request changes nothing."""
+        try:
+            body = msgspec.json.decode(reply.content, type=_ErrorBody)
+        except ValueError:  # A proxy's page, or plain text.
+            body = _ErrorBody()
+        code = next((str(item.code) for item in body.errors if item.code), "")
+        said = " ".join(item.message or item.detail or "" for item in body.errors).strip()
+        return cls(
+            _KINDS.get(code) or refusal_of(reply.status_code),
+            uncertain=reply.is_server_error and not safe,
+            status=reply.status_code,
+            code=code,
+            message=scrub(said or body.error or reply.reason_phrase)[:_LONGEST_MESSAGE],
+        )

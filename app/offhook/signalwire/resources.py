@@ -1,0 +1,61 @@
+"""This module holds the records that SignalWire's REST API answers with."""
+
+import re
+
+import msgspec
+
+SWML_HANDLER = "relay_script"
+
+
+class SentText(msgspec.Struct, frozen=True):
+    """A text that SignalWire has accepted. Only a status callback says whether it arrived."""
+
+    id: str
+    status: str = "queued"
+
+
+class OwnedNumber(msgspec.Struct, frozen=True):
+    """One of the project's phone numbers, and where its calls go."""
+
+    id: str
+    number: str
+    name: str | None = None
+    call_handler: str | None = None
+    call_relay_script_url: str | None = None
+    call_request_url: str | None = None
+    call_relay_topic: str | None = None
+    calling_handler_resource_id: str | None = None
+
+    @property
+    def destination(self) -> str:
+        """Where its calls go, without a key that another service's URL may hold."""
+        if not self.call_handler:
+            return "nothing"
+        targets = {
+            SWML_HANDLER: self.call_relay_script_url,
+            "laml_webhooks": self.call_request_url,
+            "relay_topic": self.call_relay_topic,
+        }
+        target = targets.get(self.call_handler) or self.calling_handler_resource_id or ""
+        return f"{masked(target)} ({self.call_handler})".lstrip()
+
+
+class PageLinks(msgspec.Struct, frozen=True):
+    """The address of a list's next page, if it has one."""
+
+    next: str | None = None
+
+
+class NumbersPage(msgspec.Struct, frozen=True):
+    """One page of the project's phone numbers."""
+
+    data: list[OwnedNumber]
+    links: PageLinks = PageLinks()
+
+
+def masked(url: str) -> str:
+    """Return the URL without its login, which may hold an unescaped / or @, or its query."""
+    address, mark, query = url.partition("?")
+    if "@" in query:  # The ? may be in a password or the @ in a query, so any part may be secret.
+        return re.sub(r"^(\w+://)?.*", r"\1...", address, count=1, flags=re.DOTALL)
+    return re.sub(r"^(\w+://)?.*@", r"\1", address, flags=re.DOTALL) + (mark and "?...")

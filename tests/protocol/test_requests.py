@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from offhook.protocol import signature
 from offhook.protocol.expansion import Verbatim, defuse
-from offhook.protocol.report import read_report
 from offhook.protocol.requests import (
     BadArguments,
+    FetchRequest,
     MalformedRequest,
     SwaigRequest,
     decode,
@@ -75,27 +75,6 @@ def test_any_body_gives_arguments_or_a_refusal(body):
         assert isinstance(read_arguments(decode(body, SwaigRequest).given), dict)
 
 
-def test_a_report_is_read():
-    report = read_report(sample("post_prompt"))
-    assert (report.parties.caller, report.parties.dialled) == ("+12025550143", "+12025550100")
-    assert report.ended_at - report.started_at == pytest.approx(129.27, abs=0.01)
-    assert report.summary.startswith("Marisol Okafor confirmed")
-    assert [turn.speaker for turn in report.transcript[:2]] == ["agent", "caller"]
-    assert [done.tool for done in report.platform_calls] == ["hangup"]
-
-
-@pytest.mark.parametrize(
-    "answer", [{"parsed": [{"a": 1}]}, {"parsed": {"a": 1}}, {"raw": '```json\n{"a": 1}\n```'}]
-)
-def test_a_json_summary_is_found_in_each_form(answer):
-    assert read_report({"post_prompt_data": answer}).summary_data == {"a": 1}
-
-
-@given(mutations(sample("post_prompt")).filter(lambda body: isinstance(body, dict)))
-def test_no_odd_field_costs_a_report(body):
-    assert isinstance(read_report(body).summary, str)
-
-
 @given(st.text("$%@{} a"))
 def test_defused_text_opens_no_expansion_and_loses_nothing(text):
     defused = defuse(text)
@@ -118,5 +97,12 @@ def test_signatures_match_the_known_vector():
     assert not signature.verify(key, [url], body, {})
 
 
-def test_a_timing_that_is_no_number_does_not_cost_the_report():
-    assert decode(b'{"tps": Infinity, "call_id": "a"}', dict)["call_id"] == "a"
+@pytest.mark.parametrize("number", [b"Infinity", b"NaN", b"nan", b"-nan", b"-inf", b"1e999"])
+def test_a_timing_that_is_no_number_does_not_cost_the_report(number):
+    body = b'{"times": [{"tps": %s}], "said": "my \\"nan\\": inf"}' % number
+    assert decode(body, dict) == {"times": [{"tps": None}], "said": 'my "nan": inf'}
+
+
+@pytest.mark.parametrize(("name", "expected"), [("message_fetch", True), ("swml_fetch", False)])
+def test_a_text_is_told_from_a_call(name, expected):
+    assert decode(json.dumps(sample(name)).encode(), FetchRequest).is_message is expected

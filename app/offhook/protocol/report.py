@@ -1,8 +1,9 @@
-"""The end-of-call report. It arrives once, so an odd field is passed over, never refused."""
+"""Reads the end-of-call report. It arrives once, so an odd field is passed over, never refused."""
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -12,9 +13,22 @@ from offhook.protocol.requests import CallDetails, Parties
 _SPEAKERS = {"user": "caller", "assistant": "agent", "assistant-manual": "agent"}
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 _YEAR_2200 = 7_258_118_400
+_LARGEST_FIGURE = 10**12
+
+# Nearly every call runs these verbs, so their success is no news.
+_ROUTINE_VERBS = ("answer", "ai", "record_call")
+_FAILURES = {
+    "send_sms": "A text was not sent",
+    "connect": "A transfer did not connect",
+    "pay": "A payment did not go through",
+    "record": "A voicemail was not recorded",
+    "record_call": "The call was not recorded",
+}
 
 
 class Turn(msgspec.Struct, frozen=True):
+    """A turn is one thing that the caller or the agent said."""
+
     speaker: str
     text: str
     at: float | None = None
@@ -26,6 +40,16 @@ class PlatformCall(msgspec.Struct, frozen=True):
     tool: str
     arguments: str
     at: float | None = None
+
+
+class CallUsage(msgspec.Struct, frozen=True):
+    """What the session cost in time and tokens. A figure is None if the report lacks it."""
+
+    waits_ms: list[int] | None = None
+    """For each turn of the caller's, the wait from their last word to the agent's answer."""
+    minutes: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -45,11 +69,23 @@ class Report(msgspec.Struct, frozen=True):
     global_data: dict[str, Any] = {}
     transcript: list[Turn] = []
     platform_calls: list[PlatformCall] = []
+    results: dict[str, str] = {}
+    """How the verbs that the platform ran ended, such as `{"send_sms_result": "failed"}`."""
+    problems: list[str] = []
+    """One sentence for each thing that a person should check."""
+    voicemail_url: str = ""
+    usage: CallUsage = CallUsage()
 
 
 def read_report(body: dict[str, Any]) -> Report:
     call = _object(body, "SWMLCall")
     answer = _object(body, "post_prompt_data")
+    variables = _object(body, "SWMLVars")
+    log = list(_entries(body, "call_log" if body.get("call_log") else "raw_call_log"))
+    # The summary follows `session_end` as an assistant's entry, though nobody heard it.
+    spoken = list(takewhile(lambda entry: entry.get("action") != "session_end", log))
+    ending = _object(log[len(spoken)], "metadata") if len(spoken) < len(log) else {}
+    results = _results(variables)
     details = CallDetails(
         direction=text_at(call, "direction"),
         from_=text_at(call, "from_number", "from") or text_at(body, "caller_id_number"),
@@ -62,15 +98,15 @@ def read_report(body: dict[str, Any]) -> Report:
         caller_name=text_at(body, "caller_id_name"),
         started_at=_time(body, "call_start_date", "ai_start_date"),
         ended_at=_time(body, "call_end_date", "ai_end_date"),
-        ended_by=text_at(body, "call_ended_by"),
+        ended_by=text_at(body, "call_ended_by") or text_at(ending, "ended_by"),
         summary=text_at(answer, "raw", "substituted") or text_at(body, "post_prompt_data"),
         summary_data=_summary_data(answer),
         conversation_summary=text_at(body, "conversation_summary"),
-        recording_url=text_at(_object(body, "SWMLVars"), "record_call_url"),
+        recording_url=text_at(variables, "record_call_url"),
         global_data=_object(body, "global_data"),
         transcript=[
             Turn(speaker, text, _time(entry, "timestamp"))
-            for entry in _entries(body, "call_log" if body.get("call_log") else "raw_call_log")
+            for entry in spoken
             if (speaker := _SPEAKERS.get(text_at(entry, "role")))
             and (text := text_at(entry, "content"))
         ],
@@ -83,6 +119,15 @@ def read_report(body: dict[str, Any]) -> Report:
             for entry in _entries(body, "swaig_log")
             if entry.get("native") or not entry.get("url")
         ],
+        results=results,
+        problems=_problems(results, variables),
+        voicemail_url=text_at(variables, "record_url"),
+        usage=CallUsage(
+            waits_ms=list(_waits(spoken)) or None,
+            minutes=_figure(body, "total_minutes"),
+            input_tokens=_count(body, "total_input_tokens"),
+            output_tokens=_count(body, "total_output_tokens"),
+        ),
     )
 
 
@@ -92,6 +137,83 @@ def text_at(source: dict[str, Any], *keys: str) -> str:
         if (value := source.get(key)) and isinstance(value, str):
             return value
     return ""
+
+
+def _results(variables: dict[str, Any]) -> dict[str, str]:
+    return {
+        name: result
+        for name in variables
+        if name.endswith("_result") and (result := text_at(variables, name))
+        if result != "success" or name.removesuffix("_result") not in _ROUTINE_VERBS
+    }
+
+
+def _problems(results: dict[str, str], variables: dict[str, Any]) -> list[str]:
+    causes: dict[str, str] = {}
+    for name, result in results.items():
+        verb = name.removesuffix("_result")
+        if verb == "pay" and result != "success":
+            causes[verb] = result.replace("-", " ")
+        elif result in ("failed", "error"):
+            causes[verb] = text_at(variables, f"{verb}_failed_reason")
+    if error := _script_error(variables):
+        causes[text_at(error, "method")] = text_at(error, "message", "warning")
+    return [_sentence(verb, cause) for verb, cause in causes.items()]
+
+
+def _script_error(variables: dict[str, Any]) -> dict[str, Any]:
+    """The platform sends its last error as JSON inside a string."""
+    text = text_at(variables, "script_error")
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (ValueError, RecursionError):
+        return {"message": text} if text else _object(variables, "script_error")
+
+
+def _sentence(verb: str, cause: str) -> str:
+    step = f"the {verb} step" if verb else "a step"
+    failure = _FAILURES.get(verb, f"SignalWire could not run {step}")
+    cause = " ".join(cause.split())[:300].rstrip(".")
+    return f"{failure}: {cause}." if cause else f"{failure}."
+
+
+def _waits(log: Sequence[dict[str, Any]]) -> Iterator[int]:
+    question = None
+    for entry in log:
+        if entry.get("role") == "user":
+            question = entry
+        elif question is not None and entry.get("role") == "assistant" and entry.get("content"):
+            wait = _wait(question, entry)
+            if wait is not None:
+                question = None
+                yield round(wait)
+
+
+def _wait(question: dict[str, Any], answer: dict[str, Any]) -> float | None:
+    """Take the platform's own measure if there is one. Older reports only have timestamps."""
+    stamps = _object(answer, "stamps_us")
+    measured = _figure(answer, "acoustic_latency") or _gap_ms(
+        _time(stamps, "last_word_end"), _time(stamps, "first_audio")
+    )
+    # A filler can be logged as the assistant's entry, but it has no latency.
+    if measured or (latency := _figure(answer, "audio_latency")) is None:
+        return measured
+    return _gap_ms(_time(question, "end_timestamp"), _time(answer, "start_timestamp")) or latency
+
+
+def _gap_ms(start: float | None, end: float | None) -> float | None:
+    return (end - start) * 1000 if start and end and start < end else None
+
+
+def _figure(source: dict[str, Any], key: str) -> float | None:
+    value = source.get(key)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return value if is_number and 0 <= source[key] < _LARGEST_FIGURE else None
+
+
+def _count(source: dict[str, Any], key: str) -> int | None:
+    figure = _figure(source, key)
+    return None if figure is None else int(figure)
 
 
 def _summary_data(answer: dict[str, Any]) -> dict[str, Any] | None:

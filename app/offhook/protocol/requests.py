@@ -2,6 +2,8 @@
 
 import gc
 import json
+import math
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +13,11 @@ from msgspec.structs import astuple
 T = TypeVar("T")
 
 DEEPEST = 100
+
+# A string is matched too, so that nothing inside one is taken for C's spelling of a number.
+_STRING_OR_NOT_A_NUMBER = re.compile(
+    r'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b', re.IGNORECASE | re.DOTALL
+)
 
 Identifier = Annotated[str, msgspec.Meta(max_length=256)]
 
@@ -24,6 +31,8 @@ class BadArguments(ValueError):
 
 
 class CallDetails(msgspec.Struct, frozen=True, gc=False):
+    """The `call` object of a request says which call it is about, and between whom."""
+
     call_id: Identifier | None = None
     direction: str | None = None
     from_: str | None = msgspec.field(default=None, name="from")
@@ -48,12 +57,18 @@ class Parties(msgspec.Struct, frozen=True, gc=False):
         )
 
 
-class FetchRequest(msgspec.Struct, frozen=True, gc=False):
+class FetchRequest(msgspec.Struct, frozen=True):
     """A request for the SWML document."""
 
     call: CallDetails | None = None
     call_id: Identifier | None = None
     conversation_id: Identifier | None = None
+    message: Any = None
+
+    @property
+    def is_message(self) -> bool:
+        """Whether this is the payload of an incoming text, which a voice document cannot answer."""
+        return self.call is None and isinstance(self.message, dict)
 
     @property
     def named_call(self) -> str | None:
@@ -121,13 +136,21 @@ def decode(body: bytes, shape: type[T]) -> T:
 def _decode(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
-    except msgspec.ValidationError:
-        raise
     except ValueError:
-        # Caller names and transcripts can hold broken characters, and timings a NaN.
-        data = json.loads(body.decode("utf-8-sig", "replace"), strict=False, parse_constant=str)
-        mended = json.dumps(data, ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.decode(mended, type=shape)
+        return msgspec.json.decode(_mend(body), type=shape)
+
+
+def _mend(body: bytes) -> bytes:
+    """Replace the broken characters that names can hold, and make null of what is no number."""
+    text = body.decode("utf-8-sig", "replace")
+    text = _STRING_OR_NOT_A_NUMBER.sub(lambda found: found[1] or "null", text)
+    data = json.loads(text, strict=False, parse_float=_finite)
+    return json.dumps(data, ensure_ascii=False).encode(errors="replace")
+
+
+def _finite(number: str) -> float | None:
+    value = float(number)
+    return value if math.isfinite(value) else None
 
 
 def _refuse_deep(level: Sequence[object]) -> None:

@@ -1,7 +1,8 @@
 from typing import Any
 
 from offhook import Call, Skill, tool
-from offhook_skills._tables import Decimal, NotNumbers, Table, looks_like_table, open_table
+from offhook.skill.sheets import looks_like_csv
+from offhook_skills._tables import Decimal, NotNumbers, Table, open_table
 
 _ROWS_SHOWN = 10
 _INPUT_SHOWN = 4_000
@@ -14,7 +15,7 @@ class CsvParse(Skill):
 
     def abridge(self, name: str, text: str) -> str:
         """What the model sees of an input. The tools read a large table for it."""
-        if len(text) <= _INPUT_SHOWN or not looks_like_table(text):
+        if len(text) <= _INPUT_SHOWN or not looks_like_csv(text):
             return text
         start = text[:_INPUT_SHOWN].rpartition("\n")[0]
         return (

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from zlib import crc32
 
 from offhook import Call, ToolError
-from offhook_skills._tables.reading import looks_like_table, parse
+from offhook.skill.sheets import looks_like_csv
+from offhook_skills._tables.reading import parse
 from offhook_skills._tables.table import Decimal, NotNumbers, Table
 
-__all__ = ["Decimal", "NotNumbers", "Table", "looks_like_table", "open_table"]
+__all__ = ["Decimal", "NotNumbers", "Table", "open_table"]
 
 _CURRENT = "csv_table"
 """The key in the call's state that says which table was parsed last, and how."""
@@ -28,7 +29,7 @@ def open_table(
     current = call.state.get(_CURRENT, {})
     source = source or current.get("source")
     if not source:
-        tables = [name for name, text in named.items() if looks_like_table(text)]
+        tables = [name for name, text in named.items() if looks_like_csv(text)]
         if len(tables) != 1:
             choices = f", or one of: {', '.join(tables)}" if tables else ""
             raise ToolError(f"Give csv: the CSV text{choices}.")

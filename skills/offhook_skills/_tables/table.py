@@ -29,7 +29,7 @@ class NotNumbers(ToolError):
 class Table:
     columns: dict[str, list[str]]
     lines: list[int]
-    """The line of the file that each row ends on."""
+    """The line of the file that each row starts on."""
     delimiter: str
     decimal: Decimal | None = None
     notes: list[str] = field(default_factory=list)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ToolError
-from offhook_skills._tables import reading
+from offhook.skill.sheets import grid
 from offhook_skills._tables.reading import parse
 from offhook_skills._tables.table import read_number
 
@@ -88,7 +88,7 @@ def test_a_table_past_a_limit_is_refused(monkeypatch):
         parse("a,b\n" * 5_000_001)
     with pytest.raises(ToolError, match="20,000 columns"):
         parse(("a," * 20_001 + "\n") * 2)
-    monkeypatch.setattr(reading, "MOST_CELLS", 100)
+    monkeypatch.setattr(grid, "MOST_CELLS", 100)
     with pytest.raises(ToolError, match="100 cells"):
         parse("a,b\n" + "1,2\n" * 51)
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from datetime import date as Date
+from datetime import datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -51,7 +52,8 @@ class BusinessHours(Skill, KeepsHours):
         schedule = self.schedule
         now = self.agent.now().astimezone(schedule.zone)
         today = now.date()
-        day = _asked_day(date, today) if date and date.strip().lower() not in ("", "now") else today
+        is_now = not date or date.strip().lower() in ("", "now")
+        day = today if is_now else _asked_day(date or "", now, self.agent.language)
         if day == today:
             facts = f"We are {schedule.status(now)}. Today, {schedule.describe(day)}."
         else:
@@ -62,9 +64,10 @@ class BusinessHours(Skill, KeepsHours):
         return f"{facts} Usual hours: {schedule.usual}.{place}"
 
 
-def _asked_day(text: str, today: Date) -> Date:
+def _asked_day(text: str, now: datetime, language: str) -> Date:
+    today = now.date()
     try:
-        day = read_date(text, today)
+        day = read_date(text, now, language=language)
     except ValueError as error:
         raise ToolError(f"The date {error}.") from None
     if abs(day.year - today.year) > _YEARS_EITHER_WAY:

@@ -90,7 +90,7 @@ ASKED_AGAIN = {
             "write to ann@example.com",
         ],
     },
-    "phone": {"area code": ["555-0143", "202 555 014", "call me", "202 555 0143 ext 7", "0" * 10]},
+    "phone": {"area code": ["555-0143", "202 555 014", "call me", "0" * 10]},
     "date": {
         "ask the caller which": ["3/4", "04/05/2027", "next Friday", "Monday"],
         "does not match": ["Friday, March 4"],

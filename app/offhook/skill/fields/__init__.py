@@ -1,21 +1,33 @@
 """This package reads the typed values that a caller says, such as dates and numbers."""
 
-from offhook.skill.fields.dates import read_date, say_date
-from offhook.skill.fields.phones import LONGEST_SMS, for_texts, read_phone
-from offhook.skill.fields.reader import Reader, is_blank
+from offhook.skill.fields.answers import is_blank, is_placeholder, read_yes_no
+from offhook.skill.fields.dates import read_date, say_date, say_day
+from offhook.skill.fields.durations import Duration, say_duration
+from offhook.skill.fields.numbers import read_number
+from offhook.skill.fields.phones import LONGEST_SMS, for_texts, read_phone, read_spoken_phone
+from offhook.skill.fields.reader import Reader
 from offhook.skill.fields.spec import FieldSpec, ValueSpec, no_repeats
-from offhook.skill.fields.spoken import read_yes_no
+from offhook.skill.fields.times import read_time, say_time, time_readings
 
 __all__ = [
     "LONGEST_SMS",
+    "Duration",
     "FieldSpec",
     "Reader",
     "ValueSpec",
     "for_texts",
     "is_blank",
+    "is_placeholder",
     "no_repeats",
     "read_date",
+    "read_number",
     "read_phone",
+    "read_spoken_phone",
+    "read_time",
     "read_yes_no",
     "say_date",
+    "say_day",
+    "say_duration",
+    "say_time",
+    "time_readings",
 ]

@@ -1,38 +1,78 @@
-"""Phone numbers, in E.164."""
+"""This module reads phone numbers into the E.164 form, such as +12025550143."""
 
 import re
 
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
 
-from offhook.skill.fields.spoken import with_digits
+from offhook.skill.fields.languages import check_length, fold, with_digits
 
 LONGEST_SMS = 1_600
+"""This is the most characters that one text message can hold."""
 
 _WRITTEN = re.compile(r"[(\s]*\+?[\d\s().,/\u2010-\u2015\u202a-\u202e-]+")
-_REPEATS = {"double": 2, "triple": 3}
+_EXTENSION = re.compile(r"(.+?)[ ,;]*(?:extension|ext[.=]?|x|poste) ?((?:\d ?){1,7})\.?")
+_REPEATS = {"double": 2, "doble": 2, "triple": 3}
 _NO_TEXTS = (PhoneNumberType.FIXED_LINE, PhoneNumberType.PREMIUM_RATE)
+# North America and Britain keep these ranges for fiction, so people try an agent out with them.
+_FICTIONAL = re.compile(r"\+1[2-9]\d\d55501\d\d|\+44(?:7700900|1632960)\d{3}")
+# Mexico's mobiles had a 1 after the country code until 2019, and people still give it.
+_OLD_MEXICAN_MOBILE = re.compile(r"^\W*\+ ?52\W*1(?=(?:\D*\d){10}\D*$)")
 
 
 def read_phone(text: str, region: str) -> str:
-    """Read a number as it is said or written in the region. A `ValueError` is for the model."""
-    words = re.sub(r"\b(?:oh|o)\b", "0", text.lower())
+    """Read a number that an operator wrote, which need only have the shape of the region's."""
+    return _in_e164(_whole_number(_as_digits(text, "en"), region))
+
+
+def read_spoken_phone(text: str, region: str, language: str = "en") -> str:
+    """Read a number that a caller gave, which must be in a range that is in use.
+
+    An extension is kept, as in "+12025550143 ext. 12". A `ValueError` is written for the model.
+    """
+    digits = _as_digits(text, "en")
+    if not _is_written(digits):
+        digits = _as_digits(text, language)
+    extended = _EXTENSION.fullmatch(digits)
+    number = _whole_number(extended[1] if extended else digits, region)
+    written = _in_e164(number)
+    if not (phonenumbers.is_valid_number(number) or _FICTIONAL.fullmatch(written)):
+        raise ValueError("is not a number in use; ask for it again, with its area code")
+    return f"{written} ext. {extended[2].replace(' ', '')}" if extended else written
+
+
+def _is_written(digits: str) -> bool:
+    extended = _EXTENSION.fullmatch(digits)
+    return bool(_WRITTEN.fullmatch(extended[1] if extended else digits))
+
+
+def _as_digits(text: str, language: str) -> str:
+    check_length(text)
+    words = re.sub(r"\b(?:oh|o)\b", "0", fold(text))
     # "eight hundred five five five" starts with 800, not 805.
-    digits = with_digits(re.sub(r"hundred(?! and)", "hundred,", words)).replace("plus", "+")
-    digits = re.sub(r"(double|triple) (\d)", lambda m: m[2] * _REPEATS[m[1]], digits)
+    digits = with_digits(re.sub(r"hundred(?! and)", "hundred,", words), language)
+    digits = re.sub(r"\b(?:plus|mas)\b", "+", digits)
+    return re.sub(r"(dou?ble|triple) (\d)", lambda m: m[2] * _REPEATS[m[1]], digits)
+
+
+def _whole_number(digits: str, region: str) -> PhoneNumber:
     if not (number := _parse(digits.replace(",", " ").replace("/", " "), region)):
         raise ValueError(
             "should be a whole phone number with its area code, and its country code if abroad"
         )
+    return number
+
+
+def _in_e164(number: PhoneNumber) -> str:
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
 
 
 def for_texts(address: str, region: str, *, receiving: bool) -> str | None:
-    """The number to use in a text. SIP addresses and withheld numbers have none."""
+    """Give the number to use in a text. SIP addresses and withheld numbers have none."""
     number = _parse(address[:64], region)
     if not number or (receiving and phonenumbers.number_type(number) in _NO_TEXTS):
         return None
-    return phonenumbers.format_number(number, PhoneNumberFormat.E164)
+    return _in_e164(number)
 
 
 def _parse(text: str, region: str) -> PhoneNumber | None:
@@ -40,7 +80,7 @@ def _parse(text: str, region: str) -> PhoneNumber | None:
     if not _WRITTEN.fullmatch(text):
         return None
     try:
-        number = phonenumbers.parse(text, region)
+        number = phonenumbers.parse(_OLD_MEXICAN_MOBILE.sub("+52", text), region)
     except phonenumbers.NumberParseException:
         return None
     return number if phonenumbers.is_valid_number(number) or _has_the_shape(number) else None

@@ -1,44 +1,58 @@
-"""Turns what the model gives for a field into its one proper form, or says why it cannot."""
+"""This module turns what the model gives for a field into its proper form, or says why not."""
 
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from time import thread_time
 from typing import Annotated, Any
 
 import regex
 from pydantic import PlainValidator, WithJsonSchema
 
+from offhook.skill.fields.answers import is_blank, is_placeholder, read_yes_no
 from offhook.skill.fields.dates import read_date, say_date
-from offhook.skill.fields.phones import read_phone
-from offhook.skill.fields.spec import ValueSpec
-from offhook.skill.fields.spoken import read_email, read_number, read_yes_no
+from offhook.skill.fields.emails import read_email
+from offhook.skill.fields.languages import check_length, fold
+from offhook.skill.fields.numbers import read_number
+from offhook.skill.fields.phones import read_spoken_phone
+from offhook.skill.fields.spec import FieldSpec, ValueSpec
+from offhook.skill.fields.times import read_time, say_time
 
 LONGEST_TEXT = 10_000
 MOST_ITEMS = 200
 
-_LONGEST_SPOKEN = 300
 _MATCH_SECONDS = 0.02
 _LIST_SECONDS = 0.1
 _JOINER = regex.compile(r"_|(?<=\p{L})-(?=\p{L})")
+_TYPED_CLOCK = regex.compile(r"(?:[7-9]|1[0-2]):[0-5][0-9]")
 _JSON_TYPES = ("integer", "number", "boolean", "array")
 _HOW_TO_GIVE = {
-    "date": "in the caller's own English words, such as tomorrow or March 3, or as YYYY-MM-DD",
+    "date": "in the caller's own words, such as tomorrow or March 3, or as YYYY-MM-DD",
+    "time": "a time of day, with AM or PM if the caller made that clear",
     "phone": "a phone number with its area code",
     "email": "an email address",
 }
 
 
 class Reader:
-    """Making one raises `ValueError` for rules that contradict each other or their type."""
+    """A reader checks the values of one field, and describes the field to the model.
 
-    def __init__(self, spec: ValueSpec, region: str, now: Callable[[], datetime]) -> None:
+    Making one raises `ValueError` for rules that contradict each other or their type. It reads
+    English, and also Spanish or French if that is the `language`.
+    """
+
+    def __init__(
+        self, spec: ValueSpec, region: str, now: Callable[[], datetime], language: str = "en"
+    ) -> None:
         self._spec = spec
         self._region = region
         self._now = now
+        self._language = language
         self._pattern = regex.compile(spec.expression) if spec.expression else None
-        self._items = spec.type == "array" and Reader(spec.items or ValueSpec(), region, now)
+        self._items = spec.type == "array" and Reader(
+            spec.items or ValueSpec(), region, now, language
+        )
         self._allowed = [self._rule("enum", text) for text in spec.allowed or ()]
         self._first_bounds = self._read_bounds()
         for least, most in (self._first_bounds, (spec.min_length, spec.max_length)):
@@ -47,17 +61,18 @@ class Reader:
 
     @property
     def is_closed(self) -> bool:
-        """Whether the YAML lists every value that it can have."""
+        """This tells whether the YAML lists every value that it can have."""
         if self._items:
             return self._items.is_closed
         return bool(self._allowed) or self._spec.type == "boolean"
 
     def schema(self, description: str | None = None) -> dict[str, Any]:
+        """Describe the field in JSON Schema."""
         spec = self._spec
         schema: dict[str, Any] = {"type": spec.type if spec.type in _JSON_TYPES else "string"}
         unit = "Items" if self._items else "Length"
         schema |= {f"min{unit}": spec.min_length, f"max{unit}": spec.max_length}
-        if spec.type != "date":
+        if spec.type not in ("date", "time"):
             schema["minimum"], schema["maximum"] = self._bounds()
         if spec.type == "string":
             schema["pattern"] = spec.expression
@@ -70,67 +85,97 @@ class Reader:
         return {key: value for key, value in schema.items() if value is not None}
 
     def annotation(self, description: str, default: Any = None) -> Any:
-        """The field as a type, for `Parameters.typed`."""
+        """Give the field as a type, for `Parameters.typed`."""
         schema = self.schema(description) | ({} if default is None else {"default": default})
         return Annotated[Any, PlainValidator(self.read), WithJsonSchema(schema)]
 
+    def is_missing(self, given: Any) -> bool:
+        """Tell whether the model gave nothing, or only a word such as "null" or "unknown"."""
+        if not isinstance(given, str) or is_blank(given):
+            return is_blank(given)
+        spec = self._spec
+        if not is_placeholder(given.strip(), spec.name if isinstance(spec, FieldSpec) else ""):
+            return False
+        # A word that the operator offers, as a choice or as a parameter's default, is a value.
+        offered = [*((spec.items or spec).allowed or ()), getattr(spec, "default", None)]
+        return _folded(given) not in map(_folded, offered)
+
     def read(self, given: Any) -> Any:
-        """A JSON value. The message of a `ValueError` follows the field's name."""
+        """Give the value as JSON. The message of a `ValueError` follows the field's name."""
+        if not is_blank(given) and self.is_missing(given):
+            raise ValueError("is a placeholder; ask the caller for it, or leave it out")
         if self._items:
             return self._read_list(self._items, given)
-        value = self._convert(_as_text(given))
+        # A JSON number is written the same way in every language.
+        value = self._convert(_as_text(given), self._language if isinstance(given, str) else "en")
         if self._allowed:
             return self._choose(value)
         least, most = self._bounds()
         if least is not None and value < least:
-            raise ValueError(_beyond(least, "at least", "on or after"))
+            raise ValueError(_beyond(least, "at least", "after"))
         if most is not None and value > most:
-            raise ValueError(_beyond(most, "at most", "on or before"))
+            raise ValueError(_beyond(most, "at most", "before"))
         if isinstance(value, str):
             self._check_length(len(value), "characters", LONGEST_TEXT)
             self._check_pattern(value)
+        if isinstance(value, time):
+            return f"{value:%H:%M}"
         return value.isoformat() if isinstance(value, date) else value
 
     def say(self, value: Any) -> str:
-        """A value that `read` gave, for the model to read back to the caller."""
+        """Write a value that `read` gave, for the model to read back to the caller."""
         if self._items and isinstance(value, list):
             return ", ".join(map(self._items.say, value))
         if isinstance(value, bool):
             return "yes" if value else "no"
-        if self._spec.type == "date":
-            with suppress(ValueError):  # Another tool may have saved it, in any form.
+        with suppress(ValueError):  # Another tool may have saved it, in any form.
+            if self._spec.type == "date":
                 return say_date(date.fromisoformat(str(value)))
+            if self._spec.type == "time":
+                return say_time(time.fromisoformat(str(value)))
         return str(value)
 
-    def _convert(self, text: str, *, is_rule: bool = False) -> Any:
+    def _convert(self, text: str, language: str) -> Any:
         kind = self._spec.type
         if kind in ("string", "choice"):
             return text
-        if len(text) > _LONGEST_SPOKEN:
-            raise ValueError(f"should have at most {_LONGEST_SPOKEN} characters")
+        check_length(text)
         match kind:
             case "boolean":
-                return read_yes_no(text)
+                return read_yes_no(text, language)
             case "email":
-                return read_email(text)
+                return read_email(text, language)
             case "phone":
-                return read_phone(text, self._region)
+                return read_spoken_phone(text, self._region, language)
             case "date":
-                today, latest = self._now().date(), None if is_rule else self._bounds()[1]
-                return read_date(text, today, past=latest is not None and latest <= today)
-        number = read_number(text)
+                now, latest = self._now(), self._bounds()[1]
+                past = latest is not None and latest <= now.date()
+                return read_date(text, now, past=past, language=language)
+            case "time":
+                least, most = self._bounds()
+                return read_time(
+                    text,
+                    language=language,
+                    fits=lambda at: (least or time.min) <= at <= (most or time.max),
+                )
+        number = read_number(text, language)
         if kind == "integer" and not isinstance(number, int):
             raise ValueError("should be a whole number")
         return number
 
     def _rule(self, name: str, text: str) -> Any:
+        """Read a rule of the YAML, where `tomorrow` is never in doubt and 9:30 is the morning."""
         try:
-            return self._convert(text, is_rule=True)
+            if self._spec.type == "date":
+                return read_date(text, self._now().date())
+            if self._spec.type == "time":
+                return read_time(f"{text}:00" if _TYPED_CLOCK.fullmatch(text) else text)
+            return self._convert(text, "en")
         except ValueError as error:
             raise ValueError(f'{name}: "{text}" {error}') from None
 
     def _bounds(self) -> tuple[Any, Any]:
-        """Those of a date are read each time, since `today` moves."""
+        """The bounds of a date are read each time, since `today` moves."""
         return self._read_bounds() if self._spec.type == "date" else self._first_bounds
 
     def _read_bounds(self) -> tuple[Any, Any]:
@@ -186,11 +231,6 @@ class Reader:
             raise ValueError(f"does not match the pattern {self._pattern.pattern}")
 
 
-def is_blank(given: Any) -> bool:
-    """Models send null or empty text for a value that they do not have."""
-    return given is None or (isinstance(given, str) and not given.strip())
-
-
 def _as_text(given: Any) -> str:
     if is_blank(given):
         raise ValueError("is empty")
@@ -202,10 +242,12 @@ def _as_text(given: Any) -> str:
 def _folded(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return " ".join(_JOINER.sub(" ", value[:LONGEST_TEXT].casefold().removesuffix(".")).split())
+    return " ".join(_JOINER.sub(" ", fold(value[:LONGEST_TEXT]).removesuffix(".")).split())
 
 
-def _beyond(bound: Any, for_numbers: str, for_dates: str) -> str:
+def _beyond(bound: Any, for_numbers: str, side: str) -> str:
     if isinstance(bound, date):
-        return f"should be {for_dates} {say_date(bound)}"
+        return f"should be on or {side} {say_date(bound)}"
+    if isinstance(bound, time):
+        return f"should be at or {side} {say_time(bound)}"
     return f"should be {for_numbers} {bound}"

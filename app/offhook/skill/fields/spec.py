@@ -1,4 +1,4 @@
-"""A field as the YAML describes it."""
+"""This module holds the options with which the YAML describes a field."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
@@ -20,14 +20,25 @@ _SPELLINGS = {
     "list": "array",
 }
 Kind = Annotated[
-    Literal["string", "integer", "number", "boolean", "email", "phone", "date", "choice", "array"],
+    Literal[
+        "string",
+        "integer",
+        "number",
+        "boolean",
+        "email",
+        "phone",
+        "date",
+        "time",
+        "choice",
+        "array",
+    ],
     BeforeValidator(lambda name: _SPELLINGS.get(name, name) if isinstance(name, str) else name),
 ]
 _TEXTS = ("string", "email", "phone")
 _SUITS = {
     "enum": ("string", "choice", "integer", "number"),
-    "minimum": ("integer", "number", "date"),
-    "maximum": ("integer", "number", "date"),
+    "minimum": ("integer", "number", "date", "time"),
+    "maximum": ("integer", "number", "date", "time"),
     "min_length": (*_TEXTS, "array"),
     "max_length": (*_TEXTS, "array"),
     "pattern": _TEXTS,
@@ -48,15 +59,15 @@ Bound = int | float | str
 
 
 class ValueSpec(Options):
-    """A type and its rules."""
+    """These options give a value's type and its rules."""
 
     type: Kind = Field(
         "string", description="Also text for string, yes_no for boolean, and list for array."
     )
     enum: list[str] | None = Field(None, min_length=1, description="The only values allowed.")
     choices: list[str] | None = Field(None, min_length=1, description="The same as enum.")
-    minimum: Bound | None = Field(None, description="The least number, or earliest date: today.")
-    maximum: Bound | None = Field(None, description="The greatest number, or latest date.")
+    minimum: Bound | None = Field(None, description="The least number, or earliest date or time.")
+    maximum: Bound | None = Field(None, description="The greatest number, or latest date or time.")
     min_length: int | None = Field(None, ge=0, description="The fewest characters or items.")
     max_length: int | None = Field(None, ge=1, description="The most characters or items.")
     pattern: Pattern | None = Field(None, description="A regular expression to find in the text.")
@@ -99,7 +110,7 @@ def _name(name: str) -> str:
 
 
 class FieldSpec(ValueSpec):
-    """One value for the model to give."""
+    """These options describe one named value for the model to give."""
 
     name: Annotated[str, AfterValidator(_name)] = Field(description="Its name in templates.")
     description: str | None = Field(None, description="What it is, for the model.")

@@ -1,10 +1,11 @@
-"""When a business is open, in its own timezone."""
+"""This module works out when a business is open, in its own timezone."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from offhook.skill.fields.dates import say_date
+from offhook.skill.fields.dates import say_date, say_day
 from offhook.skill.hours.holidays import Calendar, Holiday
 from offhook.skill.hours.shifts import Shifts, clock, spoken
 from offhook.skill.hours.week import by_weekday, spoken_week
@@ -13,8 +14,18 @@ _DAYS_AHEAD = 370
 _DAYS_TO_CLOSING = 8
 
 
+class OpenInterval(NamedTuple):
+    """This is one stretch of opening. Its ends are in UTC, where adding an hour adds an hour."""
+
+    opens: datetime
+    closes: datetime
+
+
 class Schedule:
-    """A shift belongs to the day that it starts on, so a holiday does not cut its eve short."""
+    """A schedule answers questions about opening hours and holidays.
+
+    A shift belongs to the day that it starts on, so a holiday does not cut its eve short.
+    """
 
     def __init__(
         self, hours: Mapping[str, Shifts], holidays: Iterable[Holiday], zone: ZoneInfo
@@ -24,12 +35,28 @@ class Schedule:
         self._calendar = Calendar(holidays)
         self.usual = spoken_week(self._week)
 
+    def open_intervals(self, day: date) -> list[OpenInterval]:
+        """List the shifts that start on a day, in order, with those that meet joined into one."""
+        intervals: list[OpenInterval] = []
+        for shift in self.shifts_on(day):
+            opens, closes = (self._local(day, minutes).astimezone(UTC) for minutes in shift)
+            if intervals and opens <= intervals[-1].closes:
+                opens = intervals.pop().opens
+            if opens < closes:  # Daylight saving can skip the whole of a short shift.
+                intervals.append(OpenInterval(opens, closes))
+        return intervals
+
+    def is_open_at(self, day: date, at: time) -> bool:
+        """Tell whether the business is open at a local time. It suits `read_time`'s `fits`."""
+        return self.is_open(datetime.combine(day, at, self.zone))
+
     def is_open(self, now: datetime) -> bool:
+        """Tell whether the business is open at a moment."""
         at = now.timestamp()
         return any(opens <= at for opens, _ in self._spans(now, 1))
 
     def status(self, now: datetime) -> str:
-        """Such as "open now, until 5 PM today", to follow "We are" or "Billing is"."""
+        """Give words such as "open now, until 5 PM today", to follow "We are"."""
         at = now.timestamp()
         if not self.is_open(now):
             return f"closed now, {self.next_opening(now)}"
@@ -43,6 +70,7 @@ class Schedule:
         return f"open now, until {self._when(until, now, closing=True)}"
 
     def next_opening(self, now: datetime, after: date | None = None) -> str:
+        """Give words such as "next open at 9 AM today", counting from now or `after` a day."""
         start = max(now, self._local(after + timedelta(1), 0)) if after else now
         at = start.timestamp()
         for opens, _ in self._spans(start, _DAYS_AHEAD):
@@ -51,16 +79,18 @@ class Schedule:
         return "with no opening planned"
 
     def shifts_on(self, day: date) -> Shifts:
+        """Give a day's shifts, as minutes on the clock from its midnight."""
         holiday = self._calendar.on(day)
         return holiday.hours if holiday else self._week[day.weekday()]
 
     def describe(self, day: date) -> str:
+        """Give a day's date and hours in words, with the name of any holiday."""
         holiday = self._calendar.on(day)
         why = f" ({holiday.name or 'a holiday'})" if holiday else ""
         return f"{say_date(day)}{why}: {spoken(self.shifts_on(day))}"
 
     def _spans(self, now: datetime, days: int) -> Iterator[tuple[float, float]]:
-        """The shifts that have not ended, as timestamps: local times repeat and skip."""
+        """Yield the shifts that have not ended, as timestamps: local times repeat and skip."""
         today, at = now.astimezone(self.zone).date(), now.timestamp()
         for offset in range(-1, days):
             day = today + timedelta(offset)
@@ -77,16 +107,11 @@ class Schedule:
         minutes = moment.hour * 60 + moment.minute
         # Closing at midnight is said of the day that ends.
         day = moment.date() - timedelta(closing and minutes == 0)
-        ahead = (day - now.astimezone(self.zone).date()).days
-        named = {0: "today", 1: f"tomorrow, {_date(day)}"}.get(ahead, f"on {_date(day)}")
-        return f"{clock(minutes)} {named}"
+        named = say_day(day, now.astimezone(self.zone))
+        return f"{clock(minutes)} {'' if named.startswith(('today', 'tomorrow')) else 'on '}{named}"
 
 
 class KeepsHours:
-    """A skill whose hours another skill may follow."""
+    """A skill inherits from this class to let other skills follow its `schedule`."""
 
     schedule: Schedule
-
-
-def _date(day: date) -> str:
-    return f"{day:%A, %B} {day.day}"

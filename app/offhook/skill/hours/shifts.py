@@ -1,8 +1,11 @@
 """One day's hours as people type them: `9am-5pm`, `9-12, 13-17`, `closed`, `24h`."""
 
 import re
+from datetime import time
 from itertools import pairwise
 from typing import NamedTuple
+
+from offhook.skill.fields.times import say_time
 
 DAY = 24 * 60
 NOON = 12 * 60
@@ -130,11 +133,8 @@ def _typed(shift: Shift) -> str:
 
 
 def clock(minutes: int) -> str:
-    """A time as it is spoken."""
-    hour, minute = divmod(minutes % DAY, 60)
-    if minute == 0 and hour in (0, 12):
-        return "noon" if hour else "midnight"
-    return f"{hour % 12 or 12}{f':{minute:02}' if minute else ''} {'AM' if hour < 12 else 'PM'}"
+    """Write a number of minutes past midnight as a person would say the time."""
+    return say_time(time(*divmod(minutes % DAY, 60)))
 
 
 def spoken(shifts: Shifts) -> str:

@@ -1,3 +1,5 @@
+"""The `play_background_file` skill plays audio from the hosts that the operator allows."""
+
 import re
 from collections.abc import Iterable
 from typing import Annotated

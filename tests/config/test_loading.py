@@ -203,15 +203,21 @@ async def test_a_raw_verbs_values_mean_what_was_typed(tmp_path):
         prompt: "Suite #200" #1 comment
         after_ai:
           - record_call: {stereo: yes, beep: off, terminators: 1, max_length: 60}
-          - pay: {charge_amount: 10.50, security_code: "${vars.ask}"}
+          - pay: {payment_connector_url: u, charge_amount: 10.50, security_code: "${vars.ask}"}
           - join_conference: {name: 7, beep: true}
-          - request: {body: {name: 1}}
+          - request: {url: u, body: {name: 1}}
     """
     assert (await load(tmp_path, verbs)).config.after_ai == [
         {"record_call": {"stereo": True, "beep": False, "terminators": "1", "max_length": 60}},
-        {"pay": {"charge_amount": "10.50", "security_code": "${vars.ask}"}},
+        {
+            "pay": {
+                "payment_connector_url": "u",
+                "charge_amount": "10.50",
+                "security_code": "${vars.ask}",
+            }
+        },
         {"join_conference": {"name": "7", "beep": "true"}},
-        {"request": {"body": {"name": 1}}},
+        {"request": {"url": "u", "body": {"name": 1}}},
     ]
 
 

@@ -1,9 +1,10 @@
-"""Generates docs/skills-reference.md from the built-ins' manifests: `make docs`."""
+"""Generates docs/skills-reference.md from the manifests. `make docs` writes both references."""
 
 import inspect
 
 from offhook import Skill, SkillRegistry
 from offhook.loading.catalogue import options_of, tool_names
+from tests.docs import actions_reference
 from tests.support.server import ROOT
 
 PAGE = ROOT / "docs/skills-reference.md"
@@ -36,3 +37,4 @@ def generate():
 
 if __name__ == "__main__":
     PAGE.write_text(generate(), encoding="utf-8")
+    actions_reference.PAGE.write_text(actions_reference.generate(), encoding="utf-8")

@@ -3,7 +3,8 @@ import inspect
 import pytest
 
 from offhook import SwaigFunctionResult
-from tests.support.oracle import assert_valid, is_valid
+from offhook.protocol.verb_parameters import OTHER_VERBS, PARAMETERS
+from tests.support.oracle import assert_valid, is_valid, verb_parameters
 
 URL = "https://example.com/a.mp3"
 IN_THE_SCHEMA = {
@@ -96,3 +97,15 @@ def test_an_instruction_is_kept_apart_from_the_facts():
 def test_a_hold_that_the_platform_would_alter_is_refused():
     with pytest.raises(ValueError, match="900"):
         SwaigFunctionResult().hold(901)
+
+
+def test_a_keyword_that_offhook_does_not_know_reaches_the_verb():
+    [action] = SwaigFunctionResult().play(URL, volume=2, a_newer_one=1).actions
+    assert action["SWML"]["sections"]["main"] == [
+        {"play": {"url": URL, "volume": 2, "a_newer_one": 1}}
+    ]
+
+
+def test_every_parameter_in_the_platforms_schema_is_known():
+    for verb, names in verb_parameters().items():
+        assert verb in OTHER_VERBS or names <= PARAMETERS[verb].keys(), verb

@@ -78,6 +78,14 @@ async def test_no_answer_brings_the_caller_back():
     assert "Nobody answered" in json.dumps(outcome.actions)
 
 
+async def test_a_phone_transfer_that_nothing_returns_from_ends_the_agent():
+    async with agent(BILLING | {"if_unanswered": "Please call later."}) as harness:
+        outcome = await transfer(harness, "billing")
+    assert outcome.actions[0]["transfer"] is True
+    assert play(outcome.reply) == (["+12025550111"], "hung up")
+    assert "say:Please call later." in json.dumps(outcome.actions)
+
+
 async def test_a_destination_that_is_not_final_returns_the_caller_afterwards():
     async with agent(BILLING | {"final": False}) as harness:
         assert play((await transfer(harness, "billing")).reply, ["+12025550111"])[1] == "back"

@@ -7,11 +7,30 @@ from importlib.metadata import distribution
 import jsonschema_rs
 
 
-@cache
-def _validator(definition):
-    schema = json.loads(
+def _schema():
+    return json.loads(
         distribution("signalwire-sdk").locate_file("signalwire/schema.json").read_text()
     )
+
+
+def verb_parameters():
+    """The names of each verb's parameters."""
+    definitions = _schema()["$defs"]
+
+    def properties(part):
+        if "$ref" in part:
+            return properties(definitions[part["$ref"].rpartition("/")[2]])
+        choices = [*part.get("anyOf", ()), *part.get("oneOf", ())]
+        inherited = {name: kind for one in choices for name, kind in properties(one).items()}
+        return inherited | part.get("properties", {})
+
+    verbs = properties(definitions["SWMLMethod"])
+    return {verb: properties(part).keys() for verb, part in verbs.items()}
+
+
+@cache
+def _validator(definition):
+    schema = _schema()
     schema.pop("$id")
     # `SWMLAction` refers to the root by its $id. Pointing it inward keeps validation offline.
     text = json.dumps(schema).replace('"SWMLObject.json"', '"#/$defs/Root"')

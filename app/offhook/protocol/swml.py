@@ -1,13 +1,14 @@
 """The parts of a SWML document, as an operator writes them."""
 
-from functools import cache
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
-from typing_extensions import TypedDict
+from pydantic import BeforeValidator, Field, model_validator
 
-from offhook.protocol.model import UNLESS_EXPANDED, Model, OneOrMore, did_you_mean
+from offhook.protocol.model import Model, OneOrMore
 from offhook.protocol.prompt import Text, Wording
+from offhook.protocol.script import Verb as Verb
+from offhook.protocol.script import document as document
+from offhook.protocol.verb_parameters import AudioFormat, Direction
 
 NativeFunction = Literal["check_time", "wait_seconds", "wait_for_user", "adjust_response_latency"]
 BuiltInFunction = Literal[
@@ -24,49 +25,6 @@ RESERVED_FUNCTIONS = frozenset(
     (*get_args(BuiltInFunction), *HOOKS.values())
 ) | {"start_hook", "stop_hook", "gather_submit", "check_for_input"}  # fmt: skip
 
-VERBS = frozenset(
-    """ai ai_sidecar amazon_bedrock answer cond connect denoise detect_machine enter_queue execute
-    goto hangup join_conference join_room label live_transcribe live_translate pay play prompt
-    receive_fax record record_call request return send_digits send_fax send_sms set sip_refer
-    sleep stop_denoise stop_record_call stop_tap switch tap transfer unset user_event""".split()  # noqa: SIM905
-)
-# The parameters of raw verbs whose type cannot be told from how they are typed.
-_TEXTS = """body charge_amount control_id description digits from from_number label name password
-    queue_name terminators to to_number username"""
-_FLAGS = """answer_on_bridge auto_answer beep detect_message_end end_on_exit muted save_variables
-    security_code start_on_enter stereo wait webrtc_media"""
-
-
-def document(verbs: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"version": "1.0.0", "sections": {"main": verbs}}
-
-
-@cache
-def _parameters(verb: str) -> TypeAdapter[dict[str, dict[str, Any]]]:
-    kinds: dict[str, Any] = dict.fromkeys(_FLAGS.split(), Annotated[bool, UNLESS_EXPANDED])
-    kinds |= dict.fromkeys(_TEXTS.split() + ["beep"] * (verb == "join_conference"), str)
-    typed = cast(Any, TypedDict)("Parameters", kinds, total=False)
-    return TypeAdapter(dict[str, typed])  # type: ignore[valid-type]
-
-
-def _one_verb(entry: dict[str, Any]) -> dict[str, Any]:
-    if len(entry) != 1:
-        raise ValueError("each entry holds exactly one verb; indent its parameters under it")
-    [(verb, value)] = entry.items()
-    if verb not in VERBS:
-        raise ValueError(f'unknown verb "{verb}"{did_you_mean(verb, VERBS)}')
-    if isinstance(value, dict) and verb not in ("set", "return"):
-        scalars = {key: item for key, item in value.items() if isinstance(item, str | int | float)}
-        value = value | _parameters(verb).validate_python({verb: scalars})[verb]
-    return {verb: {} if value is None else value}
-
-
-Verb = Annotated[
-    dict[str, Any],
-    BeforeValidator(lambda entry: {entry: {}} if isinstance(entry, str) else entry),
-    AfterValidator(_one_verb),
-]
-
 # Phrases by language code. A plain list serves every language.
 Fillers = Annotated[
     dict[str, OneOrMore[str]],
@@ -80,9 +38,9 @@ class Answer(Model):
 
 
 class Recording(Model):
-    format: Literal["wav", "mp3", "mp4"] = "wav"
+    format: AudioFormat = "wav"
     stereo: bool | None = None
-    direction: Literal["both", "speak", "listen"] | None = None
+    direction: Direction | None = None
     beep: bool | None = None
     control_id: str | None = None
     max_length: int | None = Field(None, gt=0)

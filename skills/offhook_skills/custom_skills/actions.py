@@ -1,15 +1,11 @@
-"""`actions` in the YAML. Each is a method of `SwaigFunctionResult`, known by its signature."""
+"""Compiles a tool's `actions`. Each is a method of `SwaigFunctionResult`."""
 
-import inspect
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, cast
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-
-from offhook import Call, SwaigFunctionResult, did_you_mean
+from offhook import Call, OptionError, Peers, SwaigFunctionResult, did_you_mean
 from offhook.skill.fields import LONGEST_SMS, for_texts, read_yes_no
 from offhook.skill.templates import (
     Compiler,
@@ -19,87 +15,31 @@ from offhook.skill.templates import (
     TemplateFault,
     leaves,
     lines_of,
-    render,
 )
-from offhook_skills.custom_skills.addresses import free_choice
+from offhook_skills.custom_skills.addresses import free_choices
+from offhook_skills.custom_skills.expansions import keep_expansions, render_defused
 from offhook_skills.custom_skills.options import ToolSpec
+from offhook_skills.custom_skills.signatures import (
+    FROM_THE_CALL,
+    METHODS,
+    checked,
+    signature_of,
+    takes,
+)
 
-METHODS = {
-    name: method
-    for name, method in inspect.getmembers(SwaigFunctionResult, inspect.isfunction)
-    if not name.startswith("_") and name != "to_dict"
-}
 WRITES = ("send_sms", "pay")
 
-_LENIENT = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
-_FROM_THE_CALL = ("to", "from")
-_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
-
-
-@dataclass(frozen=True)
-class Signature:
-    hints: dict[str, Any]
-    """By the YAML's name for each parameter, which has no trailing underscore."""
-    required: tuple[str, ...]
-    takes_more: bool
-
-    def name_arguments(self, given: Any) -> dict[str, Any]:
-        """A value that is not a mapping of the parameters belongs to the first of them."""
-        first = next(iter(self.hints), None)
-        hint = self.hints.get(first or "")
-        if isinstance(given, dict):
-            wants_mapping = Mapping in map(get_origin, (hint, *get_args(hint)))
-            is_whole = wants_mapping and (len(self.hints) == 1 or first not in given)
-            if is_whole:
-                return {str(first): given}
-            # A verb's other parameters have no hint to say that `yes` is a boolean.
-            return {
-                key: value if key in self.hints else _SWITCHES.get(str(value).lower(), value)
-                for key, value in given.items()
-            }
-        if given is None or (given is True and not _takes(hint, True)):
-            return {}
-        if first is None:
-            raise TemplateFault("it takes no value; write its name alone")
-        return {first: given}
-
-
-@cache
-def _signature(name: str) -> Signature:
-    hints = get_type_hints(METHODS[name])
-    _, *parameters = inspect.signature(METHODS[name]).parameters.values()
-    named = {p.name.removesuffix("_"): p for p in parameters if p.kind != p.VAR_KEYWORD}
-    required = [key for key, p in named.items() if p.default is p.empty]
-    return Signature(
-        {key: hints[p.name] for key, p in named.items()},
-        tuple(key for key in required if name != "send_sms" or key not in _FROM_THE_CALL),
-        len(named) < len(parameters),
-    )
-
-
-@cache
-def _adapter(hint: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(hint, config=_LENIENT)
-
-
-def _takes(hint: Any, value: Any) -> bool:
-    try:
-        return _adapter(hint).validate_python(value, strict=True) is value
-    except ValidationError:
-        return False
-
-
-def _checked(key: str, hint: Any, value: Any) -> Any:
-    try:
-        return _adapter(hint).validate_python(value)
-    except ValidationError as error:
-        if error.errors()[0]["type"] == "sequence_str":
-            return _checked(key, hint, [value])
-        raise TemplateFault(f"{key} {error.errors()[0]['msg'].removeprefix('Input ')}") from None
+# Left out, these would mean something else: another number, or no charge.
+_NEEDED_IF_WRITTEN = (*FROM_THE_CALL, "charge_amount")
+# At load, these stand in for a template's value. A verb takes an expansion in any place.
+_ANY_TEXT = "+12025550100"
+_ANY_VALUE = "${value}"
 
 
 @dataclass(frozen=True)
 class Action:
+    """This is one entry of `actions`, with its templates compiled."""
+
     name: str
     arguments: dict[str, Any]
     when: Template | None
@@ -109,32 +49,39 @@ class Action:
         """Raises `TemplateFault`, and then adds nothing."""
         if self.when and not _holds(self.when.condition(scope)):
             return
-        values = render(self.arguments, scope)
+        values = render_defused(self.arguments, scope)
         for key in self.arguments:
-            is_needed = key in _signature(self.name).required or key in _FROM_THE_CALL
+            is_needed = key in signature_of(self.name).required or key in _NEEDED_IF_WRITTEN
             if is_needed and values.get(key) in (None, ""):
                 raise TemplateFault(f'there is no value for "{key}"')
         if self.name == "send_sms":
-            values = dict(zip(_FROM_THE_CALL, lines_of(call), strict=True)) | values
+            values = dict(zip(FROM_THE_CALL, lines_of(call), strict=True)) | values
         self.apply(reply, values)
 
     def apply(self, reply: SwaigFunctionResult, values: dict[str, Any]) -> None:
-        hints = _signature(self.name).hints
-        values = {key: _checked(key, hints.get(key, Any), value) for key, value in values.items()}
+        """Add the action with these values, in which outside text must be defused already."""
+        hints = signature_of(self.name).hints
+        values = {key: checked(key, hints.get(key, Any), value) for key, value in values.items()}
         if self.name == "send_sms":
             self._check_text(values)
         elif self.name == "connect":
-            for key in filter(values.get, _FROM_THE_CALL):
+            for key in filter(values.get, FROM_THE_CALL):
                 values[key] = for_texts(values[key], self.region, receiving=False) or values[key]
-        if "from" in values and "from" in hints:
+        if "from" in values:
             values["from_"] = values.pop("from")
+        made = SwaigFunctionResult(post_process=reply.post_process)
         try:
-            METHODS[self.name](reply, **values)
+            METHODS[self.name](made, **values)
         except (TypeError, ValueError) as error:
             raise TemplateFault(str(error)) from None
+        if signature_of(self.name).options:
+            [action] = made.actions
+            action["SWML"] = checked("script", signature_of("swml").hints["script"], action["SWML"])
+        reply.actions += keep_expansions(made.actions)
+        reply.post_process = made.post_process
 
     def _check_text(self, values: dict[str, Any]) -> None:
-        for key in _FROM_THE_CALL:
+        for key in FROM_THE_CALL:
             values[key] = for_texts(values[key], self.region, receiving=key == "to")
             if not values[key]:
                 raise TemplateFault(f'"{key}" is not a number that can be used for texts')
@@ -163,29 +110,58 @@ def compile_actions(
             compiler.report(str(fault), *at)
             continue
         actions.append(action)
-        named = _signature(action.name).hints
-        for path, template in () if spec.allow_arbitrary else leaves(action.arguments):
-            if source := free_choice(action.name, path, named, template, closed):
-                compiler.report(
-                    f"{source} would let the model choose any address; take it from the call, the"
-                    " result or a parameter with an enum, or set allow_arbitrary: true on the tool",
-                    *at,
-                    action.name,
-                    *path,
-                )
+        for path, source in () if spec.allow_arbitrary else _free_choices(entry, action, closed):
+            compiler.report(
+                f"{source} would let the model choose any address; take it from the call, the"
+                " result or a parameter with an enum, or set allow_arbitrary: true on the tool",
+                *at,
+                action.name,
+                *path,
+            )
     return actions
 
 
-def _compile(entry: Any, compiler: Compiler, at: Location, region: str) -> Action:
+def check_moves(tools: Sequence[ToolSpec], peers: Peers) -> Iterator[OptionError]:
+    """Find each `change_step` and `change_context` that names a place which the agent lacks."""
+    contexts = cast(Any, peers).config.contexts
+    steps = [step.name for context in contexts.values() for step in context.steps]
+    places = {"change_step": steps and [*steps, "next"], "change_context": list(contexts)}
+    for index, spec in enumerate(tools):
+        for position, entry in enumerate(spec.actions):
+            for action, known in places.items():
+                given = entry.get(action) if isinstance(entry, dict) else None
+                name = given.get("name") if isinstance(given, dict) else given
+                if name is None or "{" in str(name) or str(name) in known:
+                    continue
+                hint = did_you_mean(str(name), known) if known else "; the agent has no contexts"
+                kind = action.removeprefix("change_")
+                message = f'{spec.name}.actions.{action}: unknown {kind} "{name}"{hint}'
+                yield OptionError(message, "tools", index, "actions", position, action)
+
+
+def _free_choices(
+    entry: Any, action: Action, closed: Collection[str]
+) -> Iterator[tuple[Location, str]]:
+    typed = signature_of(action.name).name_arguments(_parts_of(entry)[1])
+    return free_choices(action.name, typed, action.arguments, closed)
+
+
+def _parts_of(entry: Any) -> tuple[str, Any, Any]:
+    """Return the action's name, what it was given and its condition."""
     entry = dict(entry) if isinstance(entry, dict) else {str(entry): None}
     when = entry.pop("when", None)
     if len(entry) != 1:
         raise TemplateFault("each entry holds one action; indent its parameters under it")
     [(name, given)] = entry.items()
+    return str(name), given, when
+
+
+def _compile(entry: Any, compiler: Compiler, at: Location, region: str) -> Action:
+    name, given, when = _parts_of(entry)
     if name not in METHODS:
         raise TemplateFault(f'unknown action "{name}"{did_you_mean(name, METHODS)}')
     try:
-        arguments = compiler.tree(_signature(name).name_arguments(given), *at, name)
+        arguments = compiler.tree(signature_of(name).name_arguments(given), *at, name)
         condition = None if when is None else compiler.text(_condition(when), *at, "when")
         action = Action(name, arguments, condition, region)
         _rehearse(action)
@@ -203,19 +179,35 @@ def _condition(when: Any) -> str:
 
 def _rehearse(action: Action) -> None:
     """Find at load whatever does not depend on the call."""
-    signature = _signature(action.name)
+    signature = signature_of(action.name)
+    known = [*signature.hints, *signature.options]
     for key in action.arguments:
-        if key not in signature.hints and not signature.takes_more:
-            hint = did_you_mean(key, signature.hints) or f"; it has: {', '.join(signature.hints)}"
+        if key not in known:
+            hint = did_you_mean(str(key), known) or f"; it has: {', '.join(known) or 'none'}"
             raise TemplateFault(f'unknown option "{key}"{hint}')
     for key in signature.required:
         if key not in action.arguments:
             raise TemplateFault(f'it needs "{key}"')
-    templated = {str(path[0]) for path, _ in leaves(action.arguments)}
-    fixed = render({k: v for k, v in action.arguments.items() if k not in templated}, {})
-    for key, value in fixed.items():
-        _checked(key, signature.hints.get(key, Any), value)
-    sample = "+12025550100"
-    if all(_takes(signature.hints.get(key, Any), sample) for key in templated):
-        defaults = _FROM_THE_CALL if action.name == "send_sms" else ()
-        action.apply(SwaigFunctionResult(), dict.fromkeys((*defaults, *templated), sample) | fixed)
+    values = dict.fromkeys(FROM_THE_CALL if action.name == "send_sms" else (), _ANY_TEXT)
+    unknown = []
+    for key, tree in action.arguments.items():
+        hint = signature.hints.get(key, Any)
+        is_in_verb = key in signature.options or (key == "script" and type(tree) in (dict, list))
+        if is_in_verb or not any(leaves(tree)):
+            values[key] = checked(key, hint, _with_stand_ins(tree))
+        elif takes(hint, _ANY_TEXT) or key == "media":
+            values[key] = _ANY_TEXT
+        else:
+            unknown.append(key)
+    if not set(unknown) & set(signature.required):
+        action.apply(SwaigFunctionResult(), values)
+
+
+def _with_stand_ins(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: _with_stand_ins(item) for key, item in tree.items()}
+    if isinstance(tree, list):
+        return [_with_stand_ins(item) for item in tree]
+    if isinstance(tree, Template):
+        return tree.opening if tree.is_fixed else _ANY_VALUE
+    return tree

@@ -12,6 +12,8 @@ RING_SECONDS = 30
 
 
 class Destination(Options):
+    """A destination is one place that calls can be put through to."""
+
     name: str = Field(min_length=1, description="What the model asks for, in any case.")
     aliases: OneOrMore[str] = Field([], description="Other names for it.")
     description: str | None = Field(None, description="When to use it, for the model.")
@@ -26,6 +28,11 @@ class Destination(Options):
     message: str | None = Field(None, description="What the caller hears first.")
     fallback: str | None = Field(
         None, description="The destination to try when this one is closed or does not answer."
+    )
+    if_unanswered: str | None = Field(
+        None,
+        min_length=1,
+        description="If nobody answers, say this and hang up. By default the agent carries on.",
     )
     ring_seconds: int = Field(RING_SECONDS, ge=5, le=240, description="How long to let it ring.")
     final: bool = Field(
@@ -69,6 +76,8 @@ def _named(name: str, rest: Any) -> Any:
 
 
 class TransferConfig(SkillConfig):
+    """These are the options of `swml_transfer`."""
+
     patterns: Annotated[
         list[Destination],
         keyed_by("name", _named, list[Destination] | dict[str, Any]),

@@ -1,3 +1,5 @@
+"""The `swml_transfer` skill turns the name of a destination into a script that rings it."""
+
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -89,9 +91,11 @@ class SwmlTransfer(Skill):
         response = f'{obstacles} Transferring to {first.options.name}. Tell the caller: "{words}"'
         last, _ = stops[-1]
         # Only while the agent stays on the call can an unanswered caller come back to it.
-        final = not last.connect and all(route.options.final for route, _ in stops)
+        farewell = asked.options.if_unanswered or last.options.if_unanswered
+        can_return = last.connect and not farewell
+        final = not can_return and all(route.options.final for route, _ in stops)
         result = SwaigFunctionResult(response.strip()).after_speaking()
-        return result.swml(_verbs(stops), transfer=final)
+        return result.swml(_verbs(stops, farewell), transfer=final)
 
     @tool
     async def list_transfer_destinations(self, call: Call) -> str:
@@ -142,7 +146,9 @@ class SwmlTransfer(Skill):
         return call.agent.url_of(route.options.agent) if route.options.agent else route.address
 
 
-def _verbs(stops: Sequence[tuple[Route, str]]) -> Verbs:
+def _verbs(stops: Sequence[tuple[Route, str]], farewell: str | None) -> Verbs:
+    if not stops and farewell:
+        return [{"play": {"url": f"say:{farewell}"}}, {"hangup": {}}]
     if not stops:
         return [{"set": {"ai_response": _NO_ANSWER}}]
     route, address = stops[0]
@@ -152,7 +158,7 @@ def _verbs(stops: Sequence[tuple[Route, str]]) -> Verbs:
     outcome = {
         "variable": "connect_result",
         "case": {"connected": [{"hangup": {}} if route.options.final else come_back]},
-        "default": _verbs(stops[1:]),
+        "default": _verbs(stops[1:], farewell),
     }
     return [{"connect": route.connect}, {"switch": outcome}]
 

@@ -1,9 +1,16 @@
+import re
+
 import pytest
 from aiohttp import web
+from hypothesis import given
+from hypothesis import strategies as st
 
-from offhook_skills.custom_skills.actions import METHODS
+from offhook.skill.templates import Template
+from offhook_skills.custom_skills.actions import check_moves
+from offhook_skills.custom_skills.expansions import render_defused
+from offhook_skills.custom_skills.signatures import METHODS
 from tests.protocol.test_result import OUTSIDE_THE_SCHEMA
-from tests.support.custom_tools import load_error, run_tool, with_tool
+from tests.support.custom_tools import load_error, run_tool, with_skills, with_tool
 from tests.support.oracle import assert_valid
 
 URL = "https://example.com/a"
@@ -22,6 +29,20 @@ def text(to="+12025550143", body="Hi Ann"):
     return verb("send_sms", to_number=to, from_number="+12025550100", body=body)
 
 
+def payment(**parameters):
+    action = verb("pay", payment_connector_url=URL, **parameters)
+    action["SWML"]["sections"]["main"].insert(0, {"set": {"ai_response": "${pay_result}"}})
+    return action
+
+
+def verbs_of(outcome):
+    return outcome.actions[0]["SWML"]["sections"]["main"]
+
+
+CONTEXTS = {
+    "default": {"steps": [{"name": "greet", "text": "Greet."}]},
+    "sales": {"steps": [{"name": "offer", "text": "Sell."}]},
+}
 WHO = "{{ args.who }}"
 SEVEN = "{{ args.n }}"
 # Each action as it is written, and as it is sent if that differs.
@@ -65,8 +86,8 @@ EVERY = {
     "tap": ("wss://example.com", verb("tap", uri="wss://example.com", direction="both")),
     "stop_tap": ("a", verb("stop_tap", control_id="a")),
     "pay": (
-        {"payment_connector_url": URL, "charge_amount": SEVEN},
-        verb("pay", payment_connector_url=URL, charge_amount="7"),
+        {"payment_connector_url": URL, "charge_amount": SEVEN, "ai_response": "${pay_result}"},
+        payment(charge_amount="7"),
     ),
     "transfer_script": ("main", {"transfer": {"dest": "main", "summarize": False}}),
     "wait_for_user": ("answer_first",),
@@ -85,9 +106,15 @@ EVERY = {
 PARAMETERS = ["who", {"name": "n", "type": "integer"}]
 
 
+def with_actions(*actions, contexts=CONTEXTS, **tool):
+    tool = {"name": "act", "description": "Acts.", "parameters": PARAMETERS} | tool
+    tools = [tool | {"actions": list(actions)}]
+    return with_skills({"custom_skills": {"tools": tools}}, contexts=contexts)
+
+
 async def act(*actions, **tool):
-    given = {"who": "Ann", "n": 7}
-    return await run_tool(given, **{"parameters": PARAMETERS, "actions": list(actions)} | tool)
+    async with with_actions(*actions, **tool) as harness:
+        return await harness.call("act", who="Ann", n=7)
 
 
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"after_speaking"}))
@@ -132,7 +159,19 @@ async def test_an_action_can_have_a_condition(when, holds):
     [
         ("hang_up", 'did you mean "hangup"?'),
         ({"hangup": False}, "takes no value"),
-        ({"connect": {"too": DESK}}, 'needs "to"'),
+        ({"connect": {"timeout": 5}}, 'needs "to"'),
+        ({"connect": {"to": DESK, "wisper": "hi"}}, 'unknown option "wisper"'),
+        ({"connect": {"to": "{{ call.caller }}", "timeout": "long"}}, "timeout should be"),
+        ({"connect": {"to": DESK, "confirm": [{"ply": "say:Hi"}]}}, 'did you mean "play"?'),
+        ({"pay": {"payment_connector_url": URL, "amount": "12.00"}}, 'mean "charge_amount"?'),
+        ({"pay": {"payment_connector_url": URL, "charge_amount": "$12"}}, "such as 12.50"),
+        ({"swml": [{"conect": {"to": DESK}}]}, 'did you mean "connect"?'),
+        ({"swml": [{"send_sms": {"to": DESK, "body": WHO}}]}, 'unknown parameter "to"'),
+        ({"swml": [{"connect": {"parallel": [{"too": DESK}]}}]}, 'did you mean "to"?'),
+        ({"swml": [{"switch": {"variable": "a", "case": {"b": ["hang"]}}}]}, 'mean "hangup"?'),
+        ({"swml": [{"cond": [{"when": "a", "than": []}]}]}, 'did you mean "then"?'),
+        ({"swml": {"sections": {"main": [{"play": {}}]}}}, "play needs url or urls"),
+        ({"swml": {"connect": {"to": DESK}}}, "give a list of verbs"),
         ({"send_sms": {"bdy": "Hi"}}, 'did you mean "body"?'),
         ({"send_sms": {"to": "desk", "body": WHO}}, "not a number"),
         ({"send_sms": None, "body": "Hi"}, "indent its parameters"),
@@ -158,6 +197,8 @@ async def test_a_faulty_action_is_a_load_error(action, words):
         {"playback_bg": f"https://example.com/{WHO}"},
         {"transfer": "{{ global_data.next }}"},
         {"join_room": WHO},
+        {"connect": "${global_data.gathered_info.phone}"},
+        {"connect": {"to": DESK, "transfer_after_bridge": WHO}},
         {"swml": [{"connect": {"to": WHO}}]},
         {"add_action": {"name": "transfer", "value": {"dest": WHO}}},
     ],
@@ -193,3 +234,66 @@ async def test_a_tool_that_texts_is_a_write_and_its_words_stay_text():
 async def test_toggling_an_unknown_tool_is_a_warning():
     async with with_tool(actions=[{"toggle_functions": {"acts": True}}]) as harness:
         assert 'unknown tool "acts"; did you mean "act"?' in str(harness.agent.warnings[0])
+
+
+async def test_a_payment_tells_the_model_its_result_and_sends_strings():
+    options = {"charge_amount": 12.5, "security_code": "no", "postal_code": True, "timeout": SEVEN}
+    told, paid = verbs_of(await act({"pay": {"payment_connector_url": URL, **options}}))
+    assert "${pay_result}" in told["set"]["ai_response"]
+    assert paid["pay"] == {
+        "payment_connector_url": URL,
+        "charge_amount": "12.50",
+        "security_code": "false",
+        "postal_code": "true",
+        "timeout": "7",
+    }
+
+
+async def test_a_payment_whose_amount_was_left_out_is_not_started():
+    pay = {"pay": {"payment_connector_url": URL, "charge_amount": SEVEN}}
+    async with with_actions(pay) as harness:
+        outcome = await harness.call("act")
+    assert 'no value for "charge_amount"' in outcome.response
+
+
+@pytest.mark.parametrize(
+    ("typed", "who", "sent"),
+    [
+        ("Hear ${record_url}", "", "Hear ${record_url}"),
+        (f"{WHO} left ${{record_url}}", "${envs.key}", "$ {envs.key} left ${record_url}"),
+        (f"Pay ${WHO}", "{envs.key}", "Pay $ {envs.key}"),
+        (f"{WHO}{WHO}", "{envs.key}$", "{envs.key}$ {envs.key}$"),
+        (f"${{envs.{WHO} }}", "key", "$ {envs.key }"),
+        (WHO, "%{envs.key}", "% {envs.key}"),
+    ],
+)
+async def test_only_the_expansions_that_the_operator_typed_pass(typed, who, sent):
+    sms = {"to_number": DESK, "from_number": DESK, "body": typed}
+    async with with_actions({"swml": ["record", {"send_sms": sms}]}) as harness:
+        outcome = await harness.call("act", who=who or "Ann")
+    assert verbs_of(outcome) == [{"record": {}}, {"send_sms": sms | {"body": sent}}]
+
+
+@given(
+    st.lists(st.sampled_from(["$", "%", " {x}", "} ", "${own}", "{{ a }}", "{{ b }}"]), min_size=1),
+    *[st.text("$%@{}x\0", max_size=5)] * 2,
+)
+def test_no_value_makes_an_expansion_or_undoes_one(pieces, a, b):
+    typed = "".join(pieces).replace("${{", "$ {{").replace("%{{", "% {{")
+    sent = render_defused(Template.of(typed), {"a": a, "b": b})
+    assert re.findall(r"[$%@]\{.{0,4}", sent) == ["${own}"] * pieces.count("${own}")
+
+
+@pytest.mark.parametrize(
+    ("action", "contexts", "words"),
+    [
+        ({"change_step": "ofer"}, CONTEXTS, 'unknown step "ofer"; did you mean "offer"?'),
+        ({"change_context": {"name": "sale"}}, CONTEXTS, 'did you mean "sales"?'),
+        ({"change_step": "next"}, {}, "the agent has no contexts"),
+    ],
+)
+async def test_a_move_to_a_place_that_is_not_there_is_found(action, contexts, words):
+    async with with_actions({"say": "Hi"}, contexts=contexts) as harness:
+        [spec] = harness.agent.skills["custom_skills"].config.tools
+        [fault] = check_moves([spec.model_copy(update={"actions": [action]})], harness.agent)
+    assert words in str(fault)

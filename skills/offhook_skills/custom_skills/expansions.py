@@ -1,0 +1,48 @@
+"""Lets the platform expand the `${...}` that the operator typed in an action, and no other."""
+
+import re
+from typing import Any
+
+from offhook import Verbatim, defuse, map_strings
+from offhook.skill.templates import OMITTED, Scope, Template
+
+# While a template is filled, this stands on each side of every value that it puts in.
+_EDGE = "\0"
+_OPENING = re.compile(r"(?<=[$%@])\{")
+
+
+def render_defused(tree: Any, scope: Scope) -> Any:
+    """Fill in the templates, so that each expansion left in the result was typed whole."""
+    if isinstance(tree, dict):
+        values = ((key, render_defused(item, scope)) for key, item in tree.items())
+        return {key: value for key, value in values if value is not OMITTED}
+    if isinstance(tree, list):
+        return [value for item in tree if (value := render_defused(item, scope)) is not OMITTED]
+    if not isinstance(tree, Template):
+        return tree
+    if tree.is_lone:
+        return map_strings(tree.value(scope), defuse)
+    return _join(tree.text(scope, lambda text: f"{_EDGE}{defuse(text.replace(_EDGE, ''))}{_EDGE}"))
+
+
+def keep_expansions(data: Any) -> Any:
+    """Mark what `render_defused` left, or the last step of the reply would defuse it too."""
+    return map_strings(data, lambda text: Verbatim(text) if _OPENING.search(text) else text)
+
+
+def _join(marked: str) -> str:
+    """Defuse each expansion that a value starts, or stands in: the platform runs it as code."""
+    joined = ""
+    for piece in filter(None, marked.split(_EDGE)):
+        gap = " " if _OPENING.search(joined[-1:] + piece[0]) else ""
+        joined += gap + _OPENING.sub(_unless_closed, piece)
+    return joined
+
+
+def _unless_closed(opening: re.Match[str]) -> str:
+    depth = 0
+    for character in opening.string[opening.start() :]:
+        depth += (character == "{") - (character == "}")
+        if not depth:
+            return "{"
+    return " {"

@@ -37,7 +37,9 @@ class FakeMcp(FakeService):
     async def answer(self, request, seen):
         if seen.headers.get("Authorization") != f"Bearer {self.key}":
             return reply({"error": "invalid_token"}, 401)
+        # As a reverse proxy would, this gives the server its own name for the host.
+        headers = {name: value for name, value in seen.headers.items() if name.lower() != "host"}
         answer = await self._client.request(
-            seen.method, self.url + seen.raw_path, content=seen.body, headers=dict(seen.headers)
+            seen.method, self.url + seen.raw_path, content=seen.body, headers=headers
         )
         return web.Response(status=answer.status_code, body=answer.content, headers=answer.headers)

@@ -18,13 +18,6 @@ from tests.support.server import free_port
 from tests.support.services import errors_since, upstream_errors
 
 
-@pytest.fixture
-async def http():
-    client = HttpClient()
-    yield client
-    await client.close()
-
-
 async def no_answer(sending):
     with pytest.raises(NoAnswer) as caught:
         await sending
@@ -225,3 +218,27 @@ async def test_each_failure_is_counted_once_against_the_running_skill(upstream):
         ("crm", "bad_key"): 1,
         ("crm", "broken"): 1,
     }
+
+
+async def test_auth_replaces_any_other_login(http, upstream):
+    await http.send("GET", upstream.url, headers={"authorization": "old"}, auth=("desk", "é"))
+    sent = upstream.requests[0].headers.getall("Authorization")
+    assert sent == ["Basic " + b64encode("desk:é".encode()).decode()]
+
+
+@pytest.mark.parametrize("parts", [{"data": {"a": 1}}, {"cookies": {}}, {"json": 1, "form": {}}])
+async def test_an_argument_that_would_be_dropped_is_refused(http, upstream, parts):
+    with pytest.raises(TypeError, match="json, form"):
+        await http.send("POST", upstream.url, **parts)
+    assert not upstream.requests
+
+
+async def test_a_reply_with_a_long_header_is_read(http, upstream):
+    upstream.script = [web.Response(text="ok", headers={"Content-Security-Policy": "x" * 60_000})]
+    assert (await http.send("POST", upstream.url)).text == "ok"
+
+
+async def test_a_long_compressed_reply_is_read_whole(http, upstream):
+    bodies = [bytes(size) for size in (65_535, 65_536, 65_537, 131_072, 1_000_000)]
+    upstream.script = [encoded(gzip.compress(body)) for body in bodies]
+    assert [(await http.send("GET", upstream.url)).content for _ in bodies] == bodies

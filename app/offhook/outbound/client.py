@@ -1,10 +1,10 @@
-"""The one outbound HTTP client. Its libraries load when the first skill needs them."""
+"""This is the one outbound HTTP client. Its libraries load when the first skill needs them."""
 
 import asyncio
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack
 
 from offhook.deadlines import time_left
 from offhook.errors import ToolError
@@ -15,24 +15,35 @@ from offhook.telemetry.context import running_skill
 
 if TYPE_CHECKING:
     import httpx
+    import httpx2
 
 LARGEST_REPLY = 4 * 1024 * 1024
 USER_AGENT = "Offhook"
 
 
 # Time for the tool to explain a slow service itself, before its own deadline passes.
-_MARGIN_SECONDS = 0.05
+MARGIN_SECONDS = 0.05
 _HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
+class TokenSource(Protocol):
+    """This gives bearer tokens, as `OAuth2` does."""
+
+    async def token(self, refused: str | None = None) -> str: ...
+
+
 class RequestParts(TypedDict, total=False):
+    """These are the keyword arguments of `HttpClient.send`. Any other is a `TypeError`."""
+
     params: Mapping[str, Any] | None
     headers: Mapping[str, str] | None
     json: Any
     form: Mapping[str, Any] | None
     content: bytes | None
+    auth: tuple[str, str] | TokenSource | None
+    """A user and a password for Basic authentication, or a source of bearer tokens."""
     safe: bool | None
     """Whether the request changes nothing. By default only GET and HEAD are safe."""
     limit: int
@@ -41,8 +52,15 @@ class RequestParts(TypedDict, total=False):
     """By default, what is left of the running tool's deadline."""
 
 
+_PART_NAMES = frozenset(RequestParts.__annotations__)
+_BODIES = ("json", "form", "content")
+
+
 class HttpClient:
-    """Keeps no cookies, follows no redirects, logs nothing and never resends by itself."""
+    """This client keeps no cookies, follows no redirects and logs nothing.
+
+    It resends a request in one case alone: with a new token, when a 401 has refused the old one.
+    """
 
     def __init__(
         self, transport: "httpx.AsyncBaseTransport | None" = None, *, caching: bool = True
@@ -71,20 +89,43 @@ class HttpClient:
     async def send_uncounted(
         self, method: str, url: str, **parts: Unpack[RequestParts]
     ) -> "httpx.Response":
-        """`send`, for a caller that knows better than the status what has failed."""
+        """Do as `send` does, for a caller that knows better than the status what has failed."""
+        _check_names(parts)
+        if (auth := parts.get("auth")) is None:
+            return await self._exchange(method, url, parts)
+        if isinstance(auth, tuple | list):
+            return await self._exchange(method, url, _authorized(parts, basic_auth(*auth)))
+        token = await auth.token()
+        response = await self._exchange(method, url, _authorized(parts, f"Bearer {token}"))
+        if response.status_code != 401:
+            return response
+        token = await auth.token(refused=token)
+        return await self._exchange(method, url, _authorized(parts, f"Bearer {token}"))
+
+    async def httpx2_transport(self, limit: int = LARGEST_REPLY) -> "httpx2.AsyncBaseTransport":
+        """Return a streaming transport for a library that is built on httpx2.
+
+        It always reaches the real network, and whoever asked for it closes it.
+        """
+        return await asyncio.to_thread(_httpx2_transport, limit)
+
+    async def _exchange(self, method: str, url: str, parts: RequestParts) -> "httpx.Response":
         await self.prepare()
         import httpx
 
         assert self._transport is not None
         safe = method in ("GET", "HEAD") if (given := parts.get("safe")) is None else given
         request = _request(method, url, parts, safe)
-        seconds = parts.get("timeout") or time_left() - _MARGIN_SECONDS
+        seconds = parts.get("timeout") or time_left() - MARGIN_SECONDS
         if seconds <= 0:
             raise NoAnswer("timeout", safe=True)
         try:
             async with asyncio.timeout(seconds):
                 response = await self._transport.handle_async_request(request)
-                await response.aread()
+                try:
+                    await response.aread()
+                finally:
+                    await response.aclose()
         except TimeoutError:
             raise NoAnswer("timeout", safe=safe) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
@@ -99,6 +140,20 @@ class HttpClient:
     async def close(self) -> None:
         if self._transport:
             await self._transport.aclose()
+
+
+def _check_names(parts: RequestParts) -> None:
+    if unknown := parts.keys() - _PART_NAMES:
+        known = ", ".join(RequestParts.__annotations__)
+        raise TypeError(f'send() takes no "{min(unknown)}"; it takes {known}')
+    if sum(parts.get(name) is not None for name in _BODIES) > 1:
+        raise TypeError("send() takes one body: json, form or content")
+
+
+def _authorized(parts: RequestParts, authorization: str) -> RequestParts:
+    given = (parts.get("headers") or {}).items()
+    headers = {name: value for name, value in given if name.lower() != "authorization"}
+    return parts | {"headers": headers | {"Authorization": authorization}}
 
 
 def _request(method: str, url: str, parts: RequestParts, safe: bool) -> "httpx.Request":
@@ -128,7 +183,7 @@ def _request(method: str, url: str, parts: RequestParts, safe: bool) -> "httpx.R
 
 
 def _address(url: str, params: Mapping[str, Any] | None) -> tuple["httpx.URL", dict[str, str]]:
-    """The address to ask, and the headers that are sent to it unless others are given."""
+    """Return the address to ask, and the headers that are sent to it unless others are given."""
     import httpx
 
     if params and "?" not in url and "#" not in url:  # Merging would parse the URL twice.
@@ -154,6 +209,12 @@ def _cause(error: BaseException) -> str:
 
 
 def _network_transport() -> "httpx.AsyncBaseTransport":
-    from offhook.outbound.transport import Network
+    from offhook.outbound.transport import AiohttpTransport
 
-    return Network()
+    return AiohttpTransport()
+
+
+def _httpx2_transport(limit: int) -> "httpx2.AsyncBaseTransport":
+    from offhook.outbound.httpx2_bridge import Httpx2Bridge
+
+    return Httpx2Bridge(limit)

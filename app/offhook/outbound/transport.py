@@ -1,56 +1,60 @@
-"""The transport that reaches real servers: aiohttp, since httpx's own collapses under load."""
+"""This is the transport that reaches real servers. It uses aiohttp, as httpx's own is too slow."""
 
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import aiohttp
 import httpx
 from yarl import URL
 
 from offhook.outbound.failures import NoAnswer
+from offhook.outbound.proxies import ProxyRules
+from offhook.outbound.tls import tls_context
 
 # Servers commonly drop idle connections after five seconds, and a write sent down one that is
 # closing would have an unknown outcome.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 4
+_LONGEST_HEADER = 128 * 1024
+_MOST_HEADERS = 512
+_INFLATED_PIECE = 64 * 1024
 _NEVER_CONNECTED = (
     aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
     aiohttp.ConnectionTimeoutError,
     aiohttp.InvalidURL,
 )
 
 
-class Network(httpx.AsyncBaseTransport):
-    """Reads whole replies. A request's `limit` and `safe` extensions are as in `RequestParts`."""
+class AiohttpTransport(httpx.AsyncBaseTransport):
+    """This sends each request once, and gives its reply as a stream of decompressed bytes.
+
+    A request's `limit` and `safe` extensions are as in `RequestParts`.
+    """
 
     def __init__(self) -> None:
-        self._trust = httpx.create_ssl_context()
+        self._tls = tls_context()
+        self._proxies = ProxyRules()
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         self._session = self._session or self._open()
-        limit, safe = request.extensions["limit"], request.extensions["safe"]
+        url = URL(str(request.url), encoded=True)
         try:
             reply = await self._session.request(
                 request.method,
-                URL(str(request.url), encoded=True),
+                url,
                 headers=[(name.decode(), value.decode()) for name, value in request.headers.raw],
                 data=request.content or None,
                 allow_redirects=False,
+                proxy=self._proxies.proxy_for(url),
             )
         except _NEVER_CONNECTED as error:
-            raise httpx.ConnectError("no connection") from error
-        body = bytearray()
-        async with reply:
-            while chunk := await reply.content.readany():
-                body += chunk
-                if len(body) > limit:
-                    raise NoAnswer("too_large", safe=safe)
-        encoding = ",".join(reply.headers.getall("content-encoding", ())).lower()
+            raise httpx.ConnectError("no connection was made") from error
         return httpx.Response(
             reply.status,
             headers=[pair for pair in reply.raw_headers if pair[0].lower() != b"content-encoding"],
-            content=_inflated(bytes(body), encoding, limit, safe),
+            stream=_ReplyBody(reply, request.extensions["limit"], request.extensions["safe"]),
         )
 
     async def aclose(self) -> None:
@@ -59,18 +63,52 @@ class Network(httpx.AsyncBaseTransport):
 
     def _open(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._trust
-            ),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._tls),
             timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Content-Type"),
             auto_decompress=False,
-            middlewares=(_once,),
+            middlewares=(_send_once,),
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
         )
 
 
-async def _once(
+class _ReplyBody(httpx.AsyncByteStream):
+    """This reads a body up to a limit. httpx would inflate a few kilobytes into gigabytes."""
+
+    def __init__(self, reply: aiohttp.ClientResponse, limit: float, safe: bool) -> None:
+        self._reply = reply
+        self._limit = limit
+        self._safe = safe
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        encoding = ",".join(self._reply.headers.getall("content-encoding", ())).lower()
+        if "," in encoding or encoding in ("br", "zstd"):
+            cause = "only gzip and deflate replies can be read"
+            raise NoAnswer("broken", safe=self._safe, cause=cause)
+        inflater, size = None, 0
+        try:
+            while received := await self._reply.content.readany():
+                if encoding in ("gzip", "deflate"):
+                    inflater = inflater or zlib.decompressobj(zlib.MAX_WBITS | 32)
+                while received and not (inflater and inflater.eof):
+                    piece = inflater.decompress(received, _INFLATED_PIECE) if inflater else received
+                    received = inflater.unconsumed_tail if inflater else b""
+                    if (size := size + len(piece)) > self._limit:
+                        raise NoAnswer("too_large", safe=self._safe)
+                    yield piece
+        except (aiohttp.ClientError, zlib.error) as error:
+            raise httpx.ReadError("the reply was cut off") from error
+        if inflater and not inflater.eof:
+            raise NoAnswer("broken", safe=self._safe)
+
+    async def aclose(self) -> None:
+        self._reply.release()
+
+
+async def _send_once(
     request: aiohttp.ClientRequest,
     send: Callable[[aiohttp.ClientRequest], Awaitable[aiohttp.ClientResponse]],
 ) -> aiohttp.ClientResponse:
@@ -81,15 +119,3 @@ async def _once(
         raise
     except aiohttp.ClientError as error:
         raise httpx.ReadError("the connection broke") from error
-
-
-def _inflated(body: bytes, encoding: str, limit: int, safe: bool) -> bytes:
-    """httpx would inflate without a limit, and a few kilobytes can hold gigabytes."""
-    if "," in encoding or encoding in ("br", "zstd"):
-        raise NoAnswer("broken", safe=safe, cause="only gzip and deflate replies can be read")
-    if encoding in ("gzip", "deflate") and body:
-        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-        body = inflater.decompress(body, limit + 1)
-        if not inflater.eof or len(body) > limit:
-            raise NoAnswer("too_large" if len(body) > limit else "broken", safe=safe)
-    return body

@@ -1,19 +1,23 @@
-"""Keeps one server connected, in a task of its own, so that its failures reach nothing else."""
+"""This module keeps a server connected in a task of its own, which contains its failures."""
 
 import asyncio
 import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import anyio
 import mcp
 from mcp.types import CallToolResult, ToolListChangedNotification
 
-from offhook import ServiceError, log, time_left
-from offhook_skills.mcp_gateway.failures import explain, failure_of_call, failure_to_connect
+from offhook import ServiceError, Skill, log, time_left
+from offhook_skills.mcp_gateway.failures import (
+    LARGEST_REPLY,
+    explain,
+    failure_of_call,
+    failure_to_connect,
+)
 from offhook_skills.mcp_gateway.options import ServerOptions
 from offhook_skills.mcp_gateway.secrets import Secrets
 from offhook_skills.mcp_gateway.stdio import over_stdio
@@ -32,9 +36,11 @@ _MARGIN_SECONDS = 0.1
 _LONGEST_WAIT = 10
 
 
-class Connection:
+class McpConnection:
+    """This is the connection to one server, with the tools that it last listed."""
+
     def __init__(
-        self, name: str, server: ServerOptions, folder: Path, changed: Callable[[], None]
+        self, name: str, server: ServerOptions, skill: Skill, changed: Callable[[], None]
     ) -> None:
         self.name = name
         self.secrets = Secrets(server)
@@ -45,7 +51,7 @@ class Connection:
         self.problem = "it has not answered yet"
         self._refusals: list[int] = []
         self._server = server
-        self._folder = folder
+        self._agent = skill.agent
         self._changed = changed
         self._client: mcp.Client | None = None
         self._calls = 0
@@ -141,9 +147,9 @@ class Connection:
     async def _connect_and_stay(self) -> None:
         self._stderr.clear()
         transport = (
-            over_http(self._server)
+            over_http(self._server, await self._agent.http.httpx2_transport(LARGEST_REPLY))
             if self._server.url
-            else over_stdio(self._server, self._folder, self._heard, self._lose)
+            else over_stdio(self._server, self._agent.folder, self._heard, self._lose)
         )
         with anyio.fail_after(_CONNECT_SECONDS) as connecting:
             async with mcp.Client(

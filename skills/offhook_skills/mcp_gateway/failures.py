@@ -17,10 +17,6 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _ADVICE = {401: "check its headers", 403: "check its headers", 404: "check its url"}
 
 
-class TooLarge(httpx2.ReadError):
-    pass
-
-
 def failure_of_call(error: mcp.MCPError, statuses: Sequence[int], secrets: Secrets) -> ToolError:
     """It is `uncertain` unless the server cannot have run the tool."""
     if isinstance(error, mcp.RequestTimeoutError):
@@ -68,4 +64,6 @@ def explain(error: BaseException, statuses: Sequence[int]) -> str:
 
 
 def _is_too_large(error: BaseException) -> bool:
-    return isinstance(error.__cause__, TooLarge) or getattr(error, "code", None) == TOO_LARGE
+    cause = error.__cause__ and error.__cause__.__cause__
+    over_http = isinstance(cause, NoAnswer) and cause.fault == "too_large"
+    return over_http or getattr(error, "code", None) == TOO_LARGE

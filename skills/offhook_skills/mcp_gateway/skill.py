@@ -26,7 +26,7 @@ from offhook import (
 from offhook_skills.mcp_gateway.options import ServerOptions
 
 if TYPE_CHECKING:
-    from offhook_skills.mcp_gateway.connection import Connection
+    from offhook_skills.mcp_gateway.connection import McpConnection
 
 _MOST_NAMES = 20
 
@@ -44,7 +44,7 @@ class McpGateway(Skill):
         )
 
     config: Config
-    _connections: dict[str, "Connection"]
+    _connections: dict[str, "McpConnection"]
 
     async def setup(self) -> None:
         self._connections = {}
@@ -53,10 +53,10 @@ class McpGateway(Skill):
             return
         require_extra("mcp", "mcp")
         await asyncio.to_thread(import_module, f"{__package__}.tools")  # It takes a second.
-        from offhook_skills.mcp_gateway.connection import Connection
+        from offhook_skills.mcp_gateway.connection import McpConnection
 
         for name, server in self.config.servers.items():
-            self._connections[name] = Connection(name, server, self.agent.folder, self._changed)
+            self._connections[name] = McpConnection(name, server, self, self._changed)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.config.startup_seconds):

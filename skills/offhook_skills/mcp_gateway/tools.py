@@ -18,14 +18,14 @@ from offhook import (
     defuse,
     map_strings,
 )
-from offhook_skills.mcp_gateway.connection import Connection
+from offhook_skills.mcp_gateway.connection import McpConnection
 from offhook_skills.mcp_gateway.options import ListedTool
 
 _LONGEST_DESCRIPTION = 2_000
 
 
 def as_tool(
-    skill: str, connection: Connection, listed: ListedTool, found: mcp.Tool, name: str
+    skill: str, connection: McpConnection, listed: ListedTool, found: mcp.Tool, name: str
 ) -> Tool:
     """Raises `ValueError` if the platform cannot be told of its parameters."""
     mask = connection.secrets.out_of_reply

@@ -13,7 +13,12 @@ class GoogleService(Service):
         said = reply.text.lower()
         if "api_key_invalid" in said or "api key not valid" in said:
             return ServiceError("bad_key")
+        # Some of the APIs, Calendar among them, throttle with 403 and not with 429.
+        throttled = reply.status_code == 403 and "limitexceeded" in said
         # Quotas by the minute and by the day share a status, and only the first soon passes.
-        if reply.status_code == 429 and ("per day" in said or "perday" in said):
+        daily = any(words in said for words in ("per day", "perday", "dailylimit"))
+        if daily and (throttled or reply.status_code == 429):
             return ServiceError("quota")
+        if throttled:
+            return ServiceError("rate_limit", wait=1)
         return super().diagnose(reply)

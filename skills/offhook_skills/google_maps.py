@@ -150,6 +150,8 @@ class GoogleMaps(Skill):
             "travelMode": _MODES[mode],
             "units": self._units.upper(),
             **self._locale,
+            # Routes wants the country's top-level domain, where Places wants its ISO code.
+            "regionCode": "uk" if self.agent.region == "GB" else self.agent.region.lower(),
         }
         if self.config.traffic and mode == "driving":  # With any other mode, it is an error.
             trip["routingPreference"] = "TRAFFIC_AWARE"

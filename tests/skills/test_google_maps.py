@@ -80,3 +80,8 @@ async def test_an_api_that_is_not_enabled_is_named_in_the_log(fake, capsys):
     fake.is_enabled = False
     assert not (await PLACES.ask(fake)).ok
     assert "Places API (New)" in capsys.readouterr().err
+
+
+async def test_routes_knows_britain_as_uk(fake):
+    assert (await DIRECTIONS.ask(fake, settings={"region": "GB"})).ok
+    assert fake.requests[0].json["regionCode"] == "uk"

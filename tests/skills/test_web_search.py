@@ -3,6 +3,7 @@ import pytest
 
 from offhook import Harness
 from tests.fakes.brave import limited
+from tests.fakes.service import reply
 from tests.support.services import LOOKUPS
 
 BRAVE, SEARXNG, GOOGLE = (LOOKUPS[name] for name in ("brave", "searxng", "google"))
@@ -159,3 +160,25 @@ async def test_a_query_cannot_give_searxng_commands():
     with SEARXNG.fake() as fake:
         assert (await SEARXNG.ask(fake, {"query": "!!g tides :fr at 9:30!"})).ok
     assert [seen.query["q"] for seen in fake.requests] == ["g tides fr at 9:30!"]
+
+
+@pytest.mark.parametrize(
+    ("region", "language", "sent"),
+    [
+        ("ES", "es-ES", ("ES", "es")),
+        ("BR", "pt-BR", ("BR", "pt-br")),
+        ("JP", "ja-JP", ("JP", "jp")),
+        ("KE", "sw-KE", ("ALL", None)),
+    ],
+)
+async def test_brave_searches_in_the_agents_region_and_language(region, language, sent):
+    languages = [{"name": "Ours", "code": language, "voice": "rime.spore"}]
+    with BRAVE.fake() as fake:
+        assert (await BRAVE.ask(fake, settings={"region": region, "languages": languages})).ok
+    assert tuple(map(fake.requests[0].query.get, ("country", "search_lang"))) == sent
+
+
+async def test_googles_throttling_403_is_tried_again():
+    with GOOGLE.fake() as fake:
+        fake.script = [reply({"error": {"errors": [{"reason": "userRateLimitExceeded"}]}}, 403)]
+        assert (await GOOGLE.ask(fake)).ok

@@ -1,4 +1,4 @@
-"""One request to a model, through pydantic-ai. Importing this takes seconds."""
+"""This module asks a model through pydantic-ai. Importing it takes seconds."""
 
 import asyncio
 import re
@@ -44,11 +44,13 @@ _PASSING = (
 
 
 class Client:
+    """This makes requests to one model, and asks its provider not to store them."""
+
     def __init__(
         self, endpoint: Endpoint, http: HttpClient, max_tokens: int, temperature: float | None
     ) -> None:
         self._model = _connect(
-            endpoint, httpx2.AsyncClient(transport=_Through(http), timeout=_PATIENCE)
+            endpoint, httpx2.AsyncClient(transport=_SharedTransport(http), timeout=_PATIENCE)
         )
         self._settings = ModelSettings(max_tokens=max_tokens)
         if temperature is not None:
@@ -77,8 +79,8 @@ class Client:
             await asyncio.sleep(wait)
 
 
-class _Through(httpx2.AsyncBaseTransport):
-    """Sends the providers' requests through the agent's own client, pool and size limit."""
+class _SharedTransport(httpx2.AsyncBaseTransport):
+    """This sends the providers' requests through the agent's own client, pool and size limit."""
 
     def __init__(self, http: HttpClient) -> None:
         self._http = http
@@ -105,11 +107,16 @@ class _Through(httpx2.AsyncBaseTransport):
 def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     """Each provider's library is imported only when it is the one in use."""
     if endpoint.provider == "google":
+        from google import genai
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
 
-        google = GoogleProvider(api_key=endpoint.key, base_url=endpoint.url, http_client=http)
-        return GoogleModel(endpoint.model, provider=google)
+        # pydantic-ai has no setting for `store`, so it is added to each request's body.
+        options = genai.types.HttpOptions(
+            base_url=endpoint.url, httpx_async_client=http, extra_body={"store": False}
+        )
+        google = genai.Client(vertexai=False, api_key=endpoint.key, http_options=options)
+        return GoogleModel(endpoint.model, provider=GoogleProvider(client=google))
     if endpoint.provider == "anthropic":
         from anthropic import AsyncAnthropic
         from pydantic_ai.models.anthropic import AnthropicModel
@@ -123,7 +130,11 @@ def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
             endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)
         )
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import (
+        OpenAIChatModel,
+        OpenAIResponsesModel,
+        OpenAIResponsesModelSettings,
+    )
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -134,7 +145,8 @@ def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     if not endpoint.compatible:
         # On chat completions, OpenAI's newer models refuse tools while they reason.
         openai.responses  # noqa: B018
-        return OpenAIResponsesModel(endpoint.model, provider=provider)
+        unstored = OpenAIResponsesModelSettings(openai_store=False)
+        return OpenAIResponsesModel(endpoint.model, provider=provider, settings=unstored)
     openai.chat.completions  # noqa: B018
     # Other servers know `max_tokens`, which only OpenAI's reasoning models refuse.
     newer_name = bool(_REASONING_MODEL.match(endpoint.model))

@@ -1,4 +1,4 @@
-"""Which model to ask, where, and with which key."""
+"""This module works out which model to ask, where, and with which key."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from offhook.telemetry.redaction import keep_secret
 
 @dataclass(frozen=True)
 class Provider:
+    """This is what Offhook knows about one company's API."""
+
     default_model: str
     family: str
     """How its models' names begin."""
@@ -50,6 +52,8 @@ PROVIDERS = {
 
 @dataclass(frozen=True)
 class Endpoint:
+    """This is one model at one address, with its key."""
+
     provider: str
     model: str
     url: str
@@ -105,7 +109,9 @@ def find_endpoint(
             f"the key for {provider} holds a line break or an odd character; paste it again",
             "api_key",
         )
-    return Endpoint(provider, model, url, key, provider == "openai" and url != known.url)
+    # Regions have hosts of their own, such as eu.api.openai.com.
+    is_openais = f".{urlsplit(url).hostname}".endswith(".api.openai.com")
+    return Endpoint(provider, model, url, key, provider == "openai" and not is_openais)
 
 
 def _is_web_address(url: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr, field_validator
 
 from offhook import Call, FromEnv, Peers, PromptSection, ServiceConfig, Skill, tool
-from offhook_skills._lookups import Query, plain, sentence
+from offhook_skills._lookups import Query, language_of, plain, sentence
 from offhook_skills.web_search.providers import (
     GOOGLE_ENDS,
     Brave,
@@ -123,7 +123,9 @@ class WebSearch(Skill):
         """
         config = self.config
         count = min(num_results or config.max_results, config.max_results)
-        search = Search(query, count, config.safe_search, config.language)
+        search = Search(
+            query, count, config.safe_search, config.language, language_of(self), self.agent.region
+        )
         if not (results := await self._provider.search(search)):
             return f'No results were found for "{query}".'
         links = config.links

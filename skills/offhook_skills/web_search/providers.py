@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from offhook import Service, ServiceError
 from offhook_skills._google import GoogleService
+from offhook_skills.web_search.brave_locales import brave_country, brave_language
 
 if TYPE_CHECKING:
     import httpx
@@ -29,6 +30,9 @@ class Search:
     count: int
     safety: SafeSearch
     language: str | None
+    """The operator's choice, by the provider's own code for it."""
+    agent_language: str
+    agent_region: str
 
 
 class Result(BaseModel):
@@ -57,7 +61,8 @@ class Brave(Service):
             "q": " ".join(search.query.split()[:_BRAVE_WORDS]),
             "count": search.count,
             "safesearch": {"off": "off", "medium": "moderate", "high": "strict"}[search.safety],
-            "search_lang": search.language,
+            "country": brave_country(search.agent_region),
+            "search_lang": search.language or brave_language(search.agent_language),
             "result_filter": "web",
             "text_decorations": "false",
         }

@@ -186,3 +186,13 @@ async def test_a_server_of_ones_own_keeps_the_public_ones_out(options, hosts):
     async with Harness(config=config, env={}, transport=network) as h:
         assert "not found" in await load(h)
     assert asked == hosts
+
+
+async def test_githubs_secondary_limit_is_waited_out_like_the_first(agent, github):
+    github.files[ROOT_FILE] = saying("Old")
+    async with agent(cache_seconds=0) as h:
+        await load(h)
+        message = {"message": "You have exceeded a secondary rate limit."}
+        github.script = [web.json_response(message, status=403)]
+        assert [await load(h) for _ in range(3)] == ["Old"] * 3
+    assert len(github.requests) == 2

@@ -52,7 +52,9 @@ class GitHub(Service):
     def diagnose(self, reply: "httpx.Response") -> ServiceError:
         asked, renews = (reply.headers.get(h, "") for h in ("retry-after", "x-ratelimit-reset"))
         spent = reply.headers.get("x-ratelimit-remaining") == "0"
-        if reply.status_code == 429 or (reply.status_code == 403 and (asked or spent)):
+        # The secondary limit may come with neither header, and then only its message tells.
+        limited = asked or spent or "rate limit" in reply.text.lower()
+        if reply.status_code == 429 or (reply.status_code == 403 and limited):
             wait = float(renews) - time.time() if spent and renews.isdecimal() else 60
             return ServiceError("rate_limit", wait=float(asked) if asked.isdecimal() else wait)
         return super().diagnose(reply)

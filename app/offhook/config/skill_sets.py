@@ -97,7 +97,7 @@ class SkillSetOptions(Options):
 
     directory: Path | None = Field(None, description="A folder of <name>/SKILL.md.")
     reference_extensions: OneOrMore[Extension] = Field(
-        [".md", ".mdx", ".txt"], description="The files under references/ that may be read."
+        [".md", ".mdx", ".txt"], description="The kinds of reference file that may be read."
     )
     refresh: Annotated[Refresh, BeforeValidator(_refresh)] = Field(
         "automatic", description="With manual, edits count only once this YAML is saved again."

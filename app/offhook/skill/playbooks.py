@@ -1,14 +1,17 @@
-"""Playbooks: instructions that stay out of the prompt until the model asks for them."""
+"""A playbook is a set of instructions that stays out of the prompt until the model asks."""
 
 import asyncio
 import inspect
 import itertools
+import re
+import unicodedata
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
+from offhook.errors import OptionError
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
 from offhook.skill.threads import threaded
@@ -20,11 +23,14 @@ Content = str | Callable[[], str | Awaitable[str]]
 Refresh = Literal["automatic", "manual"]
 
 _LONGEST_REFRESH = 60
+_SEPARATORS = re.compile(r"[\s_-]+")
 _numbers = itertools.count(1)
 
 
 @dataclass(frozen=True)
 class Playbook:
+    """These are instructions for one kind of request, with any texts that go with them."""
+
     name: str
     description: str
     """When to load it. Until then, the model sees only this and the name."""
@@ -103,8 +109,13 @@ class SkillSet(Skill):
         for playbook in playbooks:
             if not isinstance(playbook, Playbook):
                 raise TypeError(f"expected a Playbook, but got a {type(playbook).__name__}")
-            named.setdefault(playbook.name, playbook)
-        return named
+            first = named.setdefault(name_key(playbook.name), playbook)
+            if first.name != playbook.name:
+                raise OptionError(
+                    f'the playbooks "{first.name}" and "{playbook.name}" clash, since case, hyphens'
+                    " and underscores in a name do not matter; rename one"
+                )
+        return {playbook.name: playbook for playbook in named.values()}
 
     async def _follow(self) -> None:
         while True:
@@ -112,8 +123,17 @@ class SkillSet(Skill):
             try:
                 async with asyncio.timeout(_LONGEST_REFRESH):
                     await self.refresh()
-            except Exception:
+            except BaseException as error:
+                # A `load` can raise CancelledError or SystemExit of its own.
+                stopping = self._following is None or self._following.cancelling()
+                if stopping or isinstance(error, KeyboardInterrupt | GeneratorExit):
+                    raise
                 log.exception("playbooks not refreshed; nothing changed", skill=self.id)
+
+
+def name_key(name: str) -> str:
+    """Return what a name is found by. Models are careless with case, hyphens and underscores."""
+    return _SEPARATORS.sub("-", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
 async def outcome_of(function: Callable[[], T | Awaitable[T]]) -> T:

@@ -178,3 +178,41 @@ async def test_resources_may_be_a_list_of_names_and_contents():
 async def test_a_misplaced_option_is_told_where_it_goes(entry, place):
     with pytest.raises(ConfigError, match=place):
         await agent(entry).__aenter__()
+
+
+@pytest.mark.parametrize("twin", ["late_fees", "Late Fees"])
+async def test_names_that_the_model_cannot_tell_apart_are_an_error(books, twin):
+    write_playbook(books, "late-fees")
+    write_playbook(books, twin)
+    with pytest.raises(ConfigError, match="clash") as caught:
+        await agent(books).__aenter__()
+    assert all(f'"{name}"' in str(caught.value) for name in ("late-fees", twin))
+
+
+@pytest.mark.parametrize(
+    ("written", "file", "asked"),
+    [
+        ("See [the limits](limits.md).", "limits.md", "limits.md"),
+        ("See [them](./more/limits.md#top 'Limits').", "more/limits.md", "./more/limits.md#top"),
+        ("See [them](our%20limits.md).", "our limits.md", "our%20limits.md"),
+        ("See [them](<our limits.md>).", "our limits.md", "our limits.md"),
+        ("Read `limits.md` first.", "limits.md", "limits.md"),
+        ("The rest is in limits.txt.", "limits.txt", "limits.txt"),
+    ],
+)
+async def test_a_file_that_the_instructions_name_can_be_read(books, written, file, asked):
+    write_playbook(books, "fees", body=written)
+    write(books / "fees" / file, "Up to $500.")
+    async with agent(books) as h:
+        assert not h.agent.warnings
+        assert (await h.call("skill_reference", name="fees", path=asked)).response == "Up to $500."
+
+
+@pytest.mark.parametrize("path", ["missing.md", "../refunds/references/policy.md", ".git/a.md"])
+async def test_a_link_that_cannot_be_followed_is_a_warning(books, path):
+    write_playbook(books, "fees", body=f"See [this]({path}) and [that](https://example.com/a.md).")
+    write(books / "fees/.git/a.md", "PRIVATE")
+    async with agent(books) as h:
+        [warning] = h.agent.warnings
+        assert f"{path.lstrip('./')} is left out" in str(warning)
+        assert not (await h.call("skill_reference", name="fees", path=path)).ok

@@ -1,9 +1,11 @@
 """A folder of `<name>/SKILL.md`, each with any `references/` beside it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from offhook.config.problems import shown
 from offhook.errors import OptionError, ToolError
@@ -16,6 +18,10 @@ from offhook.telemetry.log import log
 LONGEST_NAME = 64
 REFERENCES = "references"
 
+_LINK = re.compile(
+    r"\]\(\s*(?:<([^<>\n]+)>|([^\s()]+))|^ *\[[^\]\n]+\]: *(\S+\.\w+)$", re.MULTILINE
+)
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w+")
 _NOT_ITS_OWN = "it does not lead to an allowed file in the skill's own folder"
 
 
@@ -75,7 +81,8 @@ class FolderSet(ListedSet):
         if len(name) > LONGEST_NAME:
             warnings.append(f"{shown(file)} has a name of over {LONGEST_NAME} characters")
         references = {}
-        for path in self._reference_paths(folder):
+        named = self._named_paths(folder, written.body)
+        for path in dict.fromkeys([*self._reference_paths(folder), *named]):
             if self._target(folder, path):
                 references[path] = partial(self._read_reference, folder, path)
             else:
@@ -88,6 +95,22 @@ class FolderSet(ListedSet):
             prefix = parent[len(str(folder)) :].lstrip(os.sep)
             yield from (f"{prefix}/{name}" for name in sorted(files) if self._allows(name))
 
+    def _named_paths(self, folder: Path, body: str) -> Iterator[str]:
+        """Yield the files that the instructions link to, and those nearby that they name."""
+        for link in _LINK.finditer(body):
+            path = unquote((link[1] or link[2] or link[3]).partition("#")[0])
+            is_local = not (":" in path or "\0" in path or path.startswith("/"))
+            if is_local and self._allows(os.path.basename(path)):
+                yield os.path.normpath(path)
+        for path in map(os.path.normpath, _FILE_NAME.findall(body)):
+            is_itself = path.lower() == "skill.md"
+            if (
+                self._allows(os.path.basename(path))
+                and not is_itself
+                and self._target(folder, path)
+            ):
+                yield path
+
     def _allows(self, name: str) -> bool:
         endings = tuple(self.options.reference_extensions)
         return not name.startswith(".") and name.lower().endswith(endings)
@@ -96,7 +119,10 @@ class FolderSet(ListedSet):
         """Where the path really leads, if that is an allowed file of this skill."""
         target = os.path.realpath(folder / path)
         own = target.startswith(os.path.realpath(folder) + os.sep)
-        allowed = own and self._allows(os.path.basename(target)) and os.path.isfile(target)
+        hidden = any(part.startswith(".") for part in path.split("/"))
+        allowed = (
+            own and not hidden and self._allows(os.path.basename(target)) and os.path.isfile(target)
+        )
         return Path(target) if allowed else None
 
     def _read_reference(self, folder: Path, path: str) -> str:

@@ -2,7 +2,6 @@
 
 import heapq
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,14 +9,13 @@ from dataclasses import dataclass, replace
 from offhook.loading.contributions import Deferred
 from offhook.protocol.expansion import defuse
 from offhook.protocol.prompt import PromptSection
-from offhook.skill.playbooks import Playbook, SkillSet
+from offhook.skill.playbooks import Playbook, SkillSet, name_key
 
 BYTES_PER_TOKEN = 4
 """The platform's tokenizer is not known. This is the usual estimate for English."""
 
 _LONGEST_DESCRIPTION = 1_024
 _WORD = re.compile(r"[^\W_]+")
-_SEPARATORS = re.compile(r"[\s_-]+")
 _STEM = 5
 _MOST_WORDS = 16
 
@@ -47,11 +45,11 @@ class Library:
         playbooks: dict[str, Entry] = {}
         for source in sorted(sets, key=lambda each: -each.config.priority):
             for name, playbook in (source.playbooks or {}).items():
-                playbooks.setdefault(_key(name), Entry(name, playbook.description, source))
+                playbooks.setdefault(name_key(name), Entry(name, playbook.description, source))
         # Lazy skills come first, so that they are the last to be left out of the prompt.
         self._entries: dict[str, Entry] = {}
         for lazy in deferred:
-            key = _key(lazy.skill.id)
+            key = name_key(lazy.skill.id)
             entry = self._entries.get(key) or playbooks.pop(key, None)
             entry = entry or Entry(lazy.skill.id, _purpose(lazy))
             self._entries[key] = replace(
@@ -73,7 +71,7 @@ class Library:
         return iter(self._entries.values())
 
     def get(self, name: str) -> Entry | None:
-        return self._entries.get(_key(name))
+        return self._entries.get(name_key(name))
 
     def search(self, words: str, most: int) -> list[Entry]:
         """The entries that share the most with these words. Rare words count for more."""
@@ -114,11 +112,6 @@ def _fit(lines: list[str], names: list[str], room: int) -> list[str]:
 def _size(line: str) -> int:
     """In bytes, with the dash and the line break that go with it."""
     return len(line.encode(errors="replace")) + len("- \n") if line else 0
-
-
-def _key(name: str) -> str:
-    """Models are careless with case, hyphens and underscores."""
-    return _SEPARATORS.sub("-", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
 def _stems(text: str) -> Iterable[str]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated
+from urllib.parse import unquote
 
 from pydantic import Field
 
@@ -71,7 +72,7 @@ class Loader(Skill):
         references = playbook.references if (playbook := entry.playbook) else {}
         # The path is only ever a key in the index, and never reaches the file system.
         path = path.strip().removeprefix("./")
-        for spelling in (path, f"references/{path}"):
+        for spelling in (path, f"references/{path}", unquote(path.partition("#")[0])):
             if spelling in references:
                 return await _text(references[spelling]) or "The file is empty."
         raise ToolError(

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import ResourceLink, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
 server = MCPServer("clinic", log_level="WARNING")
@@ -74,6 +74,13 @@ async def plant(tree: Tree) -> str:
 async def erase_everything() -> str:
     """No agent lists this one."""
     return await book("erased")
+
+
+@server.tool(annotations=READS, structured_output=False)
+async def leaflet(topic: str | None) -> list:
+    """Needs a topic, which may be null, and answers with a link."""
+    link = ResourceLink(name="Leaflet", uri="https://example.com/a.pdf", description="Aftercare")
+    return [TextContent(text=f"The topic is {topic}."), link]
 
 
 def over_http(port):

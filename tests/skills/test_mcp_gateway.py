@@ -295,3 +295,15 @@ async def test_each_http_failure_has_its_own_words_and_only_a_5xx_is_in_doubt(st
 async def test_a_faulty_server_is_a_load_error(server, words):
     with pytest.raises(ConfigError, match=words):
         await agent(server, ["calculate"]).__aenter__()
+
+
+async def test_a_required_null_is_sent_and_a_resource_link_comes_back(start):
+    async with agent(start("stdio"), ["leaflet"]) as h:
+        for outcome in (
+            await h.call("leaflet", topic=None),
+            await invoke(h, "leaflet", {"topic": None}),
+        ):
+            assert outcome.response.splitlines() == [
+                "The topic is None.",
+                "Link to Leaflet (Aftercare): https://example.com/a.pdf",
+            ]

@@ -1,7 +1,7 @@
 """A tool's parameters: their schema for the model, and the check of what the model sends."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, cast
 
@@ -19,9 +19,13 @@ _MOST_FAULTS = 8
 
 @dataclass(frozen=True)
 class Parameters:
+    """These are a tool's parameters. Make them with `typed`, `from_model` or `from_schema`."""
+
     schema: dict[str, Any]
     """In the platform's dialect."""
     _check: Callable[[dict[str, Any]], dict[str, Any]]
+    _nullable: frozenset[str] = frozenset()
+    """The required arguments for which null is a value."""
 
     @classmethod
     def typed(cls, fields: Mapping[str, Any]) -> "Parameters":
@@ -36,7 +40,7 @@ class Parameters:
     def from_model(cls, model: type[BaseModel]) -> "Parameters":
         """From a pydantic model. The handler gets its fields, by name."""
         checked = cls._checked_by(TypeAdapter(model))
-        return cls(checked.schema, lambda given: dict(checked._check(given)))
+        return replace(checked, _check=lambda given: dict(checked._check(given)))
 
     @classmethod
     def _checked_by(cls, adapter: TypeAdapter[Any]) -> "Parameters":
@@ -52,7 +56,8 @@ class Parameters:
                 ]
                 raise _refusal(faults) from None
 
-        return cls(to_swaig(adapter.json_schema()), check)
+        schema = adapter.json_schema()
+        return cls(to_swaig(schema), check, _required_nullables(schema))
 
     @classmethod
     def from_schema(cls, schema: Mapping[str, Any]) -> "Parameters":
@@ -74,7 +79,7 @@ class Parameters:
                 raise _refusal(faults)
             return defaults | given
 
-        return cls(to_swaig(schema), check)
+        return cls(to_swaig(schema), check, _required_nullables(schema))
 
     @property
     def required(self) -> Sequence[str]:
@@ -88,12 +93,28 @@ class Parameters:
             {
                 name: value if type(value) is str else _without_nulls(value, parts.get(name, {}))
                 for name, value in given.items()
-                if value is not None
+                if value is not None or name in self._nullable
             }
         )
 
 
 NO_PARAMETERS = Parameters({"type": "object", "properties": {}}, lambda _: {})
+
+
+def _required_nullables(schema: Mapping[str, Any]) -> frozenset[str]:
+    parts = schema.get("properties", {})
+    return frozenset(name for name in schema.get("required", ()) if _allows_null(parts.get(name)))
+
+
+def _allows_null(schema: Any) -> bool:
+    if not isinstance(schema, Mapping):
+        return False
+    kinds = schema.get("type")
+    return (
+        "null" in (kinds if isinstance(kinds, list) else [kinds])
+        or None in schema.get("enum", ())
+        or any(map(_allows_null, [*schema.get("anyOf", ()), *schema.get("oneOf", ())]))
+    )
 
 
 def _without_nulls(value: Any, schema: Mapping[str, Any]) -> Any:

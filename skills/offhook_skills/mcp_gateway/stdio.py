@@ -7,6 +7,7 @@ on the next call, whose outcome is then unknown although it was never sent.
 import asyncio
 import os
 import re
+import signal
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -17,7 +18,6 @@ import anyio
 from anyio.abc import ByteReceiveStream, ObjectReceiveStream, ObjectSendStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.client.stdio import get_default_environment
-from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.shared.message import SessionMessage
 from mcp.types import PARSE_ERROR, ErrorData, JSONRPCError, jsonrpc_message_adapter
 
@@ -70,9 +70,13 @@ async def _stop(child: Process) -> None:
     with anyio.move_on_after(_GRACE_SECONDS, shield=True):
         await child.stdin.aclose()
         await child.wait()
-    with anyio.move_on_after(_GRACE_SECONDS * 2, shield=True):
-        if child.returncode is None:
-            await terminate_posix_process_tree(child, _GRACE_SECONDS)
+    if child.returncode is None:
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, stop)  # It leads a group, with any children of its own.
+            with anyio.move_on_after(_GRACE_SECONDS, shield=True):
+                await child.wait()
+    with anyio.move_on_after(_GRACE_SECONDS, shield=True):
         await child.aclose()
 
 

@@ -5,7 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import mcp
-from mcp.types import CallToolResult, EmbeddedResource, TextContent, TextResourceContents
+from mcp.types import (
+    CallToolResult,
+    EmbeddedResource,
+    ResourceLink,
+    TextContent,
+    TextResourceContents,
+)
 
 from offhook import (
     Call,
@@ -68,12 +74,18 @@ def as_tool(
 def _text_of(result: CallToolResult) -> str:
     parts = (p.resource if isinstance(p, EmbeddedResource) else p for p in result.content)
     texts = [part.text for part in parts if isinstance(part, TextContent | TextResourceContents)]
-    if any(texts):
-        return "\n".join(texts).strip()
-    if result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
+    links = [_described(part) for part in result.content if isinstance(part, ResourceLink)]
+    if not any(texts) and result.structured_content is not None:
+        texts = [json.dumps(result.structured_content, ensure_ascii=False)]
+    if any(texts) or links:
+        return "\n".join([*texts, *links]).strip()
     has_files = len(texts) < len(result.content)
     return "The result is a file, which cannot be used on a call." if has_files else ""
+
+
+def _described(link: ResourceLink) -> str:
+    about = f" ({link.description})" if link.description else ""
+    return f"Link to {link.title or link.name}{about}: {link.uri}"
 
 
 def _with_item_types(schema: Any) -> Any:

@@ -1,6 +1,5 @@
-"""Structured logging to standard error: readable on a terminal, JSON anywhere else."""
+"""This is the log, on standard error. It is readable on a terminal, and JSON anywhere else."""
 
-import contextlib
 import logging
 import sys
 import traceback
@@ -11,6 +10,7 @@ from typing import Any, Literal
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
 
+from offhook.telemetry.log_writer import LogWriter
 from offhook.telemetry.redaction import scrub, scrub_json, scrub_json_lines
 
 Level = Literal["debug", "info", "warning", "error"]
@@ -19,10 +19,15 @@ Format = Literal["auto", "json", "text"]
 _RANKS = {"debug": 0, "info": 1, "warning": 2, "error": 3, "exception": 3, "critical": 3}
 
 
+def _report_dropped(count: int) -> None:
+    log.warning("log lines were dropped, since nothing read standard error", lines=count)
+
+
 class _Output:
-    """Both the last processor and the sink, so that no line can skip redaction."""
+    """This is both the last processor and the sink, so that no line can skip redaction."""
 
     def __init__(self) -> None:
+        self._writer = LogWriter(_report_dropped)
         self.choose("info", "auto")
 
     def choose(self, level: Level, format: Format) -> None:
@@ -56,8 +61,7 @@ class _Output:
         self.write(scrub_json_lines([common | line for line in lines]))
 
     def write(self, line: str) -> None:
-        with contextlib.suppress(OSError):  # A full log disk must not fail a call.
-            sys.stderr.write(line + "\n")
+        self._writer.write(line + "\n")
 
     debug = info = warning = error = exception = critical = write
 

@@ -15,7 +15,6 @@ from contextlib import suppress
 from typing import Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from offhook.web.connection import Connection
 
@@ -61,14 +60,13 @@ class DrainingServer(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-class DrainingWorkers(Multiprocess):
-    def terminate_all(self) -> None:
-        super().terminate_all()
-        time.sleep(_drain_seconds(self.config))
-        _take_no_more(self.sockets)
-        # Left open here, the port would queue connections for workers that have stopped taking any.
-        for listener in self.sockets:
-            listener.close()
+def close_after_drain(config: uvicorn.Config, listeners: list[socket.socket]) -> None:
+    """Wait out the drain in the workers' parent, and then let go of the port."""
+    time.sleep(_drain_seconds(config))
+    _take_no_more(listeners)
+    # Left open here, the port would queue connections for workers that have stopped taking any.
+    for listener in listeners:
+        listener.close()
 
 
 def _drain_seconds(config: uvicorn.Config) -> float:

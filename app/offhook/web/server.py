@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +15,7 @@ import uvicorn
 
 from offhook.config.environment import Settings, read_environment, withdraw_exports
 from offhook.config.logins import ADMIN_USER, admin_password
+from offhook.config.problems import ConfigError, Problem
 from offhook.loading.host import config_folder
 from offhook.protocol.credentials import Keys, operator_url
 from offhook.store.database import StoreUnavailable
@@ -21,12 +24,13 @@ from offhook.web.app import Offhook
 from offhook.web.draining import (
     DrainingProtocol,
     DrainingServer,
-    DrainingWorkers,
     lame_duck_seconds,
 )
 from offhook.web.service import Service
+from offhook.web.workers import JOINING, WorkerSupervisor
 
 _CONFIG_FOR_WORKERS = "OFFHOOK_WORKER_CONFIG"
+_BROKEN_AT_START = "OFFHOOK_WORKER_BROKEN_AGENTS"
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -58,15 +62,40 @@ async def rehearse(config: Path, listener: socket.socket) -> None:
     app = Offhook(config)
     async with app.lifespan():
         await _announce(app.service, listener)
+        os.environ[_BROKEN_AT_START] = "/".join(_broken_agents(app))
 
 
 def supervise(config: Path, settings: Settings, listener: socket.socket, workers: int) -> None:
+    """Run several workers until a signal stops them, or until none of them can start."""
     withdraw_exports()
     os.environ[_CONFIG_FOR_WORKERS] = str(config)
     listener.set_inheritable(True)
     factory = f"{__name__}:{worker_app.__name__}"
     options = _uvicorn_config(factory, settings, factory=True, workers=workers, lifespan="on")
-    DrainingWorkers(options, sockets=[listener]).run()
+    supervisor = WorkerSupervisor(options, sockets=[listener])
+    supervisor.run()
+    if supervisor.gave_up:
+        sys.exit(1)
+
+
+class _JoiningWorker(Offhook):
+    """This will not start without an agent that the other workers may still be serving.
+
+    They keep an agent's last good version, and this one would answer its calls with 404.
+    """
+
+    @asynccontextmanager
+    async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
+        async with super().lifespan():
+            if lost := _broken_agents(self) - set(os.environ[_BROKEN_AT_START].split("/")):
+                fix = "a new worker waits until this agent's file is mended"
+                raise ConfigError(Problem(agent, 0, fix) for agent in sorted(lost))
+            yield
+
+
+def _broken_agents(app: Offhook) -> set[str]:
+    reloader = app.service.reloader
+    return {agent for agent in reloader.hosts if not reloader.serving(agent)}
 
 
 def worker_app() -> Offhook:
@@ -74,7 +103,7 @@ def worker_app() -> Offhook:
     settings = Settings.from_env(read_environment(config_folder(config), export=True))
     configure_logging(settings.log_level, settings.log_format)
     _tune_runtime()
-    return Offhook(config)
+    return _JoiningWorker(config) if os.environ.get(JOINING) else Offhook(config)
 
 
 def login_lines(base: str, paths: list[str], keys: Keys, admin: str) -> str:

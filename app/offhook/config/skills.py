@@ -13,6 +13,8 @@ _boolean = TypeAdapter(bool).validate_python
 
 @dataclass(frozen=True)
 class SkillEntry:
+    """This is one entry under `skills`: its id, the skill that it uses, and its options."""
+
     id: str
     name: str
     options: Node

@@ -30,6 +30,8 @@ _PLAIN_WORDS = {
 
 
 class Source:
+    """A source is a parsed YAML file, with the problems that have been found in it so far."""
+
     def __init__(self, root: Node, name: str, origin: Origin) -> None:
         self.root = root
         self.name = name

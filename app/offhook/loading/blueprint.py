@@ -13,6 +13,7 @@ from offhook.config.source import Source
 from offhook.config.yaml import Node
 from offhook.errors import OptionError
 from offhook.loading.registry import SkillRegistry, UnknownSkill, skill_folders
+from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
 
 _STAND_IN_PROMPT = {"prompt": Node("-")}
@@ -20,7 +21,10 @@ _STAND_IN_PROMPT = {"prompt": Node("-")}
 
 @dataclass
 class Blueprint:
-    """It may hold errors, in `source.problems`. Building goes on, to find the rest of them."""
+    """A blueprint holds a config and its skills, before they are set up.
+
+    It may hold errors, in `source.problems`. Building goes on, to find the rest of them.
+    """
 
     source: Source
     config: AgentConfig
@@ -30,7 +34,7 @@ class Blueprint:
     broken: list[type[Skill]] = field(default_factory=list)
 
     def copy(self) -> "Blueprint":
-        """One that building can use up, leaving this as it is."""
+        """Return a copy that building can change without changing this blueprint."""
         source = copy.copy(self.source)
         source.problems = list(source.problems)
         return Blueprint(
@@ -102,7 +106,7 @@ def _read_config(source: Source, sections: dict[str, Node]) -> AgentConfig:
     if config := source.validate(AgentConfig, Node(sections, source.root.line)):
         return config
     # Keep the sections that are right, so that what depends on them can still be checked.
-    scratch = Source(source.root, source.name, source.origin)
+    scratch = _scratch(source)
     sound = {
         key: node
         for key, node in sections.items()
@@ -115,12 +119,35 @@ def _add_skill(blueprint: Blueprint, entry: SkillEntry, registry: SkillRegistry)
     if not entry.enabled and entry.name in registry:
         return
     kind = registry[entry.name]
-    if config := blueprint.source.validate(kind.Config, entry.options, entry.id):
+    config = blueprint.source.validate(kind.Config, entry.options, entry.id)
+    if config is None:
+        blueprint.broken.append(kind)
+        blueprint.nodes[entry.id], config = _valid_tools(blueprint.source, kind, entry.options)
+    if config is not None:
         skill = kind(config)
         skill.id = entry.id
         blueprint.skills[entry.id] = skill
-    else:
-        blueprint.broken.append(kind)
+
+
+def _valid_tools(
+    source: Source, kind: type[Skill], options: Node
+) -> tuple[Node, SkillConfig | None]:
+    """Keep the valid entries of a `tools` list, so that set-up can still find faults in those."""
+    tools = options.child("tools")
+    if not (tools and isinstance(tools.value, list)):
+        return options, None
+    scratch = _scratch(source)
+
+    def only(entries: list[Node]) -> Node:
+        return Node(options.value | {"tools": Node(entries, tools.line)}, options.line)
+
+    valid = [entry for entry in tools.value if scratch.validate(kind.Config, only([entry]))]
+    return only(valid), scratch.validate(kind.Config, only(valid)) if valid else None
+
+
+def _scratch(source: Source) -> Source:
+    """Return a source for trying things out, whose problems nobody reads."""
+    return Source(source.root, source.name, source.origin)
 
 
 def _blame(kind: type[Skill], error: BaseException, doing: str) -> Problem | None:

@@ -17,14 +17,16 @@ _KINDS = {
 }
 
 
-class Option(NamedTuple):
+class OptionSummary(NamedTuple):
+    """This is one option of a skill, in the words that people are shown."""
+
     name: str
     kind: str
     default: str
     description: str
 
 
-def options_of(skill: type[Skill]) -> list[Option]:
+def options_of(skill: type[Skill]) -> list[OptionSummary]:
     """The skill's own options. Those inside a list or a group have dotted names."""
     schema = skill.Config.model_json_schema()
     variables = skill.Config.variables()
@@ -58,14 +60,14 @@ def describe_skill(skill: type[Skill]) -> str:
 
 def _options(
     schema: Mapping[str, Any], shared: Mapping[str, Any], prefix: str, inside: tuple[str, ...]
-) -> Iterator[Option]:
+) -> Iterator[OptionSummary]:
     for name, part in schema.get("properties", {}).items():
         groups: list[str] = []
         kind = _kind(part, shared, groups)
         default = part.get("default")
         shown = "" if default in (None, [], {}) else json.dumps(default).strip('"')
         shown = "required" if name in schema.get("required", ()) else shown
-        yield Option(prefix + name, kind, shown, part.get("description", ""))
+        yield OptionSummary(prefix + name, kind, shown, part.get("description", ""))
         for group in groups:
             if group not in inside:
                 yield from _options(shared[group], shared, f"{prefix}{name}.", (*inside, group))

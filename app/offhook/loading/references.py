@@ -1,10 +1,13 @@
 """Finds the parts of a config that name something which does not exist, or contradict it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from offhook.config.source import Location
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
+from offhook.loading.settings_checks import check_settings
+from offhook.protocol.contexts import Context
+from offhook.protocol.expansion import has_expansion
 from offhook.protocol.model import did_you_mean
 from offhook.protocol.swml import HOOKS
 from offhook.skill.skill import Skill
@@ -18,31 +21,70 @@ def check_references(blueprint: Blueprint, parts: Contributions) -> None:
     _check_hooks(blueprint, parts)
     _check_receipts(blueprint, parts.tools)
     _check_deliveries(blueprint)
+    _check_labels(blueprint)
+    check_settings(blueprint, parts)
 
 
 def _check_contexts(blueprint: Blueprint, tools: Collection[str]) -> None:
     config, source = blueprint.config, blueprint.source
-    if config.contexts and "default" not in config.contexts:
-        source.report(["contexts"], 'contexts: one of them must be named "default"')
+    if len(config.contexts) == 1 and "default" not in config.contexts:
+        source.report(["contexts"], 'contexts: a single context must be named "default"')
     included = (name for include in config.includes for name in include.functions)
     functions = {*tools, *config.native_functions, *included, *_ALWAYS_THERE}
     for context_name, context in config.contexts.items():
         steps = [step.name for step in context.steps]
-        for index, step in enumerate(context.steps):
-            here = ("contexts", context_name, "steps", index)
-            if step.name in steps[:index]:
-                source.report(here, f'step "{step.name}" is repeated in "{context_name}"')
+        for index, name in enumerate(steps):
+            if name in steps[:index]:
+                at = ("contexts", context_name, "steps", index)
+                source.report(at, f'step "{name}" is repeated in "{context_name}"')
+        last = context.steps[-1]
+        if last.gather_info and last.gather_info.completion_action == "next_step":
+            at = ("contexts", context_name, "steps", len(steps) - 1)
+            source.report(at, f'step "{last.name}" is the last, so it has no next_step')
+        known = {"tool": functions, "step": steps, "context": config.contexts.keys()}
+        for place, who, kind, name in _names_in(context_name, context):
             # The platform's MCP servers bring functions whose names cannot be known here.
-            named = () if config.mcp_servers else step.functions or ()
-            for key, kind, names, known in (
-                ("functions", "tool", named, functions),
-                ("valid_steps", "step", step.valid_steps or (), {*steps, "next"}),
-                ("valid_contexts", "context", step.valid_contexts or (), config.contexts),
-            ):
-                for place, name in enumerate(names):
-                    _expect(
-                        blueprint, (*here, key, place), f'step "{step.name}"', kind, name, known
-                    )
+            if kind != "tool" or not config.mcp_servers:
+                _expect(blueprint, ("contexts", context_name, *place), who, kind, name, known[kind])
+
+
+def _names_in(name: str, context: Context) -> Iterator[tuple[Location, str, str, str]]:
+    """Yield each name that a context uses: where it stands, who uses it, its kind and itself."""
+
+    def each(
+        at: Location, who: str, kind: str, names: list[str] | None
+    ) -> Iterator[tuple[Location, str, str, str]]:
+        for index, named in enumerate(names or ()):
+            if (kind, named) != ("step", "next"):
+                yield (*at, index), who, kind, named
+
+    who = f'context "{name}"'
+    yield ["initial_step"], who, "step", context.first_step
+    yield from each(["valid_steps"], who, "step", context.valid_steps)
+    yield from each(["valid_contexts"], who, "context", context.valid_contexts)
+    for index, step in enumerate(context.steps):
+        at, who = ("steps", index), f'step "{step.name}"'
+        yield from each((*at, "functions"), who, "tool", step.functions)
+        yield from each((*at, "valid_steps"), who, "step", step.valid_steps)
+        yield from each((*at, "valid_contexts"), who, "context", step.valid_contexts)
+        if gather := step.gather_info:
+            if (then := gather.completion_action) and then != "next_step":
+                yield (*at, "gather_info", "completion_action"), who, "step", then
+            for place, question in enumerate(gather.questions):
+                here = (*at, "gather_info", "questions", place, "functions")
+                yield from each(here, who, "tool", question.functions)
+
+
+def _check_labels(blueprint: Blueprint) -> None:
+    verbs = [
+        ((part, index), verb)
+        for part in ("before_ai", "after_ai")
+        for index, verb in enumerate(getattr(blueprint.config, part))
+    ]
+    labels = [str(verb["label"]) for _, verb in verbs if "label" in verb]
+    for at, verb in verbs:
+        if isinstance(goto := verb.get("goto"), dict) and not has_expansion(goto["label"]):
+            _expect(blueprint, at, "goto", "label", goto["label"], labels)
 
 
 def _check_hooks(blueprint: Blueprint, parts: Contributions) -> None:

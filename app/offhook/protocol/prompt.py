@@ -3,11 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from offhook.protocol.model import Model, OneOrMore
 
 Text = Annotated[str, Field(min_length=1)]
+
+# These are phrases by language code. A plain list serves every language.
+Fillers = Annotated[
+    dict[str, OneOrMore[str]],
+    BeforeValidator(lambda value: value if isinstance(value, dict) else {"default": value}),
+]
 
 
 class PromptSection(Model):

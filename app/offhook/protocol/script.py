@@ -14,7 +14,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from offhook.protocol.expansion import has_expansion
-from offhook.protocol.model import UNLESS_EXPANDED, did_you_mean
+from offhook.protocol.model import UNLESS_EXPANDED, did_you_mean, listed
 from offhook.protocol.verb_parameters import (
     CONDITION,
     LEG,
@@ -27,6 +27,8 @@ from offhook.protocol.verb_parameters import (
 VERBS = frozenset((*PARAMETERS, *OTHER_VERBS))
 
 _PARTS = {**PARAMETERS, "destination": LEG, "cond": CONDITION, "result": PARAMETERS["switch"]}
+_NEED_NO_ANSWER = """cond connect execute goto hangup label play request return send_sms set sleep
+    stop_denoise stop_record_call stop_tap switch transfer unset"""
 _HOLD_VERBS = ("confirm", "on_return", "default", "then", "else")
 _HOLD_DESTINATIONS = ("serial", "parallel", "serial_parallel")
 
@@ -117,6 +119,20 @@ Verb = Annotated[
     BeforeValidator(named_verb),
     AfterValidator(lambda entry, info: _ScriptChecker(info).verb(entry)),
 ]
+
+
+def _before_the_answer(entry: dict[str, Any]) -> dict[str, Any]:
+    [(verb, value)] = entry.items()
+    if verb not in _NEED_NO_ANSWER.split():
+        raise ValueError(f"{verb} cannot run before the call is answered; move it to before_ai")
+    if verb != "play":
+        return entry
+    given = value if isinstance(value, dict) else {"urls": listed(value)}
+    return {verb: {"auto_answer": False} | given}  # Otherwise `play` answers the call itself.
+
+
+EarlyVerb = Annotated[Verb, AfterValidator(_before_the_answer)]
+"""This is a verb that runs while the phone is still ringing."""
 
 Script = Annotated[
     Mapping[str, Any] | Sequence[Mapping[str, Any] | str],

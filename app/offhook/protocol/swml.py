@@ -2,10 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from offhook.protocol.model import Model, OneOrMore
-from offhook.protocol.prompt import Text, Wording
+from offhook.protocol.contexts import Context as Context
+from offhook.protocol.contexts import Step as Step
+from offhook.protocol.model import Model, OneOrMore, listed
+from offhook.protocol.prompt import Fillers as Fillers
+from offhook.protocol.prompt import Text
 from offhook.protocol.script import Verb as Verb
 from offhook.protocol.script import document as document
 from offhook.protocol.verb_parameters import AudioFormat, Direction
@@ -25,19 +28,17 @@ RESERVED_FUNCTIONS = frozenset(
     (*get_args(BuiltInFunction), *HOOKS.values())
 ) | {"start_hook", "stop_hook", "gather_submit", "check_for_input"}  # fmt: skip
 
-# Phrases by language code. A plain list serves every language.
-Fillers = Annotated[
-    dict[str, OneOrMore[str]],
-    BeforeValidator(lambda value: value if isinstance(value, dict) else {"default": value}),
-]
-
 
 class Answer(Model):
+    """These are the options of the `answer` verb."""
+
     max_duration: int | None = Field(None, ge=7, description="Longest call, in seconds.")
     codecs: str | None = None
 
 
 class Recording(Model):
+    """These options say how the whole call is recorded."""
+
     format: AudioFormat = "wav"
     stereo: bool | None = None
     direction: Direction | None = None
@@ -47,14 +48,72 @@ class Recording(Model):
     status_url: str | None = None
 
 
+class Pronunciation(Model):
+    """The voice says `with` wherever the text has `replace`."""
+
+    replace: Text
+    with_: str = Field(alias="with")
+    ignore_case: bool | None = None
+
+
 class Language(Model):
+    """This is a language that the agent speaks, with its voice."""
+
     name: Text
-    code: Text
+    codes: Text | Annotated[list[Text], Field(min_length=1, max_length=3)] = Field(alias="code")
     voice: Text
+    listen_language: Text | list[Text] | None = None
     model: str | None = None
+    engine: str | None = None
     params: dict[str, Any] | None = None
+    auto_emotion: bool | None = None
+    auto_speed: bool | None = None
+    pronounce: OneOrMore[Pronunciation] | None = None
     function_fillers: OneOrMore[str] | None = None
     speech_fillers: OneOrMore[str] | None = None
+    turn_fillers: OneOrMore[str] | None = None
+
+    @property
+    def code(self) -> str:
+        """This is the first code, for whatever can use only one."""
+        return listed(self.codes)[0]
+
+
+class MultilingualVoice(Model):
+    """This is the voice for one language code, or for `default`."""
+
+    language: Text
+    voice: Text | None = None
+    model: str | None = None
+    engine: str | None = None
+    params: dict[str, Any] | None = None
+
+
+# The platform translates a plain list, and speaks phrases that are listed by language as they are.
+TranslatedFillers = dict[str, OneOrMore[str]] | OneOrMore[str]
+
+
+class Multilingual(Model):
+    """With this, the agent follows the caller into whichever language they speak."""
+
+    languages: OneOrMore[MultilingualVoice] = Field(min_length=1)
+    allowed: OneOrMore[str] | None = Field(None, description="The only codes to switch to.")
+    start_language: str | None = None
+    min_switch_words: int | None = Field(None, ge=1)
+    engine: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    fillers: TranslatedFillers | None = None
+    function_fillers: TranslatedFillers | None = None
+    turn_fillers: TranslatedFillers | None = None
+
+    @model_validator(mode="after")
+    def _has_a_voice(self) -> Self:
+        defaults = (entry for entry in self.languages if entry.language == "default")
+        base = next(defaults, self.languages[0])
+        if not base.voice:  # The platform would quietly speak English alone.
+            raise ValueError(f'the language "{base.language}" needs a voice')
+        return self
 
 
 class Hint(Model):
@@ -76,49 +135,18 @@ class Hint(Model):
         return self
 
 
-class Pronunciation(Model):
-    replace: Text
-    with_: str = Field(alias="with")
-    ignore_case: bool | None = None
-
-
 class Include(Model):
+    """An include names functions that another SWAIG server provides."""
+
     url: Text
     functions: OneOrMore[str]
     meta_data: dict[str, Any] | None = None
 
 
 class PlatformMcpServer(Model):
+    """The platform calls this MCP server itself."""
+
     url: Text
     headers: dict[str, str] | None = None
     resources: bool | None = None
     resource_vars: dict[str, Any] | None = None
-
-
-class Step(Wording):
-    name: Text
-    step_criteria: str | None = None
-    functions: Annotated[
-        OneOrMore[str] | None, BeforeValidator(lambda value: [] if value == "none" else value)
-    ] = None
-    valid_steps: OneOrMore[str] | None = None
-    valid_contexts: OneOrMore[str] | None = None
-    skip_user_turn: bool | None = None
-    end: bool | None = None
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        if not (self.text or self.pom):
-            raise ValueError(f'step "{self.name}" needs "text", or sections under "pom"')
-        if self.name == "next":
-            raise ValueError('a step cannot be named "next"')
-        if self.end and self.valid_steps:
-            raise ValueError(f'step "{self.name}" cannot have both "end" and "valid_steps"')
-        return self
-
-
-class Context(Wording):
-    steps: list[Step] = Field(min_length=1)
-    isolated: bool | None = None
-    enter_fillers: Fillers | None = None
-    exit_fillers: Fillers | None = None

@@ -1,4 +1,4 @@
-"""Finds the documents in a folder."""
+"""This module finds the documents in a folder."""
 
 import os
 import stat
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from offhook import OptionError
-from offhook_skills.native_vector_search.reading import EXTRA_KINDS, TEXT_KINDS
+from offhook_skills.native_vector_search.reading import KINDS
 
 MOST_FILES = 20_000
 
@@ -17,7 +17,7 @@ _LITTER_ENDS = ("~", ".bak", ".tmp", ".swp", ".css", ".js", ".ico", ".woff", ".w
 
 @dataclass(frozen=True)
 class File:
-    """Equal to an earlier one only if the file has not changed since."""
+    """This names a file, and equals an earlier one only if the file has not changed since."""
 
     name: str
     version: tuple[int, ...]
@@ -25,6 +25,8 @@ class File:
 
 @dataclass
 class Listing:
+    """A listing holds the files that can be read, and a warning for each of the others."""
+
     files: list[File] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -58,14 +60,11 @@ def _visit(path: str, name: str, listing: Listing, seen: set[tuple[int, int]]) -
                 entry.lower().startswith(_LITTER_STARTS) or entry.lower().endswith(_LITTER_ENDS)
             ):
                 _visit(os.path.join(path, entry), os.path.join(name, entry), listing, seen)
-    elif (
-        stat.S_ISREG(found.st_mode)
-        and os.path.splitext(name)[1].lower() in TEXT_KINDS | EXTRA_KINDS
-    ):
+    elif stat.S_ISREG(found.st_mode) and os.path.splitext(name)[1].lower() in KINDS:
         version = found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size
         listing.files.append(File(name, version))
     else:
         listing.warnings.append(
             f"{name}: left out, as this kind of file is not read; "
-            "save it as .md, .txt, .html, .csv, .pdf or .docx"
+            "save it as .md, .txt, .html, .csv, .xlsx, .pdf or .docx"
         )

@@ -1,27 +1,38 @@
-"""Cuts a document at its headings into passages that are short enough to say."""
+"""This module turns a document's blocks into text, cut into passages that are short enough to say.
+
+It is the one place where headings, paragraphs and tables become what the agent knows.
+"""
 
 import re
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from offhook_skills.native_vector_search.formats.blocks import (
+    MINOR,
+    Block,
+    Content,
+    Heading,
+    Paragraph,
+    Table,
+    is_amount,
+    tidy,
+)
+from offhook_skills.native_vector_search.formats.footnotes import resolve_raised
+from offhook_skills.native_vector_search.formats.tables import table_text
+from offhook_skills.native_vector_search.formats.ticks import spell_ticks
+
 LONGEST_PASSAGE = 700
 LONGEST_HEADING = 300
-MINOR = 9
-"""The level of a heading that only looks like one, such as a line in bold."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\xad\u200b\u2060\ufeff]")
 _WORDS_THAT_FIT = re.compile(rf"\S.{{0,{LONGEST_PASSAGE - 1}}}(?= |$)|\S{{{LONGEST_PASSAGE}}}")
-_OPEN_ENDED = re.compile(r"[\w)%]")
-
-
-class Unreadable(Exception):
-    """Says what is wrong with a file, and what to do."""
+_OPEN_ENDED = re.compile(r"[\w)%€£$]")
 
 
 class Passage(Struct, frozen=True, array_like=True, gc=False):
+    """A passage is the piece of a document that a search returns."""
+
     heading: str
     text: str
     context: str = ""
@@ -39,58 +50,76 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Document(Struct, array_like=True):
+    """A document holds one file's passages in reading order, and what could not be read in it."""
+
     passages: list[Passage] = []
     warnings: list[str] = []
 
 
-class Outline:
-    """Takes headings and paragraphs in reading order."""
+def to_document(content: Content, labels: str = "") -> Document:
+    """Put a file's content into words. The labels help to find each passage, and are not said."""
+    outline = _Outline(labels)
+    for block in resolve_raised(list(_without_tables(content.blocks))):
+        if isinstance(block, Heading):
+            outline.heading(block._replace(text=tidy(spell_ticks(block.text))))
+        else:
+            outline.paragraph(tidy(spell_ticks(block.text)))
+    return Document(outline.finish(), content.warnings)
 
-    def __init__(self, labels: str = "") -> None:
+
+def _without_tables(blocks: Iterable[Block]) -> Iterator[Heading | Paragraph]:
+    for block in blocks:
+        if isinstance(block, Table):
+            yield from table_text(block)
+        else:
+            yield block
+
+
+class _Outline:
+    """An outline takes headings and paragraphs in reading order, and files each under the last."""
+
+    def __init__(self, labels: str) -> None:
         self._labels = labels
         self._passages: list[Passage] = []
-        self._headings: list[tuple[int, str]] = []
+        self._headings: list[Heading] = []
         self._paragraphs: list[str] = []
 
-    def heading(self, level: int, text: str) -> None:
-        text = tidy(text)
-        if len(text) > LONGEST_HEADING:
-            self.paragraph(text)
-        elif text:
-            self._end_section(level)
-            self._headings = [
-                *(above for above in self._headings if above[0] < level),
-                (level, text),
-            ]
+    def heading(self, heading: Heading) -> None:
+        if len(heading.text) > LONGEST_HEADING or (
+            heading.level >= MINOR - 1 and is_amount(heading.text)
+        ):
+            self.paragraph(heading.text)
+        elif (
+            heading.text
+            or heading.level <= 1
+            or any(h.level >= heading.level for h in self._headings)
+        ):
+            self._end_section(heading.level)
+            self._headings = [above for above in self._headings if above.level < heading.level]
+            self._headings += [heading] * bool(heading.text)
 
     def paragraph(self, text: str) -> None:
-        if text := tidy(text):
-            # Without a stop, the items of a list would run together when they are read out.
-            self._paragraphs.append(f"{text}." if _OPEN_ENDED.match(text[-1]) else text)
-
-    def leave_sections(self) -> None:
-        self._end_section(0)
-        self._headings = []
+        before = self._paragraphs
+        # A price on a line of its own belongs to the line above, unless prices come first here.
+        if before and is_amount(text) and not is_amount(before[0]) and before[-1][-1].isalpha():
+            before[-1] += f", {text}"
+        elif text:
+            before.append(text)
 
     def finish(self) -> list[Passage]:
-        self.leave_sections()
+        self._end_section(0)
         return self._passages
 
     def _end_section(self, next_level: int) -> None:
-        if not self._paragraphs and self._headings and self._headings[-1][0] >= next_level:
+        if not self._paragraphs and self._headings and self._headings[-1].level >= next_level:
             # With nothing under it, it is a statement: "Closed on 4 July".
-            self.paragraph(self._headings.pop()[1])
-        *above, own = [text for _, text in self._headings] or [""]
-        context = ", ".join(above)
-        self._passages += (
-            Passage(own, text, context, self._labels) for text in _pack(self._paragraphs)
-        )
+            self.paragraph(self._headings.pop().text)
+        *above, own = [heading.text for heading in self._headings] or [""]
+        labels = " ".join(filter(None, [self._labels, *(h.labels for h in self._headings)]))
+        # Without a stop, the items of a list would run together when they are read out.
+        stopped = [f"{p}." if _OPEN_ENDED.match(p[-1]) else p for p in self._paragraphs]
+        self._passages += (Passage(own, text, ", ".join(above), labels) for text in _pack(stopped))
         self._paragraphs = []
-
-
-def tidy(text: str) -> str:
-    visible = text if text.isprintable() else _INVISIBLE.sub("", text)
-    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def _pack(paragraphs: list[str]) -> Iterator[str]:

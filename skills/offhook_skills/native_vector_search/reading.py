@@ -1,4 +1,4 @@
-"""Reads files into passages, in a process of its own when that would take long.
+"""This module reads files into passages, in a process of its own when that would take long.
 
 The parsers are Python. In a thread they would hold the interpreter's lock, and slow every call.
 """
@@ -12,13 +12,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from bs4.dammit import UnicodeDammit
 
-from offhook_skills.native_vector_search.language import code_page
-from offhook_skills.native_vector_search.passages import Document, Unreadable
+from offhook.skill.sheets import SHEET_SUFFIXES, SheetError, decode_text, read_grids
+from offhook_skills.native_vector_search.formats.blocks import Content, Unreadable
+from offhook_skills.native_vector_search.passages import Document, to_document
 
 TEXT_KINDS = {".md", ".markdown", ".txt", ".text", ".html", ".htm", ".csv", ".tsv"}
 EXTRA_KINDS = {".pdf", ".docx"}
+KINDS = TEXT_KINDS | EXTRA_KINDS | SHEET_SUFFIXES
 LARGEST_TEXT_MB = 20
 LARGEST_EXTRA_MB = 100
 SECONDS_PER_FILE = 60
@@ -27,6 +28,7 @@ _QUICK_BYTES = 32_000
 
 
 def read_files(paths: list[Path], language: str) -> Iterator[Document]:
+    """Give one document for each path, in order."""
     if all(path.suffix.lower() in TEXT_KINDS for path in paths) and _are_small(paths):
         yield from (read_file(path, language) for path in paths)
         return
@@ -49,8 +51,11 @@ def read_files(paths: list[Path], language: str) -> Iterator[Document]:
 
 
 def read_file(path: Path, language: str) -> Document:
+    """Read one file. If it cannot be read, the document has only a warning that says why."""
     try:
-        document = _parse(path, language)
+        document = to_document(_parse(path, language))
+    except SheetError as error:
+        return Document(warnings=[f"left out. {error}"])
     except Unreadable as error:
         return _left_out(str(error))
     except OSError as error:
@@ -60,7 +65,7 @@ def read_file(path: Path, language: str) -> Document:
     return document if document.passages or document.warnings else _left_out("it has no text")
 
 
-def _parse(path: Path, language: str) -> Document:
+def _parse(path: Path, language: str) -> Content:
     kind = path.suffix.lower()
     limit = LARGEST_EXTRA_MB if kind in EXTRA_KINDS else LARGEST_TEXT_MB
     if path.stat().st_size > limit * 2**20:
@@ -73,20 +78,20 @@ def _parse(path: Path, language: str) -> Document:
         from offhook_skills.native_vector_search.formats.word import read_word
 
         return read_word(path)
-    from offhook_skills.native_vector_search.formats import markup, plain, sheet
+    from offhook_skills.native_vector_search.formats import markdown, plain, sheet, web_page
 
+    if kind in SHEET_SUFFIXES:
+        return sheet.read_workbook(read_grids(path, language=language))
     text = _decode(path.read_bytes(), language)
-    if not text.strip():
-        return Document()
     if kind in (".md", ".markdown"):
-        return markup.read_markdown(text)
+        return markdown.read_markdown(text)
     if kind in (".html", ".htm"):
-        return markup.read_html(text)
-    return sheet.read_sheet(text) if kind in (".csv", ".tsv") else plain.read_text(text)
+        return web_page.read_html(text)
+    return Content(plain.text_blocks(text))
 
 
 def _decode(data: bytes, language: str) -> str:
-    text = UnicodeDammit(data, user_encodings=["utf-8", code_page(language)]).unicode_markup or ""
+    text = decode_text(data, language)
     if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
         raise Unreadable("it is not plain text; save it again as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offhook.skill.sheets import SheetError, parse_grid
 from offhook_skills.native_vector_search import reading
-from offhook_skills.native_vector_search.formats.markup import read_html, read_markdown
+from offhook_skills.native_vector_search.formats.markdown import read_markdown
 from offhook_skills.native_vector_search.formats.plain import read_text
-from offhook_skills.native_vector_search.formats.sheet import read_sheet
-from offhook_skills.native_vector_search.passages import LONGEST_PASSAGE, Unreadable
+from offhook_skills.native_vector_search.formats.sheet import read_workbook
+from offhook_skills.native_vector_search.formats.web_page import read_html
+from offhook_skills.native_vector_search.passages import LONGEST_PASSAGE, to_document
 
 TWO = ["Parking: Park behind the café.", "Fees: A visit is $90."]
 ASKED = ["Where do I park? Behind the café, on the left.", "Is it free? Yes."]
@@ -80,7 +82,7 @@ def test_questions_are_split_with_no_blank_line_between_them(read, name, form):
 
 
 def test_the_lines_of_a_price_list_do_not_run_together(read):
-    assert read("a.txt", "Fees\nVisit\t$90\nX-ray\t$40")[0] == ["Fees: Visit $90. X-ray $40."]
+    assert read("a.txt", "Fees\nVisit\t$90\nX-ray\t$40")[0] == ["Fees: Visit, $90. X-ray, $40."]
 
 
 def test_a_pages_footer_is_no_part_of_its_last_section(read):
@@ -133,9 +135,7 @@ def test_a_bad_row_is_reported_by_line_and_the_rest_are_kept(read, row, cause):
 @pytest.mark.parametrize(
     "name, content, cause",
     [
-        ("a.csv", "Name,Phone\nAnn,555", 'head two of them "Question" and "Answer"'),
         ("a.csv", SHEET + 'Why?,"Because\nHow?,So', "line 4 has a stray or unclosed quote"),
-        ("a.csv", "Question,Answer EN,Answer ES\nWhy?,So,Pues", '"Answer EN" and "Answer ES"'),
         ("a.txt", bytes(range(256)) * 4, "not plain text"),
         ("a.txt", r"{\rtf1\ansi Parking}", "not plain text"),
         ("a.md", "\n", "has no text"),
@@ -151,12 +151,24 @@ def test_a_file_that_cannot_be_read_says_why(read, name, content, cause):
     assert not said and cause in warning
 
 
+def from_markdown(text):
+    return to_document(read_markdown(text))
+
+
+def from_html(text):
+    return to_document(read_html(text))
+
+
+def read_sheet(text):
+    return to_document(read_workbook([parse_grid(text)]))
+
+
 words = st.text("abcXYZé", min_size=1, max_size=9)
 sentences = st.lists(words, min_size=1, max_size=12).map(" ".join)
 marks = st.sampled_from([" ", " ", "\n", "\n\n", ". ", "?\n", "\n# ", "\n- ", "\n---\n", ":\n"])
 
 
-@given(st.lists(st.tuples(words, marks), max_size=200), st.sampled_from([read_text, read_markdown]))
+@given(st.lists(st.tuples(words, marks), max_size=200), st.sampled_from([read_text, from_markdown]))
 def test_no_word_is_lost(pieces, reader):
     passages = reader("".join(f"w{word}{mark}" for word, mark in pieces)).passages
     said = " ".join(passage.spoken() for passage in passages)
@@ -164,7 +176,7 @@ def test_no_word_is_lost(pieces, reader):
 
 
 @given(
-    st.text(max_size=60), st.integers(1, 60), st.sampled_from([read_text, read_markdown, read_html])
+    st.text(max_size=60), st.integers(1, 60), st.sampled_from([read_text, from_markdown, from_html])
 )
 def test_any_text_gives_passages_of_a_speakable_length(text, times, reader):
     assert all(0 < len(p.text) <= LONGEST_PASSAGE for p in reader(text * times).passages)
@@ -185,8 +197,8 @@ def test_a_sheet_gives_back_what_was_written(rows, delimiter):
 def test_any_sheet_is_read_or_refused_with_a_reason(head, text):
     try:
         assert all(passage.text for passage in read_sheet(head + text).passages)
-    except Unreadable as error:
-        assert ";" in str(error)
+    except SheetError as error:
+        assert "quotes" in str(error)
 
 
 @given(

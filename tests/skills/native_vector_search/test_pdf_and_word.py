@@ -1,11 +1,9 @@
-import io
 import zipfile
 
 import docx
 from docx.shared import Pt
 from fpdf import FPDF
 from PIL import Image
-from pypdf import PdfWriter
 
 TWO = ["Parking: Park behind the café.", "Fees: A visit is $90."]
 
@@ -33,9 +31,9 @@ def test_a_scanned_page_is_reported(read):
 
 
 def test_a_pdf_with_a_password_is_reported(read, tmp_path):
-    writer = PdfWriter(io.BytesIO(pdf().output()))
-    writer.encrypt("secret")
-    writer.write(tmp_path / "a.pdf")
+    document = pdf()
+    document.set_encryption("owner", "secret")
+    document.output(tmp_path / "a.pdf")
     assert read("a.pdf") == ([], ["left out, as it has a password; save a copy without one"])
 
 

@@ -63,10 +63,8 @@ def _grid(sheet: CalamineSheet, appearance: Appearance) -> Grid:
     if sheet.end:
         check_size(sheet.end[0], sheet.end[1], sheet.end[0] * sheet.end[1])
     errors: list[int] = []
-    cells = [
-        _shown(values, index, appearance, errors)
-        for index, values in enumerate(sheet.to_python(False, preserve_errors=True))
-    ]
+    table: list[Any] = sheet.to_python(False, preserve_errors=True)
+    cells = [_shown(values, index, appearance, errors) for index, values in enumerate(table)]
     _fill_merged(cells, appearance)
     width = len(cells[0]) if cells else 0
     columns = [

@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each gives a `Document`, or raises `Unreadable`."""
+"""This package reads each kind of file into one model of headings, paragraphs and tables."""

@@ -1,42 +1,74 @@
-"""Plain text, whose headings show only in how they are typed."""
+"""This module reads plain text, whose headings show only in how they are typed."""
 
 import re
+from collections.abc import Iterator
 
-from offhook_skills.native_vector_search.passages import MINOR, Document, Outline
+from offhook_skills.native_vector_search.formats.blocks import (
+    MINOR,
+    Block,
+    Content,
+    Heading,
+    Paragraph,
+    Table,
+)
+from offhook_skills.native_vector_search.formats.columns import split_typed_tables
+from offhook_skills.native_vector_search.passages import Document, to_document
 
 _RULE = re.compile(r"([-=*_~])\1{2,}")
 _MARKED = re.compile(r"(#{1,6}) +(.+)")
 _QUESTION = re.compile(r"(?:Q|Question) ?\d*[:.)] +(.+)", re.I)
 _ANSWER = re.compile(r"^(?:A ?\d*:|Answer ?\d*[:.)]) +", re.I)
-_BULLET = re.compile(r"[-*\u2022] +")
-_ITEM = re.compile(rf"{_BULLET.pattern}|\d+[.)] |[^:]{{1,30}}: ")
-_TITLE = re.compile(r"(?:\d+[.)] )?[^\W\d][^\d:]{0,59}(?<![.,;!\u3002]):?")
+_BULLET = re.compile(r"[-*] +|[\u2022\u25cf\u25aa\uf0b7\uf0a7] *")
+_ITEM = re.compile(rf"{_BULLET.pattern}|\d+[.)] |[^:]{{1,30}}: |\[[ xX]\]|[☐☑☒✓✔✗✘¹²³⁴-⁹*†]")
+_TITLE = re.compile(r"(?![¹²³⁴-⁹])(?:\d+[.)] )?[^\W\d][^\d:]{0,59}(?<![.,;!\u3002]):?")
 _SHORT_LINE = 25
 
 
 def read_text(text: str, labels: str = "") -> Document:
-    outline = Outline(labels)
-    lines = ["", *(line.strip() for line in text.splitlines()), ""]
+    """Turn text into passages. The labels help to find them, and are not said."""
+    return to_document(Content(text_blocks(text)), labels)
+
+
+def text_blocks(text: str) -> list[Block]:
+    """Find the headings, paragraphs and tables in plain text."""
+    blocks: list[Block] = []
+    for part in split_typed_tables(text.splitlines()):
+        blocks += [part] if isinstance(part, Table) else _prose(part)
+    return blocks
+
+
+def line_block(line: str) -> Heading | Paragraph:
+    """Read a whole paragraph: a question is a heading, and a bullet or "A:" is not said."""
+    if question := _QUESTION.fullmatch(line):
+        return Heading(MINOR, question[1])
+    if bullet := _BULLET.match(line):
+        return Paragraph(line[bullet.end() :])
+    if line.endswith(("?", "\uff1f")) and ". " not in line[4:]:
+        return Heading(MINOR, line)
+    return Paragraph(_ANSWER.sub("", line))
+
+
+def _prose(typed: list[str]) -> Iterator[Block]:
+    lines = ["", *(line.strip() for line in typed), ""]
     paragraph: list[str] = []
     for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
         heading = _heading(before, line, after)
         blank = not line or _RULE.fullmatch(line)
         if heading or blank or _ITEM.match(line) or _follows_short_line(before, line):
-            outline.paragraph(" ".join(paragraph))
+            yield Paragraph(" ".join(paragraph))
             paragraph = []
         if heading:
-            outline.heading(*heading)
+            yield Heading(*heading)
         elif not blank:
             paragraph.append(
                 line[bullet.end() :] if (bullet := _BULLET.match(line)) else _ANSWER.sub("", line)
             )
-    outline.paragraph(" ".join(paragraph))
-    return Document(outline.finish())
+    yield Paragraph(" ".join(paragraph))
 
 
 def _follows_short_line(before: str, line: str) -> bool:
-    """As in a price list. Wrapped lines are longer, or go on in lower case."""
-    return len(before) < _SHORT_LINE and line[:1].isupper()
+    """Say whether a line starts anew, as in a price list. Wrapped lines are longer."""
+    return (len(before) < _SHORT_LINE or before[-1].isdigit()) and line[:1].isupper()
 
 
 def _heading(before: str, line: str, after: str) -> tuple[int, str] | None:

@@ -1,0 +1,103 @@
+"""This module finds the columns of a table that shows only in how its text is lined up."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from offhook.skill.sheets import Row
+from offhook_skills.native_vector_search.formats.blocks import Table
+
+LEADER = r" ?(?:[.·_] ?){4,}|…{2,}"
+"""The dots that lead the eye from a dish to its price."""
+
+_CELL = re.compile(r"\S+(?: \S+)*")
+_GAP = re.compile(r"\S(?:\s*\t\s*| {3,}|(?<![.?!:]) {2})\S|\S ?\| ?\S")
+_LIST_ITEM = re.compile(r"\s*(?:[^\w\s|]|\w{1,2}[.):]|\[.\])\s+")
+_BORDER = re.compile(r"[-=+|: \t]*[-=]{3}[-=+|: \t]*")
+
+
+class Placed(NamedTuple):
+    """This is a piece of text, with where it starts and ends across the page."""
+
+    left: float
+    right: float
+    text: str
+
+
+def line_up(lines: Sequence[Sequence[Placed]]) -> list[Row]:
+    """Put each piece in the column that it stands in, so that an empty cell stays empty."""
+    most = max(map(len, lines))
+    columns: list[tuple[float, float]] = []
+    for line in sorted(lines, key=len, reverse=True):
+        for order, piece in enumerate(line if len(line) > 1 else ()):
+            under = _overlapped(piece, columns)
+            if len(line) == most == len(columns) and not under:
+                under = [order] if _fits_between(piece, columns, order) else []
+            if not under:
+                columns = sorted([*columns, (piece.left, piece.right)])
+            elif len(under) == 1:
+                left, right = columns[under[0]]
+                columns[under[0]] = min(left, piece.left), max(right, piece.right)
+    return [_row(line, columns) for line in lines]
+
+
+def _overlapped(piece: Placed, columns: list[tuple[float, float]]) -> list[int]:
+    return [
+        i for i, (left, right) in enumerate(columns) if piece.left < right and left < piece.right
+    ]
+
+
+def _fits_between(piece: Placed, columns: list[tuple[float, float]], order: int) -> bool:
+    """Say whether a piece is between its neighbours, as a price flush right under its name is."""
+    after_last = order == 0 or columns[order - 1][1] <= piece.left
+    return after_last and (order + 1 == len(columns) or piece.right <= columns[order + 1][0])
+
+
+def _row(line: Sequence[Placed], columns: list[tuple[float, float]]) -> Row:
+    cells = [""] * max(len(columns), 1)
+    for piece in line:
+        under = _overlapped(piece, columns) or [0]
+        # A name may stand over several columns, but a long first cell only runs on.
+        for column in under[:1] if under[0] == 0 or len(line) == len(columns) else under:
+            cells[column] = f"{cells[column]}, {piece.text}" if cells[column] else piece.text
+    return tuple(cells)
+
+
+def split_typed_tables(lines: list[str]) -> Iterator[Table | list[str]]:
+    """Separate the tables that were typed with tabs, spaces or bars from the lines around them."""
+    lines = [re.sub(rf"(?<=\S)(?:{LEADER}) ?(?=[$€£]?\d)", "\t", line) for line in lines]
+    is_row = [bool(_GAP.search(_without_bullet(line))) for line in lines]
+    for index in range(1, len(lines) - 1):
+        if _BORDER.fullmatch(lines[index]):
+            is_row[index] = is_row[index - 1] and is_row[index + 1]
+    prose: list[str] = []
+    for in_table, group in groupby(range(len(lines)), is_row.__getitem__):
+        run = [lines[index] for index in group]
+        rows = [line for line in run if not _BORDER.fullmatch(line)]
+        if in_table and rows and (len(rows) > 1 or "\t" in rows[0]):
+            yield prose
+            yield Table(typed_rows(rows), frozenset([0] if len(rows) < len(run) else []))
+            prose = []
+        else:
+            prose += run
+    yield prose
+
+
+def typed_rows(lines: list[str]) -> list[Row]:
+    """Split lines at their bars or tabs if all have as many, and otherwise by how they line up."""
+    for separator in "|\t":
+        counts = {line.count(separator) for line in lines}
+        if (len(counts) == 1 or separator == "|") and 0 not in counts:
+            rows = [tuple(map(str.strip, line.split(separator))) for line in lines]
+            return [row[1:] for row in rows] if not any(row[0] for row in rows) else rows
+    spaced = (line.replace("\t", " \t").expandtabs() for line in lines)
+    placed = [[Placed(*cell.span(), cell[0]) for cell in _CELL.finditer(line)] for line in spaced]
+    if len(set(map(len, placed))) == 1:
+        return [tuple(piece.text for piece in line) for line in placed]
+    return line_up(placed)
+
+
+def _without_bullet(line: str) -> str:
+    bullet = _LIST_ITEM.match(line)
+    return line[bullet.end() :] if bullet else line

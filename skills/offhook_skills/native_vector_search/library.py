@@ -87,7 +87,7 @@ class Library:
         paths = [self._folder / file.name for file in changed if self._folder]
         if needy := next((path for path in paths if path.suffix.lower() in EXTRA_KINDS), None):
             try:
-                require_extra("documents", "pypdf", "mammoth")
+                require_extra("documents", "pdfplumber", "mammoth")
             except OptionError as error:
                 raise OptionError(f"{needy.name}: {error}", "directory") from None
         total = sum(len(document.passages) for document in documents.values())

@@ -89,9 +89,9 @@ async def test_the_agents_language_decides_the_stemming(library, code, text, que
 
 async def test_files_that_are_left_out_are_named_and_the_rest_serve(library):
     litter = {".DS_Store": "x", "~$fees.docx": "x", "visit.md~": "x"}
-    agent = await library(FAQ | litter | {"fees.xlsx": "x", "more/torn.pdf": "x"})
+    agent = await library(FAQ | litter | {"fees.pptx": "x", "more/torn.pdf": "x"})
     warnings = [str(warning) for warning in agent.agent.warnings]
-    assert [re.search(r"(\S+): left out", w)[1] for w in warnings] == ["fees.xlsx", "more/torn.pdf"]
+    assert [re.search(r"(\S+): left out", w)[1] for w in warnings] == ["fees.pptx", "more/torn.pdf"]
     assert await agent.ask("parking") == PARKING
 
 
@@ -110,7 +110,7 @@ async def test_a_missing_folder_fails_the_load_at_its_line(tmp_path):
 @pytest.mark.parametrize(
     "module, files, options, extra",
     [
-        ("pypdf", {"a.pdf": "x"}, {}, "documents"),
+        ("pdfplumber", {"a.pdf": "x"}, {}, "documents"),
         ("onnxruntime", FAQ, {"semantic": True}, "semantic"),
     ],
 )

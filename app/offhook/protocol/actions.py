@@ -1,11 +1,17 @@
 """The actions that a SWAIG reply can carry, each in the form that every source accepts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
 
 from offhook.protocol.model import listed
 
 LONGEST_HOLD = 900
+
+Milliseconds = Annotated[int, Field(gt=0)]
+Proportion = Annotated[float, Field(ge=0, le=1)]
+Penalty = Annotated[float, Field(ge=-2, le=2)]
 
 
 def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -13,7 +19,7 @@ def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Actions:
-    """A list of actions, built by chaining."""
+    """This is a list of actions. Each method adds one, and returns the list for chaining."""
 
     __slots__ = ("actions", "post_process")
 
@@ -109,11 +115,11 @@ class Actions:
         """Have the agent wait for the caller to speak."""
         return self.add_action("wait_for_user", wait)
 
-    def end_of_speech_timeout(self, milliseconds: int) -> Self:
+    def end_of_speech_timeout(self, milliseconds: Milliseconds) -> Self:
         """Set how much silence ends the caller's turn."""
         return self.add_action("end_of_speech_timeout", milliseconds)
 
-    def speech_event_timeout(self, milliseconds: int) -> Self:
+    def speech_event_timeout(self, milliseconds: Milliseconds) -> Self:
         """Set how long to wait for a speech event."""
         return self.add_action("speech_event_timeout", milliseconds)
 
@@ -128,12 +134,12 @@ class Actions:
     def settings(
         self,
         *,
-        temperature: float | None = None,
-        top_p: float | None = None,
+        temperature: Annotated[float, Field(ge=0, le=2)] | None = None,
+        top_p: Proportion | None = None,
         max_tokens: int | None = None,
-        presence_penalty: float | None = None,
-        frequency_penalty: float | None = None,
-        confidence: float | None = None,
+        presence_penalty: Penalty | None = None,
+        frequency_penalty: Penalty | None = None,
+        confidence: Proportion | None = None,
     ) -> Self:
         """Change the model's settings."""
         settings = {

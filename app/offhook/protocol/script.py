@@ -60,10 +60,10 @@ class _ScriptChecker:
     def __init__(self, info: ValidationInfo) -> None:
         self._numbers_are_text = bool((info.config or {}).get("coerce_numbers_to_str"))
 
-    def script(self, script: Mapping[str, Any] | Sequence[Any]) -> Any:
-        if not isinstance(script, Mapping):
-            return self.verbs(list(script))
-        sections = script.get("sections")
+    def script(self, script: Any) -> Any:
+        if script and isinstance(script, list):
+            return self.verbs(script)
+        sections = script.get("sections") if isinstance(script, Mapping) else None
         if not (isinstance(sections, Mapping) and "main" in sections):
             raise ValueError('give a list of verbs, or a document with "main" under "sections"')
         return {**script, "sections": {name: self.verbs(part) for name, part in sections.items()}}
@@ -136,6 +136,6 @@ EarlyVerb = Annotated[Verb, AfterValidator(_before_the_answer)]
 
 Script = Annotated[
     Mapping[str, Any] | Sequence[Mapping[str, Any] | str],
-    AfterValidator(lambda script, info: _ScriptChecker(info).script(script)),
+    BeforeValidator(lambda script, info: _ScriptChecker(info).script(script)),
 ]
 """This is a whole document, or a list of verbs."""

@@ -84,7 +84,7 @@ class PlayOptions(SpeechOptions, total=False):
 
 
 class RecordOptions(TypedDict, total=False):
-    """These are the options of `record`."""
+    """These are the options that `record` and `record_call` share."""
 
     format: AudioFormat
     stereo: bool
@@ -96,12 +96,6 @@ class RecordOptions(TypedDict, total=False):
     end_silence_timeout: float
     max_length: float
     status_url: str
-
-
-class RecordCallOptions(RecordOptions, total=False):
-    """These are the options of `record_call`."""
-
-    control_id: str
 
 
 class SendSmsOptions(TypedDict, total=False):
@@ -236,7 +230,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     },
     "receive_fax": {"status_url": str},
     "record": RecordOptions.__annotations__,
-    "record_call": RecordCallOptions.__annotations__,
+    "record_call": {"control_id": str, **RecordOptions.__annotations__},
     "request": {
         "url": str,
         "method": Literal["GET", "POST", "PUT", "DELETE"],

@@ -12,7 +12,7 @@ from offhook.protocol.verb_parameters import (
     ConnectOptions,
     PayOptions,
     PlayOptions,
-    RecordCallOptions,
+    RecordOptions,
     SendSmsOptions,
     SipReferOptions,
     TapOptions,
@@ -81,10 +81,12 @@ class Verbs(Actions):
         """Play an audio URL, or speak `say:` followed by text."""
         return self._run("play", url=url, **options)
 
-    def record_call(self, **options: Unpack[RecordCallOptions]) -> Self:
+    def record_call(
+        self, *, control_id: str | None = None, **options: Unpack[RecordOptions]
+    ) -> Self:
         """Start recording in the background: by default both sides, as a mono WAV file."""
         usual = {"format": "wav", "stereo": False, "direction": "both"}
-        return self._run("record_call", **{**usual, **options})
+        return self._run("record_call", control_id=control_id, **{**usual, **options})
 
     def stop_record_call(self, control_id: str | None = None) -> Self:
         """Stop a recording; by default the latest."""
@@ -124,6 +126,7 @@ class Verbs(Actions):
         """Take a card payment by keypad. With no `charge_amount`, the card is only saved.
 
         The model then hears `ai_response`, in which `${pay_result}` says how it ended.
+        In Python, wrap your own text in `Verbatim`.
         """
         verb = without_none({"payment_connector_url": payment_connector_url, **options})
         # The platform's guide sets it first, and it is expanded when the payment has ended.

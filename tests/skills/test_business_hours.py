@@ -1,4 +1,5 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -6,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness
-from offhook.skill.hours.holidays import Calendar, Holiday, read_day
+from offhook.skill.fields import read_time
+from offhook.skill.hours.holidays import Holiday, HolidayCalendar, read_day
 from offhook.skill.hours.schedule import Schedule
 from offhook.skill.hours.shifts import DAY, Shift, read_shifts
 from offhook.skill.hours.week import DAYS, read_days
@@ -54,7 +56,10 @@ def test_hours_are_read_as_people_type_them(typed, opens, closes):
     [
         ("9-5", "could mean 9am-5pm or 9am-5am"),
         *((text, "could mean") for text in ("09:00-05:00", "1-5", "7-9pm", "9am-11", "18-12")),
-        *((text, "could mean") for text in ("9-9", "12-5", "9-12, 2-6", "8-midnight", "10-2am")),
+        *(
+            (text, "could mean")
+            for text in ("9-9", "12-5", "1-3, 5-9", "2pm-6pm, 9-12", "8-midnight", "10-2am")
+        ),
         ("7-11", "could mean 7am-11am or 7am-11pm"),
         ("9-13, 12-17", "overlap"),
         ("9-25", "24:00"),
@@ -136,7 +141,7 @@ def test_a_holiday_is_the_same_day_however_it_is_written(day):
     place = ("first", "2nd", "third", "fourth", "last")[(day.day - 1) // 7]
     forms = ("%Y-%m-%d", "%B %d, %Y", "%d %b %Y", "%b %d", f"{place} %A of %B")
     for form in forms:
-        holidays = Calendar([Holiday(date=day.strftime(form))])
+        holidays = HolidayCalendar([Holiday(date=day.strftime(form))])
         assert [n for n in range(-20, 20) if holidays.on(day + timedelta(n))] == [0]
 
 
@@ -245,6 +250,11 @@ async def test_a_narrower_entry_is_an_exception_and_a_branch_may_have_its_own_ti
         ("hours: 24/7\nholidays:\n  Dec 25: closed\n  Dec 26: 9-5", 7, "could mean"),
         ("hours: 24/7\nholidays: [2027-02-30]", 5, "not in the calendar"),
         ("hours: 24/7\nholidays: [{date: 2027-05-02, until: 2027-05-01}]", 5, "come after"),
+        ("hours: 24/7\nholidays:\n  - Dec 25\n  - XX", 7, "not a country code"),
+        ("hours: 24/7\nholidays: GB", 5, "ENG, NIR, SCT, WLS"),
+        ("hours: 24/7\nholidays: {country: US, region: Texs}", 5, "regions of US"),
+        ("hours: 24/7\nholidays:\n  US: {except: Colombus Day}", 6, 'mean "Columbus Day"'),
+        ("hours: 24/7\nholidays: [Thanksgiving]", 5, "country: US, only"),
         ("hours: 24/7\ntimezone: Chicago", 5, "invalid timezone"),
     ],
 )
@@ -254,3 +264,70 @@ async def test_wrong_hours_are_a_load_error_at_their_line(tmp_path, options, lin
     with pytest.raises(ConfigError) as raised:
         await Harness(config=file).__aenter__()
     assert [p.line for p in raised.value.problems if words in p.message] == [line], raised.value
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("11:30 AM–2:30 PM, 6–10 PM", "11:30-14:30, 18-22"),
+        ("9-12, 2-6", "9-12, 14-18"),
+        ("9-1, 2-6", "9-13, 14-18"),
+        ("12-2, 7-10", "12-14, 19-22"),
+        ("11-2, 6-12", "11-14, 18-24"),
+        ("14-18, 8-11", "8am-11am, 2pm-6pm"),
+    ],
+)
+def test_the_order_of_shifts_leaves_one_reading(text, meant):
+    assert read_shifts(text) == read_shifts(meant)
+
+
+@pytest.mark.parametrize(
+    ("holidays", "day", "words"),
+    [
+        (["Easter Monday"], "2027-03-29", "(Easter Monday): closed"),
+        ({"Easter Monday": "10am-2pm"}, "2028-04-17", "(Easter Monday): 10 AM to 2 PM"),
+        ([{"date": "Good Friday", "until": "Easter Monday"}], "2027-03-27", "holiday): closed"),
+        (["New Year’s Day"], "2029-01-01", "Day): closed"),
+        ("US", "2027-11-25", "(Thanksgiving Day): closed"),
+        ("US", "2027-07-05", "(Independence Day (observed)): closed"),
+        ({"US": {"observed": False}}, "2027-07-05", "2027: 9 AM"),
+        ("US", "2027-03-02", "2027: 9 AM"),
+        (["US-TX"], "2027-03-02", "(Texas Independence Day): closed"),
+        ({"country": "GB", "region": "england"}, "2027-03-29", "(Easter Monday): closed"),
+        ("GB-SCT", "2027-03-29", "2027: 9 AM"),
+        ({"FR": "10am-noon"}, "2027-07-14", "(National Day): 10 AM to noon"),
+        ({"country": "US", "except": ["Columbus Day"]}, "2027-10-11", "2027: 9 AM"),
+        ({"country": "US", "only": "Thanksgiving"}, "2027-11-25", "Day): closed"),
+        ({"country": "US", "only": "Thanksgiving"}, "2027-11-11", "2027: 9 AM"),
+        (["US", {"Nov 11": "10am-2pm"}], "2027-11-11", "10 AM to 2 PM"),
+    ],
+)
+async def test_named_and_public_holidays_are_known(holidays, day, words):
+    assert words in await answer("2027-03-01 10:00", date=day, holidays=holidays)
+
+
+async def test_a_time_is_not_taken_for_a_day():
+    assert "should be one day" in await answer("2027-03-01 10:00", date="seven in the evening")
+
+
+@pytest.mark.parametrize(
+    ("hours", "day", "lengths"),
+    [
+        ("24h", date(2027, 3, 14), [23]),
+        ("24h", date(2027, 11, 7), [25]),
+        ("10pm-6am", date(2027, 3, 13), [7]),
+        ("2am-3am, 9-12, 12-17", date(2027, 3, 14), [8]),
+        ("9-12, 13-17", date(2027, 3, 1), [3, 4]),
+    ],
+)
+def test_open_intervals_last_as_long_as_they_really_do(hours, day, lengths):
+    intervals = Schedule({"daily": read_shifts(hours)}, [], CHICAGO).open_intervals(day)
+    assert [(closes - opens) / timedelta(hours=1) for opens, closes in intervals] == lengths
+
+
+def test_opening_hours_settle_morning_or_evening_unless_both_are_open():
+    schedule = Schedule({"daily": read_shifts("8am-9pm")}, [], CHICAGO)
+    fits = partial(schedule.is_open_at, date(2027, 3, 1))
+    assert read_time("half past two", fits=fits) == time(14, 30)
+    with pytest.raises(ValueError, match="8:30 AM or 8:30 PM"):
+        read_time("eight thirty", fits=fits)

@@ -1,4 +1,4 @@
-"""Reads YAML as people mean it.
+"""This module reads YAML as people mean it.
 
 YAML 1.1 makes `no` false, `01234` octal and `9:30` the number 570. Here a bare word is a number
 or a boolean only if JSON would read it so, and it remembers its text in case text was wanted.
@@ -6,6 +6,7 @@ or a boolean only if JSON would read it so, and it remembers its text in case te
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ _MOST_VALUES = 500_000
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?")
+_CODE = re.compile("0[0-9]+")
 _HINTS = (
     ("mapping values are not allowed", 'put quotes around text that contains ": "'),
     (
@@ -29,11 +31,14 @@ _HINTS = (
 )
 _NUMBER_SIGN = re.compile(" #[0-9]")
 _CUT_TEXT = '"#" would cut this text short; put the text in quotes, or start a comment with "# "'
+_UNCLOSED = "not valid YAML: a {} opens here and runs on to line {}; close it"
 _NO_BREAK = "replace the no-break spaces here, which look like spaces, with ordinary ones"
 _PASTED = (("\xa0", _NO_BREAK), ("```", "remove the ``` lines around the YAML"))
 
 
 class YamlError(ValueError):
+    """The file is not YAML that can be read. The message quotes none of it."""
+
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -41,12 +46,12 @@ class YamlError(ValueError):
 
 @dataclass(slots=True)
 class Node:
-    """A scalar, a list of nodes or a mapping of nodes. A mapping's value has its key's line."""
+    """A node holds a scalar, a list or a mapping. A mapping's value has its key's line."""
 
     value: Any
     line: int = 0
     text: str | None = None
-    """How a scalar that is not a string was typed."""
+    """This is how a scalar that is not a string was typed."""
 
     @classmethod
     def of(cls, data: Any) -> "Node":
@@ -78,6 +83,7 @@ def parse(content: bytes) -> Node:
         _refuse_cut_text(content, builder.text_ends)
         return root
     except yaml.MarkedYAMLError as error:
+        _refuse_unclosed(content, error)
         # PyYAML's own message quotes the line, which may hold a secret.
         problem = error.problem or "unreadable"
         unclosed = "end of stream" in problem or "expected ':'" in problem
@@ -92,18 +98,53 @@ def parse(content: bytes) -> Node:
         raise YamlError(line, f"{error.reason}; save the file as UTF-8 text") from None
 
 
+def _refuse_unclosed(content: bytes, error: yaml.MarkedYAMLError) -> None:
+    """Blame a quote or bracket that was left open, since the parser only fails further down."""
+    start, failed = error.context_mark, error.problem_mark
+    if not failed:
+        return
+    lines: list[str] = []
+    with suppress(yaml.YAMLError):  # The scan ends where the parser did.
+        lines = [*_lines(content), ""]
+        for token in yaml.scan(content, yaml.CSafeLoader):
+            assert token.start_mark and token.end_mark
+            first, last = token.start_mark.line, token.end_mark.line
+            if first > failed.line:
+                break
+            if getattr(token, "style", None) in ("'", '"') and first < last:
+                after = lines[last][token.end_mark.column :]
+                if not re.fullmatch(r"\s*(?:[,\]}].*)?|\s+#.*", after):
+                    raise YamlError(first + 1, _UNCLOSED.format("quote", last + 1)) from None
+    if not lines or not start or start.line == failed.line:
+        return
+    # Text that goes on over several lines is indented past the line that it starts on.
+    indents = [len(line) - len(line.lstrip()) for line in lines[start.line : failed.line + 1]]
+    outdented = [n for n, indent in enumerate(indents) if n and indent <= indents[0]]
+    has_run_on = any(re.match(r"\s*(?:- |[\w-]+:|---)", lines[start.line + n]) for n in outdented)
+    for sign, name in (("quoted", "quote"), ("flow", "bracket")):
+        if sign in (error.context or "") and has_run_on:
+            raise YamlError(start.line + 1, _UNCLOSED.format(name, failed.line + 1)) from None
+
+
+def _lines(content: bytes) -> list[str]:
+    text: str = yaml.reader.Reader(content).buffer
+    return text.removeprefix("\ufeff").splitlines()
+
+
 def _refuse_cut_text(content: bytes, ends: list[Any]) -> None:
     """YAML reads `Suite #200` as `Suite` and a comment, which is seldom what was meant."""
-    lines = yaml.reader.Reader(content).buffer.removeprefix("\ufeff").splitlines()
+    lines = _lines(content)
     for end in ends:
         if _NUMBER_SIGN.match(lines[end.line], end.column):
             raise YamlError(end.line + 1, _CUT_TEXT)
 
 
 class _Builder:
+    """This builder makes nodes from the parser's events, within the limits on size."""
+
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self.text_ends: list[Any] = []
-        """Where each piece of unquoted text ends."""
+        """These marks say where each piece of unquoted text ends."""
         self._events = events
         self._anchors: dict[str, Node] = {}
         self._values = 0
@@ -133,7 +174,7 @@ class _Builder:
             if event.implicit[0] and node.text is None:
                 self.text_ends.append(event.end_mark)
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = Node([self._node(item, depth + 1) for item in self._until_end()], line)
+            node = Node(_alike([self._node(item, depth + 1) for item in self._until_end()]), line)
         else:
             node = Node(self._mapping(depth), line)
         if event.anchor:
@@ -179,6 +220,16 @@ class _Builder:
             raise YamlError(line, f"nested more than {_DEEPEST} levels deep")
         if self._values > _MOST_VALUES:
             raise YamlError(line, f"more than {_MOST_VALUES:,} values, counting aliases")
+
+
+def _alike(items: list[Node]) -> list[Node]:
+    """In `[60614, 02134]`, one leading zero shows that these are all codes, and so text."""
+    texts = [item.text or item.value for item in items]
+    if all(isinstance(text, str) and text.isdigit() for text in texts) and any(
+        map(_CODE.fullmatch, texts)
+    ):
+        return [Node(text, item.line) for text, item in zip(texts, items, strict=True)]
+    return items
 
 
 def _scalar(text: str, line: int) -> Node:

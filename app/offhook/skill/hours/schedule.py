@@ -6,7 +6,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from offhook.skill.fields.dates import say_date, say_day
-from offhook.skill.hours.holidays import Calendar, Holiday
+from offhook.skill.hours.holidays import Holiday, HolidayCalendar
+from offhook.skill.hours.public_holidays import PublicHolidays
 from offhook.skill.hours.shifts import Shifts, clock, spoken
 from offhook.skill.hours.week import by_weekday, spoken_week
 
@@ -28,11 +29,14 @@ class Schedule:
     """
 
     def __init__(
-        self, hours: Mapping[str, Shifts], holidays: Iterable[Holiday], zone: ZoneInfo
+        self,
+        hours: Mapping[str, Shifts],
+        holidays: Iterable[Holiday | PublicHolidays],
+        zone: ZoneInfo,
     ) -> None:
         self.zone = zone
         self._week = by_weekday(hours)
-        self._calendar = Calendar(holidays)
+        self._calendar = HolidayCalendar(holidays)
         self.usual = spoken_week(self._week)
 
     def open_intervals(self, day: date) -> list[OpenInterval]:
@@ -88,6 +92,11 @@ class Schedule:
         holiday = self._calendar.on(day)
         why = f" ({holiday.name or 'a holiday'})" if holiday else ""
         return f"{say_date(day)}{why}: {spoken(self.shifts_on(day))}"
+
+    def holidays_ahead(self, today: date, days: int) -> list[date]:
+        """List the holidays among so many days after today."""
+        coming = (today + timedelta(ahead) for ahead in range(1, days + 1))
+        return [day for day in coming if self._calendar.on(day)]
 
     def _spans(self, now: datetime, days: int) -> Iterator[tuple[float, float]]:
         """Yield the shifts that have not ended, as timestamps: local times repeat and skip."""

@@ -1,4 +1,4 @@
-"""One day's hours as people type them: `9am-5pm`, `9-12, 13-17`, `closed`, `24h`."""
+"""This module reads one day's hours as people type them, such as `9am-5pm` or `9-12, 2-6`."""
 
 import re
 from datetime import time
@@ -20,7 +20,7 @@ _LONGEST_TEXT = 400
 
 
 class Shift(NamedTuple):
-    """Minutes from the midnight that starts its day. An overnight one closes past `DAY`."""
+    """A shift counts minutes from its day's first midnight, so it may close past `DAY`."""
 
     opens: int
     closes: int
@@ -31,8 +31,9 @@ ALL_DAY: Shifts = (Shift(0, DAY),)
 
 
 class _Time(NamedTuple):
+    """This is one end of a shift as it was typed. Without am or pm, it may be 12 hours early."""
+
     minutes: int
-    """On the 24-hour clock, unless am or pm was given."""
     twelve_hour: bool
     padded: bool
 
@@ -42,14 +43,14 @@ class _Time(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """Lower case, with each run of spaces of any kind as one."""
+    """Give the text in lower case, with each run of spaces of any kind as one."""
     if len(text) > _LONGEST_TEXT:
         raise ValueError(f"is over the limit of {_LONGEST_TEXT} characters")
     return "\n".join(" ".join(line.split()) for line in text.strip().lower().splitlines())
 
 
 def read_shifts(given: object) -> Shifts:
-    """Raises `ValueError` with the cause and the fix."""
+    """Read a day's hours, or raise `ValueError` with the cause and the fix."""
     if given is None:
         raise ValueError(
             'has no hours; write them or "closed". Inside { }, put quotes around text with a comma'
@@ -60,25 +61,69 @@ def read_shifts(given: object) -> Shifts:
     if _ALL_DAY.fullmatch(text):
         return ALL_DAY
     parts = AND.split(text.rstrip(",;"))
-    shifts = sorted(_read_shift(part, alone=len(parts) == 1) for part in parts)
-    if any(second.opens < first.closes for first, second in pairwise(shifts)):
+    ends = [_read_ends(part) for part in parts]
+    readings = [_shifts_meant(*pair, alone=len(parts) == 1) for pair in ends]
+    in_order = _in_order(readings)
+    uses_24_hours = any(at.certain and not at.twelve_hour for pair in ends for at in pair)
+    if not in_order and not uses_24_hours:  # In "12-2, 7-10", the second shift is the evening's.
+        later = [found | _after_noon(*pair) for found, pair in zip(readings, ends, strict=True)]
+        in_order = _in_order([readings[0], *later[1:]])
+        as_typed = sorted(shift for found in readings for shift in found)
+        if in_order and len(as_typed) == len(parts) and not _overlap(as_typed):
+            in_order.append(tuple(as_typed))
+    if len(in_order) == 1:
+        return in_order[0]
+    if in_order:
+        raise _unclear(text, in_order)
+    for part, found in zip(parts, readings, strict=True):
+        if len(found) > 1:
+            raise _unclear(part, [(shift,) for shift in found])
+    shifts = sorted(found.pop() for found in readings)
+    if _overlap(shifts):
         raise ValueError(f'"{text}" has shifts that overlap; add am or pm, or join them')
     return tuple(shifts)
 
 
-def _read_shift(text: str, *, alone: bool) -> Shift:
+def _unclear(text: str, readings: list[Shifts]) -> ValueError:
+    choices = " or ".join(", ".join(map(_typed, shifts)) for shifts in sorted(readings)[:3])
+    return ValueError(f'"{text}" could mean {choices}; write the one that you mean')
+
+
+def _overlap(shifts: list[Shift]) -> bool:
+    return any(second.opens < first.closes for first, second in pairwise(shifts))
+
+
+def _in_order(readings: list[set[Shift]]) -> list[Shifts]:
+    """List the ways to take one reading of each shift, so that each follows the one before."""
+    days: list[Shifts] = [()]
+    for found in readings:
+        days = [
+            (*d, shift) for d in days for shift in found if not d or d[-1].closes <= shift.opens
+        ]
+    return days
+
+
+def _read_ends(text: str) -> tuple[_Time, _Time]:
     ends = THROUGH.split(text.removeprefix("from "))
     if len(ends) != 2 or not all(ends):
         raise ValueError(f'"{text}" should be like 9am-5pm, 9:00-17:00, 24h or closed')
-    opens, closes = map(_read_time, ends)
+    return _read_time(ends[0]), _read_time(ends[1])
+
+
+def _shifts_meant(opens: _Time, closes: _Time, *, alone: bool) -> set[Shift]:
     readings = {_shift(a, b) for a, b in _readings(opens, closes)}
     unmarked = not (opens.certain or closes.certain or opens.padded)
     if alone and unmarked and opens.minutes < closes.minutes < NOON:  # 7-11, or 8-10.
         readings.add(_shift(opens.minutes, closes.minutes + NOON))
-    if len(readings) > 1:
-        choices = " or ".join(_typed(shift) for shift in sorted(readings))
-        raise ValueError(f'"{text}" could mean {choices}; write the one that you mean')
-    return readings.pop()
+    return readings
+
+
+def _after_noon(opens: _Time, closes: _Time) -> set[Shift]:
+    """Read a shift that has no am or pm as starting in the second half of the day."""
+    if opens.certain or closes.certain or opens.padded:
+        return set()
+    start = opens.minutes % NOON + NOON
+    return {_shift(start, start + ((closes.minutes - start) % NOON or NOON))}
 
 
 def _read_time(text: str) -> _Time:
@@ -96,7 +141,7 @@ def _read_time(text: str) -> _Time:
 
 
 def _readings(opens: _Time, closes: _Time) -> list[tuple[int, int]]:
-    """Each way that a person could have meant the two times."""
+    """List each way that a person could have meant the two times."""
     start, end = opens.minutes, closes.minutes
     if closes.twelve_hour and not opens.certain and not opens.padded:
         return [(reading, end) for reading in _starts_before(start % NOON, end)]
@@ -138,6 +183,7 @@ def clock(minutes: int) -> str:
 
 
 def spoken(shifts: Shifts) -> str:
+    """Write a day's hours as a person would say them."""
     if shifts == ALL_DAY:
         return "open 24 hours"
     spans = [

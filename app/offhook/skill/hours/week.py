@@ -1,4 +1,4 @@
-"""A week's hours: days such as `mon-fri` or `weekends`, each with its shifts."""
+"""This module reads a week's hours: days such as `mon-fri`, each with its shifts."""
 
 from collections.abc import Mapping
 from itertools import groupby
@@ -46,7 +46,7 @@ def _weekday(word: str) -> int:
 
 
 def by_weekday(hours: Mapping[str, Shifts]) -> list[Shifts]:
-    """Monday first. An entry for fewer days is an exception to one that covers them all."""
+    """List the shifts from Monday on. An entry for fewer days is an exception to a wider one."""
     owners: dict[int, str] = {}
     days = {key: read_days(key) for key in hours}
     for key in sorted(days, key=lambda key: -len(days[key])):

@@ -1,4 +1,4 @@
-"""Sandboxed Jinja templates, for the skills whose words and requests are written in YAML."""
+"""This package runs sandboxed Jinja templates, for skills whose words are written in YAML."""
 
 from offhook.skill.templates.scope import Compiler, Location, Scope, lines_of, scope_of
 from offhook.skill.templates.template import OMITTED, Template, TemplateText, leaves, render

@@ -1,13 +1,11 @@
-"""The filters, methods and operators that templates may use.
+"""This module lists the filters, tests and methods that templates may use.
 
 Callers and outside services choose the values, so nothing here lets a small value ask for a
 large amount of work. That is why `center`, `batch` and `namespace` are not on offer.
 """
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
 from typing import Any
 
 from jinja2 import Undefined, pass_context
@@ -15,22 +13,22 @@ from jinja2.filters import FILTERS as JINJA
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedFormatter, safe_range
 
-from offhook.skill.fields.dates import say_date
+from offhook.skill.templates import arithmetic, dates
+from offhook.skill.templates.arithmetic import HalfUpFloat
 from offhook.skill.templates.values import MissingField, TemplateFault, as_data, as_json, as_text
 
 _MOST_GROWTH = 100_000
 _LONGEST_FORMAT = 1_000
-_MOST_PLACES = 20
 _WIDE = re.compile(r"%(?:\(\w*\))?[-+ #.\d]{0,12}(?:\*|\d{3})|\{[^{}]*(?:\{|:[^{}]*\d{3})")
 
 _ON_TEXT = "capitalize e escape lower string title trim truncate upper wordcount"
-_ON_LISTS = "groupby map max min reject rejectattr select selectattr sort sum unique"
+_ON_LISTS = "groupby map max min reject rejectattr select selectattr sort unique"
 _ON_DATA = "abs count dictsort first items last length list reverse urlencode"
 _PLAIN_METHODS = """capitalize endswith get items keys lower lstrip rstrip split startswith strip
     title upper values"""
 
 TEXT_FILTERS = frozenset((*_ON_TEXT.split(), "replace"))
-LIST_FILTERS = frozenset((*_ON_LISTS.split(), "join"))
+LIST_FILTERS = frozenset((*_ON_LISTS.split(), "join", "sum"))
 
 
 def _default(value: Any, fallback: Any = "", boolean: bool = False) -> Any:
@@ -59,10 +57,11 @@ def _whole(value: Any) -> int:
     return int(float(value) if isinstance(value, str) and "." in value else value)
 
 
-def _round(value: float, precision: int = 0, method: str = "common") -> Any:
-    if abs(precision) > _MOST_PLACES:
-        raise TemplateFault(f"round takes up to {_MOST_PLACES} places")
-    return JINJA["round"](value, precision, method)
+@pass_context
+def _sum(context: Context, values: Iterable[Any], attribute: Any = None, start: Any = 0) -> Any:
+    if attribute is not None:
+        values = JINJA["map"](context, values, attribute=attribute)
+    return arithmetic.total(values, start)
 
 
 def _limit_growth(added: int) -> None:
@@ -92,45 +91,49 @@ def _narrow(format: str) -> str:
 
 
 def _format(format: str, *values: Any, **named: Any) -> str:
-    return _narrow(format) % (named or _present(values))
+    return _narrow(format) % (_by_name(named) or _present(values))
 
 
 def _present(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if any(value is None for value in values):
         raise MissingField("a value to format")
-    return tuple(map(as_data, values))
+    return tuple(HalfUpFloat.of(as_data(value)) for value in values)
+
+
+def _by_name(named: dict[str, Any]) -> dict[str, Any]:
+    return dict(zip(named, _present(tuple(named.values())), strict=True))
 
 
 @pass_context
 def _date(context: Context, value: Any, format: str | None = None) -> str:
-    """An ISO 8601 date or time, in the agent's timezone. By default, as one would say it."""
-    text = as_text(value, "a date")
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise TemplateFault("a date is not in the ISO 8601 form") from None
-    if moment.tzinfo:
-        moment = moment.astimezone(context["now"].tzinfo)
-    if format:
-        return moment.strftime(_narrow(format))
-    day = say_date(moment)
-    clock = f"{moment.hour % 12 or 12}:{moment:%M} {'AM' if moment.hour < 12 else 'PM'}"
-    return day if len(text) <= len("2027-01-02") else f"{day} at {clock}"
+    return dates.write_date(context, value, format and _narrow(format))
 
 
 FILTERS: Mapping[str, Callable[..., Any]] = {
     **{name: JINJA[name] for name in f"{_ON_TEXT} {_ON_LISTS} {_ON_DATA}".split()},
     "d": _default,
     "date": _date,
+    "date_add": dates.date_add,
+    "days_until": dates.days_until,
     "default": _default,
     "float": _number(float),
     "format": _format,
     "int": _number(_whole),
     "join": _join,
+    "money": arithmetic.money,
     "replace": _replace,
-    "round": _round,
+    "round": arithmetic.round_number,
+    "sum": _sum,
+    "timestamp": dates.timestamp,
     "tojson": as_json,
 }
+
+TESTS: Mapping[str, Callable[[Any, Any], bool]] = {
+    **dict.fromkeys(("==", "eq", "equalto"), arithmetic.equal),
+    **dict.fromkeys(("!=", "ne"), arithmetic.unequal),
+    "in": arithmetic.is_among,
+}
+"""These take the place of Jinja's tests of the same names, and of its operators."""
 
 FUNCTIONS: Mapping[str, Callable[..., Any]] = {"range": safe_range}
 
@@ -141,7 +144,7 @@ def call_method(context: Context, owner: Any, name: str, /, *values: Any, **name
     match name:
         case "format":
             formatter = SandboxedFormatter(context.environment)
-            return formatter.vformat(_narrow(owner), _present(values), named)
+            return formatter.vformat(_narrow(owner), _present(values), _by_name(named))
         case "join":
             return _join(context, values[0], owner)
         case "replace":
@@ -154,16 +157,7 @@ def call_method(context: Context, owner: Any, name: str, /, *values: Any, **name
 
 
 def calculate(operator: str, left: Any, right: Any) -> Any:
-    """The operators that Python would let repeat a text or make a huge integer."""
+    """Apply an operator. After a text, `%` formats it."""
     if operator == "%" and isinstance(left, str):
         return _format(left, *(right if isinstance(right, tuple) else [right]))
-    for value in (left, right):
-        if not isinstance(value, int | float):
-            as_text(value)  # Which reports a missing field as such.
-            raise TemplateFault(f"{operator} needs numbers; convert text with | float")
-    if operator == "%":
-        return left % right
-    # In floating point first, since that overflows at once where an integer would keep growing.
-    if not math.isfinite(float(left) * float(right) if operator == "*" else math.pow(left, right)):
-        raise TemplateFault("a number is too large")
-    return left * right if operator == "*" else left**right
+    return arithmetic.calculate(operator, left, right)

@@ -1,4 +1,4 @@
-"""Checks a parsed template, and rewrites it so that its values stay apart from its own text."""
+"""This module checks a parsed template, and rewrites it to keep values apart from its text."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from offhook.skill.templates.sandbox import SANDBOX
 from offhook.skill.templates.values import TemplateFault
 
 Read = tuple[str, str | None]
-"""A name that a template reads and, if it is written out, the field that it takes from it."""
+"""This is a name that a template reads, with the field that it takes, if that is written out."""
 
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 _STAND_IN = re.compile(r"_offhookvariable(\d+)_")
@@ -21,11 +21,13 @@ _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(\.\d+)?")
 
 
 def stand_in(index: int) -> str:
-    """Takes an environment value's place while the template is parsed."""
+    """Give the name that takes an environment value's place while the template is parsed."""
     return f"_offhookvariable{index}_"
 
 
 class Rewriter(NodeTransformer):
+    """This visitor refuses what is not on offer, and notes the names that a template reads."""
+
     def __init__(self, parts: Sequence[str]) -> None:
         self._parts = parts
         self._loaded: set[Read] = set()
@@ -33,7 +35,7 @@ class Rewriter(NodeTransformer):
 
     @property
     def reads(self) -> frozenset[Read]:
-        """What the template takes from outside. One of its own may hide a name of ours."""
+        """These are the names that the template takes from outside, even if it also sets them."""
         ours = ("args", "call", "state", "global_data")
         return frozenset(
             read for read in self._loaded if read[0] in ours or read[0] not in self._own
@@ -81,6 +83,15 @@ class Rewriter(NodeTransformer):
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         node.nodes = [self._text(child) for child in node.nodes]
         return node
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        first, *others = node.ops
+        name = first.op.removeprefix("not")
+        if others or name not in filters.TESTS:
+            return node
+        test = nodes.Test(node.expr, name, [first.expr], [], None, None, lineno=1)
+        return test if name == first.op else nodes.Not(test, lineno=1)
 
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         _expect("filter", node.name, list(filters.FILTERS))
@@ -138,7 +149,7 @@ def _step(name: str, value: nodes.Node | None, *more: nodes.Expr | str | None) -
 
 
 def _label(node: nodes.Node | None) -> str:
-    """How an error names an expression."""
+    """Give the words by which an error names an expression."""
     match node:
         case nodes.Name():
             return node.name

@@ -1,4 +1,4 @@
-"""The Jinja environment, and the steps that `rewrite` puts into every template."""
+"""This module holds the Jinja environment, and the steps that `rewrite` puts in templates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from time import monotonic, thread_time
@@ -8,7 +8,7 @@ from jinja2 import Undefined, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from offhook.skill.templates import filters
+from offhook.skill.templates import arithmetic, filters
 from offhook.skill.templates.values import LeftOut, Missing, NotYet, TemplateFault, as_text
 
 MOST_TURNS = 20_000
@@ -21,8 +21,8 @@ _ABSENT: Any = object()
 _KINDS = {"args": LeftOut, "call": NotYet, "state": NotYet, "global_data": NotYet}
 
 
-class Run:
-    """One rendering: what it has put out, and how much more it may do."""
+class Rendering:
+    """This tracks what one rendering has put out, and how much more it may do."""
 
     __slots__ = ("_encode", "_length", "_spent_at", "_turns", "_unchecked_until", "pieces")
 
@@ -62,20 +62,23 @@ class Run:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "%"})
+    """This Jinja environment lets a template reach data and our filters, and nothing else."""
+
+    intercepted_binops = frozenset(arithmetic.OPERATORS)
 
     def __init__(self) -> None:
         # Without the optimizer nothing is evaluated at load, and compiling takes less time.
         super().__init__(undefined=Missing, optimized=False, keep_trailing_newline=True)
         self.globals = dict(filters.FUNCTIONS)
+        self.tests |= filters.TESTS
         self.filters = {
             **filters.FILTERS,
             "_field": self.field,
-            "_loop": _of_the_run(Run.loop),
+            "_loop": _of_the_run(Rendering.loop),
             "_method": pass_context(filters.call_method),
-            "_put": _of_the_run(Run.put),
+            "_put": _of_the_run(Rendering.put),
             "_text": as_text,
-            "_timed": _of_the_run(Run.timed),
+            "_timed": _of_the_run(Rendering.timed),
         }
 
     def field(self, owner: Any, key: Any, label: str | None = None, root: str = "") -> Any:

@@ -1,4 +1,4 @@
-"""The names that templates can use, and the check at load that they use no others."""
+"""This module gives templates their names, and checks at load that they use no others."""
 
 import re
 from collections.abc import Collection
@@ -25,16 +25,17 @@ _WITHHELD = re.compile(
 
 
 def lines_of(call: Call) -> tuple[str, str]:
-    """The person's number or address, and the agent's."""
+    """Give the person's number or address, and the agent's."""
     return (call.dialled, call.caller) if call.outbound else (call.caller, call.dialled)
 
 
 def _unless_withheld(address: str) -> str | None:
-    """Or every such caller would be taken for the same customer."""
+    """Drop a withheld number, or every such caller would be taken for the same customer."""
     return None if _WITHHELD.fullmatch(address) else address
 
 
 def scope_of(call: Call, arguments: dict[str, Any], now: datetime) -> Scope:
+    """Give the names that a template can read during a tool call."""
     # What is not known is null rather than blank, or `?phone=` might list every customer.
     return {
         "args": arguments,
@@ -54,7 +55,7 @@ def scope_of(call: Call, arguments: dict[str, Any], now: datetime) -> Scope:
 
 
 class Compiler:
-    """Compiles one tool's templates. It collects faults, so that a load reports them all."""
+    """A compiler checks one tool's templates, and collects faults so that a load reports all."""
 
     def __init__(self, *at: str | int, owner: str, parameters: Collection[str] = ()) -> None:
         self._at = at

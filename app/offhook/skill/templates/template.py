@@ -1,4 +1,4 @@
-"""One template, and JSON-like trees of them."""
+"""This module compiles and renders one template, or a JSON-like tree of them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
@@ -10,7 +10,7 @@ from pydantic import WrapValidator
 
 from offhook.skill.options import Filled
 from offhook.skill.templates.rewrite import Read, Rewriter, stand_in
-from offhook.skill.templates.sandbox import RUN, SANDBOX, Run
+from offhook.skill.templates.sandbox import RUN, SANDBOX, Rendering
 from offhook.skill.templates.values import LeftOut, TemplateFault, as_data
 
 T = TypeVar("T")
@@ -21,15 +21,17 @@ TemplateText = Annotated[
 """This is the type of an option that holds a template. It remembers what came from variables."""
 
 OMITTED: Any = object()
-"""The value of a template that holds only an argument which was left out."""
+"""This is the value of a template that holds only an argument which was left out."""
 
 
 class Template:
+    """A template is text with Jinja tags, compiled once and rendered for each call."""
+
     reads: frozenset[Read] = frozenset()
     opening: str
-    """The text before the first tag."""
+    """This is the text before the first tag."""
     is_lone = False
-    """Whether it is one `{{ x }}` and nothing else."""
+    """This tells whether it is one `{{ x }}` and nothing else."""
 
     def __init__(self, parts: tuple[str, ...]) -> None:
         """Even parts were typed. Odd ones came from the environment, and are never parsed."""
@@ -57,12 +59,12 @@ class Template:
         return self._run(scope, None, _kept) if self.is_lone else self.text(scope)
 
     def optional_text(self, scope: Mapping[str, Any], encode: Callable[[str], str]) -> str | None:
-        """As `text`, or None where the value would be `OMITTED`."""
+        """Render as `text` does, or give None where the value would be `OMITTED`."""
         is_omitted = self.is_lone and self.value(scope) is OMITTED
         return None if is_omitted else self.text(scope, encode)
 
     def condition(self, scope: Mapping[str, Any]) -> str | bool:
-        """Its text, or else what `{% if %}` would make of its lone value."""
+        """Give its text, or else what `{% if %}` would make of its lone value."""
         return self._run(scope, None, _tested) if self.is_lone else self.text(scope)
 
     def _compile(self, parts: tuple[str, ...]) -> None:
@@ -95,7 +97,7 @@ class Template:
         finish: Callable[[list[Any]], T],
     ) -> T:
         assert self._compiled
-        run = Run(encode)
+        run = Rendering(encode)
         names = {**SANDBOX.globals, **scope, RUN: run}
         context = SANDBOX.context_class(SANDBOX, names, None, self._compiled.blocks)
         try:
@@ -122,7 +124,7 @@ def _tested(pieces: list[Any]) -> str | bool:
 
 
 def render(tree: Any, scope: Mapping[str, Any]) -> Any:
-    """The tree with each template's value in its place. Omitted values leave no trace."""
+    """Give the tree with each template's value in its place. Omitted values leave no trace."""
     if isinstance(tree, Template):
         return tree.value(scope)
     if isinstance(tree, dict):
@@ -134,7 +136,7 @@ def render(tree: Any, scope: Mapping[str, Any]) -> Any:
 
 
 def leaves(tree: Any, *path: str | int) -> Iterator[tuple[tuple[str | int, ...], Template]]:
-    """Each template in the tree that has a tag, with the way to it."""
+    """Yield each template in the tree that has a tag, with the way to it."""
     if isinstance(tree, dict | list):
         for step, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from leaves(item, *path, step)

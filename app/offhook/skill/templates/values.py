@@ -1,4 +1,4 @@
-"""The values that templates see, and those that they ask for in vain."""
+"""This module converts the values that templates see, and stands in for those that are absent."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -13,12 +13,14 @@ class TemplateFault(Exception):
 
 
 class MissingField(TemplateFault):
+    """A template needs a field that is absent or null."""
+
     def __init__(self, field: str) -> None:
         super().__init__(f"{field} is missing")
 
 
 class Missing(StrictUndefined):
-    """Any use of it is reported, except by `default` and `is defined`."""
+    """This stands for an absent field. Only `default` and `is defined` may use it."""
 
     __slots__ = ()
 
@@ -29,7 +31,7 @@ class Missing(StrictUndefined):
 
 
 class NotYet(Missing):
-    """Part of the call that may well be absent, so a condition can ask about it."""
+    """This stands for a part of the call that is often absent, so a condition may test it."""
 
     __slots__ = ()
     __bool__ = Undefined.__bool__  # type: ignore[assignment]
@@ -39,12 +41,13 @@ class NotYet(Missing):
 
 
 class LeftOut(NotYet):
-    """An optional argument that the model did not give."""
+    """This stands for an optional argument that the model did not give."""
 
     __slots__ = ()
 
 
 def as_json(value: Any) -> str:
+    """Write a value as JSON, or raise `TemplateFault`."""
     try:
         return _ENCODER.encode(value)
     except (TypeError, ValueError, RecursionError):
@@ -52,14 +55,14 @@ def as_json(value: Any) -> str:
 
 
 def as_data(value: Any) -> Any:
-    """A copy that holds JSON values only, and no half characters, which state could not keep."""
+    """Copy a value as plain JSON data, without the lone surrogates that state could not keep."""
     if value is None or type(value) is bool or (type(value) is str and value.isascii()):
         return value
     return json.loads(as_json(value).encode(errors="replace"))
 
 
 def as_text(value: Any, field: str = "a value") -> str:
-    """Text as it is, and anything else as JSON. Null is as good as missing."""
+    """Give text as it is, and anything else as JSON. Null raises `MissingField`."""
     if type(value) is str:
         return value
     if value is None:

@@ -20,7 +20,7 @@ _COURTESY = re.compile(r"\b(?:please|thanks|thank you|por favor|gracias|merci|s'
 _PLACEHOLDER = re.compile(
     r"null|undefined|unknown(?: caller| name)?|n/a|n\.a|tbd|unspecified|placeholder"
     r"|not (?:provided|given|specified|stated|known|available|applicable)(?: yet)?"
-    r"|desconocid[oa]|no (?:proporcionad|especificad)[oa]|inconnue?|non (?:fourni|precise)e?|"
+    r"|desconocid[oa]|no (?:proporcionad|especificad)[oa]|inconnue?|non (?:fourni|precise)e?"
 )
 
 

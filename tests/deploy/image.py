@@ -112,6 +112,16 @@ def test_no_env_file_gets_into_it(image):
     assert not list(Path(buildah("mount", image), "app").rglob(".env"))
 
 
+def test_it_searches_by_meaning_with_no_hub(container):
+    options = "{documents: Dogs are welcome., in_prompt: false}"
+    (container.config / "agent.yaml").write_text(
+        f"prompt: Hi\nskills:\n  native_vector_search: {options}"
+    )
+    container.env["HF_HUB_OFFLINE"] = "1"
+    reply = container.run("offhook", "call", "search_documents", "query=can I bring my puppy")
+    assert "Dogs are welcome." in reply
+
+
 def test_every_built_in_switches_on_in_the_mounted_config(container):
     file = container.config / "agent.yaml"
     with container.serving():

@@ -1,6 +1,7 @@
 """Ranks passages by BM25, and tells how much of a question each one covers."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -18,10 +19,13 @@ _VAGUE_WEIGHT = 0.25
 _MOST_TERMS = 32
 _ALWAYS_AFRESH = 3_000
 _WRITER_BYTES = 30_000_000
+_SPELT_OUT = re.compile(r"(?<!\S)(?:[A-Za-z] ){2,}[A-Za-z]\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A passage that shares words with a question, and measures of how well it does."""
+
     passage: Passage
     score: float
     coverage: float
@@ -35,7 +39,7 @@ class Match:
 
 
 class KeywordIndex:
-    """Follows a changing set of sources. What `update` returned earlier stays as it was."""
+    """Indexes a changing set of sources. What `update` returned earlier stays as it was."""
 
     def __init__(self, language: Language) -> None:
         self._language = language
@@ -82,6 +86,8 @@ class KeywordIndex:
 
 @dataclass(frozen=True)
 class Keywords:
+    """The keyword index of a collection as it stood at one load."""
+
     _language: Language
     _schema: tantivy.Schema
     _searcher: tantivy.Searcher
@@ -112,6 +118,24 @@ class Keywords:
             passage = self._sources[source][place]
             matches.append(self._match(passage, score, weights))
         return matches
+
+    def rejoined(self, question: str) -> str:
+        """Mend words that speech recognition has split, such as "pass port" and "d m v"."""
+        words: list[str] = []
+        for word in _SPELT_OUT.sub(lambda letters: letters[0].replace(" ", ""), question).split():
+            if words and self._are_one_word(words[-1], word):
+                words[-1] += word
+            else:
+                words.append(word)
+        return " ".join(words)
+
+    def _are_one_word(self, first: str, second: str) -> bool:
+        analyze = self._language.analyzer.analyze
+        whole, parts = analyze(first + second), analyze(f"{first} {second}")
+        # A stemmer takes "rent al" or "park er" back to a part, so that shows nothing.
+        if not (first.isalpha() and parts and len(whole) == 1) or whole[0] in parts:
+            return False
+        return self._searcher.doc_freq("all", whole[0]) > 0
 
     def _match(self, passage: Passage, score: float, weights: dict[str, float]) -> Match:
         tell = self._language.telling

@@ -1,4 +1,4 @@
-"""What searching needs to know about a language."""
+"""Holds what searching needs to know about a language."""
 
 import re
 import unicodedata
@@ -57,6 +57,8 @@ def code_page(language: str) -> str:
 
 
 class Language:
+    """Splits one language's text into the terms that are searched."""
+
     def __init__(self, code: str) -> None:
         self.code = code
         self.analyzer = _analyzer(code)

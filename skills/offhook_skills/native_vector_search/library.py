@@ -1,10 +1,12 @@
 """Keeps what was read and indexed from one reload to the next, so that an edit costs one file."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from offhook_skills.native_vector_search import ranking
 from offhook_skills.native_vector_search.folder import File, Listing, list_folder
 from offhook_skills.native_vector_search.keywords import KeywordIndex, Keywords
 from offhook_skills.native_vector_search.language import Language
+from offhook_skills.native_vector_search.model_files import ModelFiles
 from offhook_skills.native_vector_search.passages import Document, Passage
 from offhook_skills.native_vector_search.reading import EXTRA_KINDS, read_files
 
@@ -20,8 +23,8 @@ if TYPE_CHECKING:
     from offhook_skills.native_vector_search.meaning import MeaningIndex, Meanings
 
 MOST_PASSAGES = 250_000
-MOST_EMBEDDED_AT_LOAD = 5_000
-"""More would hold up a start for minutes, so they are embedded while the agent serves."""
+MOST_EMBEDDED_AT_LOAD = 2_000
+"""More would hold up a start for too long, so they are embedded while the agent serves."""
 _WARNINGS_PER_FILE = 5
 
 
@@ -31,40 +34,38 @@ class Edition:
 
     language: Language
     keywords: Keywords
-    size: int
+    passages: list[Passage]
     warnings: list[str]
-    is_semantic: bool
     meanings: "Meanings | None" = None
 
     def search(self, question: str, min_score: float | None) -> list[Passage]:
-        matches = self.keywords.search(question, ranking.CANDIDATES)
+        question = self.keywords.rejoined(question)
+        matches = self.keywords.search(question, ranking.KEYWORD_CANDIDATES)
         if not self.meanings:
-            # A floor that was chosen for similarities would not suit keywords.
-            return ranking.by_keywords(matches, None if self.is_semantic else min_score)
+            return ranking.by_keywords(matches, min_score)
         matched = [match.passage for match in matches]
-        # "Um, do you guys have" pulls a spoken question away from written passages.
-        wordings = dict.fromkeys([question, self.language.gist(question)])
-        similarities = self.meanings.search(wordings, ranking.CANDIDATES, matched)
-        return ranking.fused(matches, similarities, min_score)
+        similarities = self.meanings.search(question, ranking.MEANING_CANDIDATES, matched)
+        return ranking.fused(self.language.gist(question), matches, similarities, min_score)
+
+    def nearest_headings(self, question: str) -> list[str]:
+        matches = self.keywords.search(question, ranking.KEYWORD_CANDIDATES)
+        return ranking.nearest_headings(self.language.gist(question), matches, self.passages)
 
 
 class Library:
-    """It holds the latest edition's files and no others. Its work blocks."""
+    """Holds one collection's latest files and indexes. Its methods block, so run it in a thread."""
 
-    def __init__(self, folder: Path | None, language: str, model: str | Path | None) -> None:
+    def __init__(self, folder: Path | None, language: str) -> None:
         self._folder = folder
         self._language = Language(language)
-        self._model = model
         self._documents: dict[File, Document] = {}
         self._keywords = KeywordIndex(self._language)
         self._meanings: MeaningIndex | None = None
         self._updating = threading.Lock()
 
     def update(self, inline: list[Passage], abandoned: threading.Event) -> Edition:
-        def carry_on() -> None:
-            if abandoned.is_set():
-                raise CancelledError
-
+        """Read what has changed, and return an edition that is searched by keywords."""
+        carry_on = partial(_stop_if, abandoned)
         with self._updating:
             listing = list_folder(self._folder) if self._folder else Listing()
             self._read(listing.files, carry_on)
@@ -74,12 +75,7 @@ class Library:
                 listing.warnings += _warnings(file, document)
             passages = [passage for source in sources.values() for passage in source]
             keywords = self._keywords.update(sources, carry_on)
-            edition = Edition(
-                self._language, keywords, len(passages), listing.warnings, bool(self._model)
-            )
-            if self._model:
-                self._embed(self._model, edition, passages, carry_on)
-            return edition
+            return Edition(self._language, keywords, passages, listing.warnings)
 
     def _read(self, files: list[File], carry_on: Callable[[], None]) -> None:
         documents = {file: self._documents[file] for file in files if file in self._documents}
@@ -100,16 +96,15 @@ class Library:
                 )
         self._documents = {file: documents[file] for file in files}
 
-    def _embed(
-        self,
-        model: str | Path,
-        edition: Edition,
-        passages: list[Passage],
-        carry_on: Callable[[], None],
-    ) -> None:
+    def embed(self, edition: Edition, model: ModelFiles, abandoned: threading.Event) -> None:
+        """Let the edition be searched by meaning too."""
+        # Unless it finds this as it loads, ONNX Runtime reports its use to Microsoft.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         from offhook_skills.native_vector_search.meaning import Embedder, MeaningIndex
 
-        index = self._meanings = self._meanings or MeaningIndex(Embedder(model))
+        if not self._meanings or self._meanings.embedder.files != model:
+            self._meanings = MeaningIndex(Embedder.shared(model))
+        index, passages, carry_on = self._meanings, edition.passages, partial(_stop_if, abandoned)
         if (new := index.count_new(passages)) <= MOST_EMBEDDED_AT_LOAD:
             edition.meanings = index.update(passages, carry_on)
             return
@@ -123,6 +118,11 @@ class Library:
             f"{new:,} passages are being embedded; until that ends, search is by keywords alone"
         )
         threading.Thread(target=catch_up, name="offhook-embedding").start()
+
+
+def _stop_if(abandoned: threading.Event) -> None:
+    if abandoned.is_set():
+        raise CancelledError
 
 
 def _warnings(file: File, document: Document) -> list[str]:

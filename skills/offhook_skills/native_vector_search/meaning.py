@@ -1,8 +1,11 @@
 """Ranks passages by how near they are in meaning, with a sentence-embedding model in ONNX."""
 
+import re
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
@@ -10,38 +13,59 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from offhook import OptionError
+from offhook_skills.native_vector_search.model_files import ModelFiles
 from offhook_skills.native_vector_search.passages import Passage
+from offhook_skills.native_vector_search.ranking import Similarities
+from offhook_skills.native_vector_search.words import OTHER_SUBJECTS
 
 Vector = NDArray[np.float32]
 
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
+MOST_SPLIT_INTO_SENTENCES = 1_000
+"""In a collection of more passages, embedding each sentence too would cost too much."""
+
 _MOST_TOKENS = 256
+_FOR_THE_WHOLE = 0.6
+_SUBJECT_IS_COVERED = 0.35
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
+_MOST_SENTENCES = 12
+
+_embedders: "WeakValueDictionary[ModelFiles, Embedder]" = WeakValueDictionary()
+_loading = threading.Lock()
 
 
 class Embedder:
-    """The runtime lets go of the interpreter's lock, so a thread is enough to keep calls moving."""
+    """Turns text into a vector of length one.
 
-    def __init__(self, model: str | Path) -> None:
-        option = "model_directory" if isinstance(model, Path) else "model"
-        words, weights = _find(model, ["tokenizer.json"]), _find(model, _WEIGHTS)
+    The runtime lets go of the interpreter's lock, so a thread is enough to keep calls moving.
+    """
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.files = files
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1
         try:
-            tokenizer = Tokenizer.from_file(str(words))
+            tokenizer = Tokenizer.from_file(str(files.tokenizer))
             tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(
-                weights, settings, ["CPUExecutionProvider"]
+                files.weights, settings, ["CPUExecutionProvider"]
             )
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
-            self.embed("hello")
+            self.other_subjects = np.array([self.embed(subject) for subject in OTHER_SUBJECTS])
         except Exception as error:
             raise OptionError(
-                f"{model} is not a sentence-embedding model: {error}", option
+                f"{files.tokenizer.parent} is not a sentence-embedding model: {error}"
             ) from error
 
+    @classmethod
+    def shared(cls, files: ModelFiles) -> "Embedder":
+        """Return this process's one copy of the model, which lasts while any agent uses it."""
+        with _loading:
+            embedder = _embedders[files] = _embedders.get(files) or cls(files)
+            return embedder
+
     def embed(self, text: str) -> Vector:
-        """One text at a time: in a batch, a quantized model's result depends on the others."""
+        """Embed one text. In a batch, a quantized model's result would depend on the others."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         given = {
             "input_ids": ids,
@@ -55,69 +79,74 @@ class Embedder:
         return vector / np.linalg.norm(vector)
 
 
-def _find(model: str | Path, names: Sequence[str]) -> Path:
-    """The first of these files that the model has."""
-    if isinstance(model, Path):
-        if found := next((model / name for name in names if (model / name).is_file()), None):
-            return found
-        raise OptionError(f"{model} has no {names[-1]}", "model_directory")
-    from huggingface_hub import hf_hub_download
-
-    # Once fetched, a model needs no network, and does not change under a running agent.
-    for kept in (True, False):
-        for name in names:
-            try:
-                return Path(hf_hub_download(model, name, local_files_only=kept))
-            except Exception as error:
-                cause = type(error.__cause__ or error).__name__
-    raise OptionError(
-        f'cannot download {names[-1]} of "{model}" from the Hugging Face hub ({cause}); check '
-        "the name and the network, or copy the model to a folder and set model_directory",
-        "model",
-    )
-
-
 class MeaningIndex:
-    """Embeds only the text that it has not seen in the update before."""
+    """Keeps the vectors of one collection, so that an update embeds only the text that is new."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+        self.embedder = embedder
         self._vectors: dict[str, Vector] = {}
 
     def count_new(self, passages: Iterable[Passage]) -> int:
-        return sum(_text(passage) not in self._vectors for passage in passages)
+        return sum(_whole(passage) not in self._vectors for passage in passages)
 
-    def update(self, passages: Iterable[Passage], carry_on: Callable[[], None]) -> "Meanings":
+    def update(self, passages: Sequence[Passage], carry_on: Callable[[], None]) -> "Meanings":
         """Two updates may run at once. Each keeps the other's work, even if that one is stopped."""
-        texts, vectors = {passage: _text(passage) for passage in passages}, self._vectors
-        for text in texts.values():
+        split = len(passages) <= MOST_SPLIT_INTO_SENTENCES
+        places = {passage: place for place, passage in enumerate(dict.fromkeys(passages))}
+        starts: list[int] = []
+        texts: list[str] = []
+        for passage in places:
+            starts.append(len(texts))
+            texts += [_whole(passage), *(_sentences(passage) if split else [])]
+        vectors = self._vectors
+        for text in texts:
             carry_on()
             if text not in vectors:
-                vectors[text] = self._embedder.embed(text)
-        matrix = np.array([vectors[text] for text in texts.values()])
-        self._vectors = dict(zip(texts.values(), matrix, strict=True))
-        places = {passage: place for place, passage in enumerate(texts)}
-        return Meanings(self._embedder, list(texts), places, matrix)
+                vectors[text] = self.embedder.embed(text)
+        matrix = np.array([vectors[text] for text in texts])
+        self._vectors = dict(zip(texts, matrix, strict=True))
+        return Meanings(self.embedder, list(places), places, matrix, np.array(starts))
 
 
-def _text(passage: Passage) -> str:
+def _whole(passage: Passage) -> str:
     return f"{passage.heading}: {passage.text}" if passage.heading else passage.text
+
+
+def _sentences(passage: Passage) -> list[str]:
+    """A question is often about one sentence, which the rest of its passage would drown out."""
+    parts = [passage.heading, *_SENTENCE_END.split(passage.text)]
+    return [part for part in parts if part][:_MOST_SENTENCES]
 
 
 @dataclass(frozen=True)
 class Meanings:
+    """The vectors of a collection as it stood at one load."""
+
     _embedder: Embedder
     _passages: list[Passage]
     _places: dict[Passage, int]
     _matrix: Vector
+    _starts: NDArray[np.intp]
+    """Each passage's first row, which holds the whole of it. Its sentences' rows follow."""
 
-    def search(
-        self, wordings: Iterable[str], limit: int, also: Iterable[Passage]
-    ) -> dict[Passage, float]:
-        """The nearest passages and those in `also`, by mean similarity to the wordings."""
+    def search(self, question: str, limit: int, also: Iterable[Passage]) -> Similarities:
+        """Score the nearest passages and those in `also`, as wholes and by their best parts."""
         if not self._passages:
-            return {}
-        asked = np.mean([self._embedder.embed(wording) for wording in wordings], axis=0)
-        scores = np.einsum("ij,j->i", self._matrix, asked)
+            return Similarities({}, 0)
+        asked = self._embedder.embed(question)
+        rows = np.einsum("ij,j->i", self._matrix, asked)
+        best_parts = np.maximum.reduceat(rows, self._starts)
+        scores = _FOR_THE_WHOLE * rows[self._starts] + (1 - _FOR_THE_WHOLE) * best_parts
         places = [*np.argsort(-scores)[:limit], *(self._places[passage] for passage in also)]
-        return {self._passages[place]: float(scores[place]) for place in places}
+        return Similarities(
+            {self._passages[place]: float(scores[place]) for place in places},
+            float(np.einsum("ij,j->i", self._other_subjects, asked).max(initial=0)),
+        )
+
+    @cached_property
+    def _other_subjects(self) -> Vector:
+        """Those that the documents do not deal with: to a law firm, the law is no other subject."""
+        subjects = self._embedder.other_subjects
+        nearest = np.einsum("ij,kj->ik", subjects, self._matrix[self._starts]).max(axis=1)
+        uncovered: Vector = subjects[nearest < _SUBJECT_IS_COVERED]
+        return uncovered

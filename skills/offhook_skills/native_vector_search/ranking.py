@@ -1,46 +1,89 @@
 """Decides which passages answer a question, if any do.
 
-BM25 orders passages, but its score does not say whether even the first is about the question.
-The numbers here were fitted on tests/bench/questions/tuning, for the most right answers less
-wrong and false ones.
+A language model reads the result, so an extra passage costs little and a missing one costs the
+answer. The numbers here were fitted on tests/bench/questions/tuning.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from offhook_skills.native_vector_search.keywords import Match
 from offhook_skills.native_vector_search.passages import Passage
+from offhook_skills.native_vector_search.spelling import likeness
 
-CANDIDATES = 10
+KEYWORD_CANDIDATES = 10
+MEANING_CANDIDATES = 30
 MIN_KEYWORD_SCORE = 0.55
-MIN_FUSED_SCORE = 0.26
 
 _FOR_THE_HEADING = 0.3
 _FOR_FOCUS = 0.5
 _MOST_FOCUS = 0.3
-_KEYWORD_SHARE = 0.1
 _NEAR_THE_BEST_BM25 = 0.5
-_NEAR_THE_BEST_FUSED = 0.65
+
+_KEYWORD_SHARE = 0.1
+_FOR_SPELLING = 0.15
+_NEAR_THE_BEST_FUSED = 0.4
+_LOWEST_FLOOR = 0.1
+_HIGHEST_FLOOR = 0.35
+_FOR_ANOTHER_SUBJECT = 0.5
+
+_MOST_HEADINGS_COMPARED = 2_000
+_WORDS_FOR_A_HEADING = 8
+
+
+@dataclass(frozen=True)
+class Similarities:
+    """How near in meaning a question is to some passages, and to subjects outside the documents."""
+
+    passages: dict[Passage, float]
+    other_subject: float
 
 
 def by_keywords(matches: list[Match], floor: float | None) -> list[Passage]:
+    """BM25 gives the order, but its score does not say whether even the first match is good."""
     floor = MIN_KEYWORD_SCORE if floor is None else floor
     scores = {match.passage: match.score for match in matches if _evidence(match) >= floor}
     return _best(scores, _NEAR_THE_BEST_BM25)
 
 
 def fused(
-    matches: list[Match], similarities: dict[Passage, float], floor: float | None
+    gist: str, matches: list[Match], similarities: Similarities, floor: float | None
 ) -> list[Passage]:
-    floor = MIN_FUSED_SCORE if floor is None else floor
+    """Rank by meaning, keywords and spelling. Only the best passage has to reach the floor."""
+    if floor is None:
+        # A loose paraphrase and a trivia question both score low. Only one is like other subjects.
+        raised = _LOWEST_FLOOR + _FOR_ANOTHER_SUBJECT * similarities.other_subject
+        floor = min(raised, _HIGHEST_FLOOR)
     keywords = {
         match.passage: _evidence(match) * match.score / matches[0].score for match in matches
     }
     scores = {
         passage: (1 - _KEYWORD_SHARE) * similarity + _KEYWORD_SHARE * keywords.get(passage, 0)
-        for passage, similarity in similarities.items()
+        for passage, similarity in similarities.passages.items()
     }
     # A model makes little of names and codes, so a passage with every word asked for is kept.
     exact = [match.passage for match in matches if match.is_exact]
-    near = _best(scores, _NEAR_THE_BEST_FUSED) if max(scores.values(), default=0) >= floor else []
-    return list(dict.fromkeys([*near, *exact]))
+    if max(scores.values(), default=0) < floor:
+        return exact
+    alike = likeness(gist, [passage.spoken() for passage in scores])
+    for passage, share in zip(scores, alike, strict=True):
+        scores[passage] += _FOR_SPELLING * share
+    near = _best(scores, _NEAR_THE_BEST_FUSED)
+    # The best of those goes high enough to outlast the cut that keeps a reply short.
+    return list(dict.fromkeys([*near[:2], *exact[:1], *near, *exact]))
+
+
+def nearest_headings(gist: str, matches: list[Match], passages: Sequence[Passage]) -> list[str]:
+    """List the headings of weak keyword matches, and then the others by their spelling."""
+    others = list(dict.fromkeys(map(_heading, islice(passages, _MOST_HEADINGS_COMPARED))))
+    alike = dict(zip(others, likeness(gist, others), strict=True))
+    others.sort(key=alike.__getitem__, reverse=True)
+    return list(dict.fromkeys([*(_heading(match.passage) for match in matches), *others]))
+
+
+def _heading(passage: Passage) -> str:
+    return passage.heading or " ".join(passage.text.split()[:_WORDS_FOR_A_HEADING])
 
 
 def _evidence(match: Match) -> float:

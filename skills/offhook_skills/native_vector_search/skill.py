@@ -1,9 +1,10 @@
-"""The skill's options and its tool."""
+"""Defines the skill: its options, its part of the prompt and its tool."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from weakref import WeakValueDictionary
@@ -18,27 +19,45 @@ from offhook import (
     PromptSection,
     Skill,
     SkillConfig,
-    require_extra,
+    Tool,
     tool,
 )
+from offhook_skills.native_vector_search import prompt
 from offhook_skills.native_vector_search.formats.plain import read_text
+from offhook_skills.native_vector_search.model_files import DEFAULT_MODEL, find_model
 from offhook_skills.native_vector_search.passages import Passage
 
 if TYPE_CHECKING:
     from offhook_skills.native_vector_search.library import Library
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+SMALL_COLLECTION = 8_000
+"""A collection of up to this many characters goes into the prompt, unless the config says no."""
+LARGEST_IN_PROMPT = 100_000
 MOST_RESULTS = 10
 NOTHING_FOUND = (
     "Nothing found in the documents about that. Search once more in other words, or tell the "
     "caller that you do not know. Do not guess."
 )
+NOTHING_FOUND_SEE_PROMPT = (
+    "Nothing found in the documents about that. They are all in your prompt: answer from "
+    "there, or tell the caller that you do not know. Do not guess."
+)
+NOTHING_FOUND_TRY_HEADINGS = (
+    "Nothing found in the documents about that. Search by meaning is off, so if a heading below "
+    "fits, search for it. Otherwise tell the caller that you do not know. Do not guess."
+)
+
+_FEWEST_RESULTS = 3
+_REPLY_CHARACTERS = 1_700
+_HEADINGS_CHARACTERS = 1_150
 
 # A reload sets the new skill up while the old one still holds its library, and so finds it here.
 _libraries: "WeakValueDictionary[Hashable, Library]" = WeakValueDictionary()
 
 
 class InlineDocument(Options):
+    """A document that is written in the YAML."""
+
     text: str = Field(min_length=1, description="What it says.")
     id: str = Field("", description="A name for it. It is searched, but never said.")
     metadata: dict[str, Any] = Field({}, description="Its values are searched, but never said.")
@@ -58,22 +77,30 @@ class NativeVectorSearch(Skill):
 
     class Config(SkillConfig):
         directory: Path | None = Field(
-            None, description="A folder of Markdown, text, HTML, CSV, PDF and Word files."
+            None, description="A folder of Markdown, text, HTML, CSV, Excel, PDF and Word files."
         )
         documents: OneOrMore[InlineDocument] = Field([], description="Texts written in the YAML.")
-        max_results: int = Field(
-            3,
+        in_prompt: bool | None = Field(
+            None,
+            description="Put the documents in the prompt whole, so that no search is needed. "
+            f"If unset, that is done up to {SMALL_COLLECTION:,} characters.",
+        )
+        max_results: int | None = Field(
+            None,
             ge=1,
             le=MOST_RESULTS,
-            description="Passages in a reply, unless the model gives top_k.",
+            description="The most passages in a reply, unless the model gives top_k. "
+            f"If unset, {_FEWEST_RESULTS} long ones or up to {MOST_RESULTS} short ones.",
         )
         language: str | None = Field(
             None,
             pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$",
             description="The documents' language, as a code such as es. The agent's if unset.",
         )
-        semantic: bool = Field(
-            False, description='Also match by meaning. Needs the "semantic" extra.'
+        semantic: bool | None = Field(
+            None,
+            description="Search by meaning as well as by keywords. If unset, that is done when "
+            "the documents are not in the prompt and the model can be had.",
         )
         model: str | None = Field(
             None,
@@ -90,6 +117,8 @@ class NativeVectorSearch(Skill):
         )
 
     config: Config
+    is_in_prompt: bool
+    """Whether the prompt holds the whole collection. `setup` decides it."""
 
     async def setup(self) -> None:
         self._abandoned = threading.Event()
@@ -105,18 +134,45 @@ class NativeVectorSearch(Skill):
     def watched(self) -> Iterable[Path]:
         return self.config.named_files()
 
+    @property
+    def passages(self) -> list[Passage]:
+        """Everything that the agent can know: inline documents first, and then the files."""
+        return self._edition.passages
+
     def check(self, peers: Peers) -> Iterable[OptionError | str]:
         yield from self._edition.warnings
-        if not self._edition.size:
+        if not self.passages:
             yield "there is nothing to search; put files in its directory, or list documents"
+        if (
+            self.config.min_score is not None
+            and self._edition.meanings
+            and not self.config.semantic
+        ):
+            yield (
+                "min_score is not used, as it was set for keywords and these documents are "
+                "searched by meaning; remove it, or set semantic to true or false"
+            )
 
     def prompt_sections(self) -> Iterable[PromptSection]:
+        if self.is_in_prompt:
+            introduction = (
+                "Answer questions about us from the documents below, briefly and without "
+                "searching. If they do not say, say that you do not know."
+            )
+            introduction = " ".join(filter(None, [introduction, self.config.description]))
+            return [prompt.whole_collection(introduction, self.passages)]
         body = (
             f"Use {self.tool_name('search_documents')} before you answer a question about "
             "us. Answer briefly, and only from a passage that fits the question. If none does, "
             "say that you do not know."
         )
         return [PromptSection(title="Documents", body=body)]
+
+    def tools(self) -> Iterable[Tool]:
+        if not self.is_in_prompt:
+            return super().tools()
+        description = "Search our documents. You do not need this: they are in your prompt."
+        return [replace(search, description=description) for search in super().tools()]
 
     @tool(max_length=12_000)
     async def search_documents(
@@ -127,47 +183,79 @@ class NativeVectorSearch(Skill):
         """Search our documents for the answer to a question.
 
         Args:
-            query: One question, or its key words.
-            top_k: The most passages to return.
+            query: One question, as the caller asked it.
+            top_k: The most passages to return. Usually left out.
         """
-        found = (
-            await asyncio.to_thread(self.find, query) if self.config.semantic else self.find(query)
-        )
-        said = list(dict.fromkeys(passage.spoken() for passage in found))
-        return "\n\n".join(said[: top_k or self.config.max_results]) or NOTHING_FOUND
+        by_meaning = self._edition.meanings is not None
+        found = await asyncio.to_thread(self.find, query) if by_meaning else self.find(query)
+        if said := list(dict.fromkeys(passage.spoken() for passage in found)):
+            usual = max(_count_within(said[:MOST_RESULTS], _REPLY_CHARACTERS), _FEWEST_RESULTS)
+            return "\n\n".join(said[: top_k or self.config.max_results or usual])
+        if self.is_in_prompt:
+            return NOTHING_FOUND_SEE_PROMPT
+        if by_meaning or not self.passages:
+            return NOTHING_FOUND
+        # Keywords miss most paraphrases, so the model is shown the documents' own words.
+        headings = await asyncio.to_thread(self._edition.nearest_headings, query)
+        shown = headings[: _count_within(headings, _HEADINGS_CHARACTERS)]
+        return "\n".join([NOTHING_FOUND_TRY_HEADINGS, *shown])
 
     def find(self, question: str) -> list[Passage]:
-        """The passages that seem to answer it, best first."""
-        return self._edition.search(question, self.config.min_score)
+        """Return the passages that seem to answer the question, best first."""
+        # The two kinds of search score differently, and min_score is for the one that was chosen.
+        is_as_chosen = bool(self._edition.meanings) == bool(self.config.semantic)
+        return self._edition.search(question, self.config.min_score if is_as_chosen else None)
 
     def _index(self) -> None:
         from offhook_skills.native_vector_search.language import base_language
         from offhook_skills.native_vector_search.library import Library
 
-        language = base_language(self.config.language or self.agent.language)
-        folder, model = self.config.directory, self._model(language)
-        weights = (
-            sorted(f.stat().st_mtime_ns for f in model.rglob("*.onnx"))
-            if isinstance(model, Path)
-            else []
-        )
-        key = self.agent.folder, self.agent.name, self.id, folder, language, model, *weights
-        self._library = _libraries.setdefault(key, Library(folder, language, model))
-        inline = [passage for document in self.config.documents for passage in document.passages()]
-        self._edition = self._library.update(inline, self._abandoned)
-
-    def _model(self, language: str) -> str | Path | None:
         config = self.config
-        if not config.semantic:
-            return None
-        require_extra("semantic", "onnxruntime", "tokenizers", "huggingface_hub")
-        # Unless it finds this as it loads, ONNX Runtime reports its use to Microsoft.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        if config.model and config.model_directory:
-            raise OptionError("give model or model_directory, not both", "model")
-        if language != "en" and not (config.model or config.model_directory):
+        language = base_language(config.language or self.agent.language)
+        key = self.agent.folder, self.agent.name, self.id, config.directory, language
+        self._library = _libraries.setdefault(key, Library(config.directory, language))
+        inline = [passage for document in config.documents for passage in document.passages()]
+        self._edition = self._library.update(inline, self._abandoned)
+        self.is_in_prompt = self._goes_in_prompt()
+        wants_meaning_unasked = config.semantic is None and self.passages and not self.is_in_prompt
+        if config.semantic or wants_meaning_unasked:
+            self._add_meaning(language)
+
+    def _goes_in_prompt(self) -> bool:
+        if not self.passages or self.config.in_prompt is False:
+            return False
+        if self.config.in_prompt and not prompt.fits(self.passages, LARGEST_IN_PROMPT):
             raise OptionError(
-                f'the default model knows only English; set model to one that knows "{language}"',
-                "semantic",
+                f"the documents hold over {LARGEST_IN_PROMPT:,} characters, which is too much for "
+                "a prompt; remove in_prompt, and they will be searched",
+                "in_prompt",
             )
-        return config.model_directory or config.model or DEFAULT_MODEL
+        return self.config.in_prompt or prompt.fits(self.passages, SMALL_COLLECTION)
+
+    def _add_meaning(self, language: str) -> None:
+        """A model that the config asks for must load. Without the default one, keywords serve."""
+        config = self.config
+        chosen = config.model_directory or config.model
+        is_required = bool(config.semantic or chosen)
+        try:
+            if config.model and config.model_directory:
+                raise OptionError("give model or model_directory, not both", "model")
+            if language != "en" and not chosen:
+                raise OptionError(
+                    "the default model knows only English; set model to one that knows "
+                    f'"{language}", or semantic to false',
+                    "semantic",
+                )
+            model = find_model(chosen or DEFAULT_MODEL, is_required)
+            self._library.embed(self._edition, model, self._abandoned)
+        except OptionError as error:
+            if is_required:
+                raise
+            self._edition.warnings.append(
+                f"search is by keywords alone, and will miss many answers: {error}"
+            )
+
+
+def _count_within(texts: list[str], characters: int) -> int:
+    """Count how many of the first texts fit in this many characters."""
+    return sum(total <= characters for total in accumulate(map(len, texts)))

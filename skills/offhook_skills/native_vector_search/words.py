@@ -1,4 +1,4 @@
-"""Words that callers say whatever they are asking about."""
+"""Lists the words and subjects that say nothing about a business's documents."""
 
 # The library's English stop words are for written text, and leave in "what", "you" and "um".
 SILENT_ENGLISH = """
@@ -53,3 +53,30 @@ VAGUE = {
         possível preciso quanto queria quero saber tempo
     """,
 }
+
+# A question that is like one of these needs a better match before it is given a passage.
+OTHER_SUBJECTS = (
+    "world geography, countries and capital cities",
+    "history and wars",
+    "politics, presidents and elections",
+    "science, physics and chemistry",
+    "space, planets and astronomy",
+    "mathematics and arithmetic",
+    "sports teams, games and scores",
+    "famous people, authors, artists and inventors",
+    "novels and poems",
+    "songs, singers and celebrities",
+    "the weather forecast",
+    "the news",
+    "the stock market and investing",
+    "computer programming",
+    "computer troubleshooting",
+    "cooking recipes",
+    "wildlife and nature facts",
+    "philosophy and religion",
+    "translation, spelling and grammar",
+    "jokes and riddles",
+    "law and the courts",
+    "airline flights",
+    "banking, loans and taxes",
+)

@@ -14,7 +14,11 @@ from tests.support.server import write
 from tests.support.waiting import wait_for
 
 PER_FILE = 100
-YAML = "prompt: Hi\nskills:\n  math:\n  native_vector_search: {{directory: faq, semantic: {}}}\n"
+YAML = """prompt: Hi
+skills:
+  math:
+  native_vector_search: {{directory: faq, in_prompt: false, semantic: {}}}
+"""
 
 _random = random.Random(1)
 _SYLLABLES = [first + second for first in "bdfgklmnprtv" for second in "aiou"]

@@ -1,16 +1,18 @@
-"""How often document search finds the answer to a spoken question.
+"""Measures how often document search puts the answer to a spoken question before the model.
 
-Each line of a `questions.txt` is a question, a bar, and words from the passage that answers it,
-or a dash if none does. A model wrote the businesses, the questions and the labels. Tune on
-`tuning` alone (`python -m tests.bench.suites.search_quality tuning`): once a setting is chosen by
-looking at `held_out`, that set must be replaced.
+Each line of a `questions.txt` is a question, a bar, and words from the passage that answers it.
+In their place, `-` marks a fair question that the documents do not answer, and `--` one that has
+nothing to do with the business. A set's `unrelated.txt` has more of those, for every business.
+A model wrote the businesses, the questions and the labels.
+
+Tune on `tuning` alone (`python -m tests.bench.suites.search_quality tuning`): once a setting is
+chosen by looking at `held_out`, that set must be replaced.
 """
 
 import asyncio
-import math
-import re
+import statistics
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from offhook import ConfigError, Harness
@@ -18,88 +20,65 @@ from offhook_skills.native_vector_search.reading import read_file
 from tests.bench.load import table
 
 SETS = Path(__file__).parents[1] / "questions"
-MEASURES = ("top-1", "top-3", "only wrong passages", "false answer")
+MEASURES = ("answer in reply", "answer first", "heading offered", "not covered", "unrelated")
+METHODS = {
+    # For these collections it is the default, but `true` makes a missing model an error.
+    "Meaning and keywords": {"semantic": True},
+    "Keywords alone": {"semantic": False},
+}
 
 
 def questions(business):
-    lines = (business / "questions.txt").read_text().splitlines()
-    pairs = (line.split(" | ") for line in lines)
-    return [(question, None if words == "-" else words) for question, words in pairs]
+    pairs = [line.split(" | ") for line in (business / "questions.txt").read_text().splitlines()]
+    shared = business.parent / "unrelated.txt"
+    return pairs + [[q, "--"] for q in (shared.read_text().splitlines() if shared.exists() else [])]
 
 
 def passages(business):
     files = sorted((business / "documents").iterdir())
-    return [passage.spoken() for file in files for passage in read_file(file, "en").passages]
+    return [passage for file in files for passage in read_file(file, "en").passages]
 
 
-async def tf_idf(business):
-    """Cosine similarity over the same passages, with no stemming. Any shared word is a match."""
-
-    def counts(text):
-        return Counter(re.findall(r"\w+", text.lower()))
-
-    texts = {text: counts(text) for text in passages(business)}
-    spread = Counter(word for words in texts.values() for word in words)
-    rarity = {word: math.log(len(texts) / found) for word, found in spread.items()}
-
-    def score(asked, words):
-        length = math.hypot(*(times * rarity[word] for word, times in words.items()))
-        return sum(asked[word] * words[word] * rarity[word] ** 2 for word in words) / length
-
-    def search(question):
-        scores = {text: score(counts(question), words) for text, words in texts.items()}
-        return sorted(filter(scores.get, scores), key=scores.get, reverse=True)[:3]
-
-    return [search(question) for question, _ in questions(business)]
-
-
-async def ours(business, **options):
-    skill = {"directory": str(business / "documents"), **options}
+async def replies(business, options):
+    skill = {"directory": str(business / "documents"), "in_prompt": False, **options}
     async with Harness(config={"skills": {"native_vector_search": skill}}) as agent:
-        replies = [await agent.call("search_documents", query=q) for q, _ in questions(business)]
-    assert all(reply.ok for reply in replies)
-    texts = (reply.response for reply in replies)
-    return [[] if text.startswith("Nothing found") else text.split("\n\n") for text in texts]
+        outcomes = [await agent.call("search_documents", query=q) for q, _ in questions(business)]
+    assert all(outcome.ok for outcome in outcomes)
+    return [outcome.response for outcome in outcomes]
 
 
-METHODS = {
-    "Plain TF-IDF": tf_idf,
-    "Keywords": ours,
-    "Keywords, min_score 0": lambda business: ours(business, min_score=0),
-    "With embeddings": lambda business: ours(business, semantic=True),
-    "With embeddings, min_score 0.35": lambda place: ours(place, semantic=True, min_score=0.35),
-}
-
-
-def measure(name, method):
-    """For each measure, whether each question that it applies to counts."""
+def measure(name, options):
+    """Return, for each measure, a mark for every question that it applies to."""
     marks = defaultdict(list)
-    for business in sorted((SETS / name).iterdir()):
-        texts = passages(business)
-        replies = asyncio.run(method(business))
-        for (question, words), reply in zip(questions(business), replies, strict=True):
-            if words is None:
-                marks["false answer"].append(bool(reply))
+    for business in sorted((SETS / name).glob("*/")):
+        known, said = passages(business), asyncio.run(replies(business, options))
+        for (question, words), reply in zip(questions(business), said, strict=True):
+            is_miss = reply.startswith("Nothing found")
+            if words in ("-", "--"):
+                marks["not covered" if words == "-" else "unrelated"].append(is_miss)
                 continue
-            assert sum(words in text for text in texts) == 1, f"unclear label for {question!r}"
-            right = [words in text for text in reply]
-            marks["top-1"].append(any(right[:1]))
-            marks["top-3"].append(any(right))
-            marks["only wrong passages"].append(bool(reply) and not any(right))
+            right = [passage for passage in known if words in passage.spoken()]
+            assert len(right) == 1, f"unclear label for {question!r}"
+            answer = right[0].spoken()
+            marks["answer in reply"].append(not is_miss and answer in reply)
+            marks["answer first"].append(reply.startswith(answer))
+            marks["heading offered"].append(is_miss and right[0].heading in reply.splitlines())
+            marks["characters"].append(len(reply))
     return marks
 
 
 def report(name):
     rows = []
-    for label, method in METHODS.items():
+    for label, options in METHODS.items():
         try:
-            marks = measure(name, method)
+            marks = measure(name, options)
         except ConfigError as error:
             print(f"{label} was not measured: {error}\n")
         else:
             shares = (marks[measure] for measure in MEASURES)
-            rows.append((label, *(f"{sum(s) / len(s):.0%} ({sum(s)}/{len(s)})" for s in shares)))
-    table((f"Questions: {name}", *MEASURES), rows)
+            cells = (f"{sum(s) / len(s):.0%} ({sum(s)}/{len(s)})" for s in shares)
+            rows.append((label, *cells, f"{statistics.mean(marks['characters']):,.0f}"))
+    table((f"Questions: {name}", *MEASURES, "mean characters"), rows)
 
 
 def run(folder):

@@ -22,7 +22,10 @@ def read(tmp_path):
 
 @pytest.fixture
 async def library(tmp_path):
-    """Start an agent on these files. `ask` gives the reply to a question."""
+    """Start an agent on these files. `ask` gives the reply to a question.
+
+    They are small, so by default they are in the prompt and the tool searches by keywords.
+    """
     async with AsyncExitStack() as exits:
 
         async def start(files, agent=None, **options):

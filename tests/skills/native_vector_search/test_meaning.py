@@ -1,16 +1,18 @@
 import re
 import shutil
+import sys
 import threading
 
 import pytest
 
-from offhook import ConfigError, OptionError
+from offhook import ConfigError
 from offhook_skills.native_vector_search import library as libraries
-from offhook_skills.native_vector_search import meaning
-from offhook_skills.native_vector_search.skill import DEFAULT_MODEL, NOTHING_FOUND
+from offhook_skills.native_vector_search import meaning, model_files
+from offhook_skills.native_vector_search.model_files import DEFAULT_MODEL
+from offhook_skills.native_vector_search.skill import NOTHING_FOUND
 from tests.bench.suites import search_quality
 from tests.support.models import hub_env
-from tests.support.server import ROOT, offhook, write
+from tests.support.server import ROOT, write
 from tests.support.waiting import wait_for
 
 FAQ = {"a.md": "# Pets\nDogs are welcome.\n# Fees\nA visit is $90. Quote code ZQ7 at the desk."}
@@ -20,26 +22,53 @@ FAQ = {"a.md": "# Pets\nDogs are welcome.\n# Fees\nA visit is $90. Quote code ZQ
 def model():
     """The folder that the default model was downloaded to."""
     try:
-        meaning.Embedder(DEFAULT_MODEL)
-    except OptionError as error:
-        if "cannot download" not in str(error):
-            raise
+        return model_files.find_model(DEFAULT_MODEL, is_required=True).tokenizer.parent
+    except model_files.ModelUnavailable as error:
         pytest.skip(str(error))
-    return meaning._find(DEFAULT_MODEL, ["tokenizer.json"]).parent
 
 
-def test_a_paraphrase_finds_what_keywords_miss(model, serve):
-    page = (ROOT / "docs/documents.md").read_text()
-    yaml = re.search(r'```yaml title="With embeddings"\n(.*?)```', page, re.S)[1]
-    yaml = (
-        f"prompt: Hi\n{yaml}  plain: {{use: native_vector_search, directory: faq, prefix: plain}}"
-    )
-    phone = serve(yaml, files={"faq/a.md": FAQ["a.md"]}, env=hub_env()).dial()
-    question = "can I bring my puppy"
-    assert phone.says("plain_search_documents", query=question) == NOTHING_FOUND
-    assert phone.says("search_documents", query=question) == "Pets: Dogs are welcome."
+def test_a_large_collection_is_searched_by_meaning_by_default(model, serve):
+    folder = search_quality.SETS / "tuning"
+    files = {
+        f"faq/{name}.md": (folder / name / "documents/faq.md").read_text()
+        for name in ("winery", "optician")
+    }
+    yaml = "prompt: Hi\nskills:\n  faq: {use: native_vector_search, directory: faq}"
+    phone = serve(yaml, files=files, env=hub_env()).dial()
+    assert "leashed dogs" in phone.says("search_documents", query="um is my puppy okay to come")
     assert phone.says("search_documents", query="who won the election") == NOTHING_FOUND
-    assert "ZQ7" in phone.says("search_documents", query="zq7")
+
+
+async def test_a_code_that_means_nothing_to_the_model_is_found(model, library):
+    assert "ZQ7" in await (await library(FAQ, in_prompt=False)).ask("zq7")
+
+
+async def test_a_business_may_deal_in_a_subject_that_is_unrelated_to_others(model, library):
+    fact = "Our attorneys appear in court for traffic offenses."
+    agent = await library({}, documents=fact, in_prompt=False)
+    assert await agent.ask("I have to see a judge next week") == fact
+
+
+async def test_a_min_score_for_keywords_is_not_applied_to_meaning(model, library):
+    agent = await library(FAQ, in_prompt=False, min_score=0.9)
+    assert "min_score is not used" in str(agent.agent.warnings[0])
+    assert await agent.ask("can I bring my puppy") == "Pets: Dogs are welcome."
+    agent = await library(FAQ, in_prompt=False, min_score=0.9, semantic=True)
+    assert await agent.ask("can I bring my puppy") == NOTHING_FOUND
+
+
+async def test_agents_share_one_loaded_model(model, library):
+    agents = [await library(FAQ, {"name": name}, in_prompt=False) for name in "ab"]
+    first, second = (each.agent.skills["native_vector_search"]._library for each in agents)
+    assert first is not second and first._meanings.embedder is second._meanings.embedder
+
+
+async def test_a_model_beside_the_packages_needs_no_hub(model, library, tmp_path, monkeypatch):
+    shutil.copytree(model, tmp_path / "installed/nobody/model")
+    monkeypatch.setattr(model_files, "INSTALLED_MODELS", tmp_path / "installed")
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    agent = await library(FAQ, in_prompt=False, model="nobody/model")
+    assert await agent.ask("can I bring my puppy") == "Pets: Dogs are welcome."
 
 
 async def test_the_model_can_come_from_a_folder(model, library, tmp_path):
@@ -56,7 +85,7 @@ async def test_an_edit_embeds_only_the_passage_that_changed(model, library, tmp_
     )
     write(tmp_path / "faq/a.md", FAQ["a.md"].replace("Dogs", "Cats"))
     await agent.host.load()
-    assert embedded == ["Pets: Cats are welcome."]
+    assert embedded == ["Pets: Cats are welcome.", "Cats are welcome."]
     kept = agent.agent.skills["native_vector_search"]._library._meanings._vectors
     assert not any("Dogs" in text for text in kept)
 
@@ -76,14 +105,6 @@ async def test_an_empty_folder_finds_nothing(model, library):
 async def test_a_model_that_will_not_do_fails_the_load(library, options, cause):
     with pytest.raises(ConfigError, match=cause):
         await library(FAQ, semantic=True, **options)
-
-
-def test_a_hub_that_refuses_is_explained(upstream, tmp_path):
-    yaml = "prompt: Hi\nskills:\n  native_vector_search: {documents: Hi., semantic: true}"
-    write(tmp_path / "agent.yaml", yaml)
-    env = {"HF_ENDPOINT": upstream.url, "HF_HOME": str(tmp_path / "hub")}
-    checked = offhook("check", cwd=tmp_path, env=env)
-    assert checked.returncode == 1 and "set model_directory" in checked.stdout + checked.stderr
 
 
 @pytest.fixture
@@ -111,8 +132,8 @@ async def test_a_large_folder_answers_by_keywords_until_it_is_embedded(model, li
     agent = await library(FAQ, semantic=True, min_score=0.2)
     assert "2 passages are being embedded" in str(agent.agent.warnings[0])
     assert await agent.ask("are dogs allowed") == "Pets: Dogs are welcome."
-    assert await agent.ask("can my puppy wait by the desk") == NOTHING_FOUND
-    gate.release(2)
+    assert (await agent.ask("can my puppy wait by the desk")).startswith("Nothing found")
+    gate.release(100)
     embedding_ends()
     assert await agent.ask("can I bring my puppy") == "Pets: Dogs are welcome."
 
@@ -134,9 +155,9 @@ async def test_a_single_sentence_is_found_by_its_meaning(model, library):
 
 def test_the_docs_give_the_share_of_answers_that_is_measured(model):
     page = (ROOT / "docs/documents.md").read_text()
-    for label, method in search_quality.METHODS.items():
+    for label, options in search_quality.METHODS.items():
         shown = re.findall(r"\((\d+)/", re.search(rf"^\| {label} \| \d.*", page, re.M)[0])
-        marks = search_quality.measure("held_out", method)
+        marks = search_quality.measure("held_out", options)
         counts = [sum(marks[measure]) for measure in search_quality.MEASURES]
         # A quantized model's last digits depend on the processor.
-        assert counts == pytest.approx([*map(int, shown)], abs=2 if "embed" in label else 0)
+        assert counts == pytest.approx([*map(int, shown)], abs=2 if options["semantic"] else 0)

@@ -12,7 +12,8 @@ from offhook_skills.native_vector_search import keywords, skill
 from offhook_skills.native_vector_search import library as libraries
 from offhook_skills.native_vector_search.language import Language
 from offhook_skills.native_vector_search.passages import Passage
-from offhook_skills.native_vector_search.skill import NOTHING_FOUND
+from offhook_skills.native_vector_search.skill import NOTHING_FOUND_SEE_PROMPT as NOTHING_FOUND
+from offhook_skills.native_vector_search.spelling import likeness
 from tests.support.server import ROOT, write
 from tests.support.waiting import wait_for
 
@@ -65,6 +66,19 @@ async def test_top_k_overrides_max_results(library):
     assert (await agent.call("search_documents", query="x", top_k=0)).status == "invalid"
 
 
+@pytest.mark.parametrize("words, passages", [(1, 10), (65, 4), (130, 3)])
+async def test_a_reply_holds_many_short_passages_or_a_few_long_ones(library, words, passages):
+    lots = [f"Lot {n} has parking, {'very ' * words}near." for n in range(12)]
+    agent = await library({}, documents=lots, semantic=False)
+    assert (await agent.ask("parking")).count("Lot") == passages
+
+
+@pytest.mark.parametrize("question", ["do you do pass ports", "is it for the d m v"])
+async def test_a_word_that_was_heard_in_pieces_is_found(library, question):
+    fact = "We take photos for passports and the DMV."
+    assert await (await library(FAQ, documents=fact)).ask(question) == fact
+
+
 async def test_min_score_sets_how_good_a_match_must_be(library):
     agent = await library(FAQ, min_score=0)
     assert await agent.ask("who designed the oldest building in Paris") == PARKING
@@ -98,7 +112,7 @@ async def test_files_that_are_left_out_are_named_and_the_rest_serve(library):
 async def test_an_empty_folder_is_a_warning(library):
     agent = await library({})
     assert "nothing to search" in str(agent.agent.warnings[0])
-    assert await agent.ask("parking") == NOTHING_FOUND
+    assert await agent.ask("parking") == skill.NOTHING_FOUND
 
 
 async def test_a_missing_folder_fails_the_load_at_its_line(tmp_path):
@@ -107,19 +121,10 @@ async def test_a_missing_folder_fails_the_load_at_its_line(tmp_path):
         await Harness(config=write(tmp_path / "agent.yaml", yaml)).__aenter__()
 
 
-@pytest.mark.parametrize(
-    "module, files, options, extra",
-    [
-        ("pdfplumber", {"a.pdf": "x"}, {}, "documents"),
-        ("onnxruntime", FAQ, {"semantic": True}, "semantic"),
-    ],
-)
-async def test_a_missing_extra_names_the_install_command(
-    library, monkeypatch, module, files, options, extra
-):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ConfigError, match=rf'python.* -m pip install.* ".\[{extra}\]"'):
-        await library(files, **options)
+async def test_a_missing_extra_names_the_install_command(library, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pdfplumber", None)
+    with pytest.raises(ConfigError, match=r'python.* -m pip install.* ".\[documents\]"'):
+        await library({"a.pdf": "x"})
 
 
 async def test_too_many_passages_are_refused(library, monkeypatch):
@@ -141,7 +146,8 @@ async def test_a_reload_reads_only_what_changed_and_keeps_nothing_old(
 ):
     monkeypatch.setattr(keywords, "_ALWAYS_AFRESH", afresh_below)
     filler = "\n".join(f"# Topic {n}\nFiller." for n in range(3_000))
-    agent = await library(FAQ | {"filler.md": filler[: 60_000 if not afresh_below else 200]})
+    files = FAQ | {"filler.md": filler[: 60_000 if not afresh_below else 200]}
+    agent = await library(files, semantic=False)
     read, real = [], libraries.read_files
     monkeypatch.setattr(
         libraries, "read_files", lambda paths, code: real(read.extend(paths) or paths, code)
@@ -160,7 +166,7 @@ async def test_a_reload_reads_only_what_changed_and_keeps_nothing_old(
     assert await edit(2) >= await edit(10)
     assert {path.name for path in read} == {"visit.md"}
     assert len(first._library._documents) == 3 and len(first._library._keywords._held) == 4
-    assert await agent.ask("wifi") == NOTHING_FOUND
+    assert (await agent.ask("wifi")).startswith("Nothing found")
     assert first.find("parking")[0].spoken() == PARKING, "calls in progress keep their documents"
 
 
@@ -180,6 +186,8 @@ def test_any_question_can_be_asked(question):
         {1: [Passage("a-b", "0 1 x")]}, lambda: None
     )
     assert all(0 < match.coverage <= 1 for match in index.search(question, 3))
+    assert "".join(index.rejoined(question).split()) == "".join(question.split())
+    assert all(0 <= share <= 1 for share in likeness(question, ["a-b", "", question]))
 
 
 def test_a_running_server_follows_edits_additions_and_removals(serve, tmp_path):

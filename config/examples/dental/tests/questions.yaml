@@ -1,4 +1,5 @@
-- name: Questions are answered from the documents
+# The documents are small enough to be in the prompt, but the tool still shows what they say.
+- name: The documents hold the answers
   steps:
     - call: search_documents
       args: {query: where can I park}

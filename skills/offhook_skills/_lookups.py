@@ -4,11 +4,16 @@ import html
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, StringConstraints
+from pydantic import BeforeValidator, StringConstraints, WithJsonSchema
 
 from offhook import Skill, redact
 
-Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400)]
+UnstatedLimits = WithJsonSchema({"type": "string"})
+"""This keeps a text's generous limits out of its description, which the model reads every turn."""
+
+Query = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400), UnstatedLimits
+]
 
 _BREAK = re.compile(r"</?(?:br|p|div|li|tr|td|th|h[1-6])(?:\s[^<>]*)?/?>", re.IGNORECASE)
 # Narrow enough to spare "a < b" and "<desk@example.com>".

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from offhook import FromEnv, PromptSection, Service, ServiceConfig, ServiceError, Skill, tool
+from offhook import FromEnv, Service, ServiceConfig, ServiceError, Skill, tool
 from offhook_skills._lookups import AnyCase, plain, sentence
 
 if TYPE_CHECKING:
@@ -79,10 +79,6 @@ class ApiNinjasTrivia(Skill):
     async def setup(self) -> None:
         self._service = await ApiNinjas.open(self, headers={"X-Api-Key": self.config.api_key})
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = f"Use {self.tool_name('get_trivia')} when the caller wants a trivia question."
-        return [PromptSection(title="Trivia", body=body)]
-
     def hints(self) -> Iterable[str]:
         return ["trivia"]
 
@@ -91,7 +87,7 @@ class ApiNinjasTrivia(Skill):
         """Get a trivia question and its answer.
 
         Args:
-            category: Leave it out unless the caller asks for one.
+            category: Only if the caller asks for one.
         """
         found = await self._in_category(category or self.config.default_category)
         note = "Categories are not available, so this is from any of them. "

@@ -1,9 +1,8 @@
-from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field, SecretStr
 
-from offhook import FromEnv, LanguageModel, PromptSection, Skill, SkillConfig, tool
+from offhook import FromEnv, LanguageModel, Skill, SkillConfig, tool
 
 
 class ClaudeSkills(Skill):
@@ -38,24 +37,17 @@ class ClaudeSkills(Skill):
             max_tokens=config.max_tokens,
         )
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = (
-            f"Use {self.tool_name('ask_claude')} for reasoning, analysis or a summary that is too"
-            " hard to do at once. Claude has not heard the call, so give it every fact it needs."
-        )
-        return [PromptSection(title="Hard questions", body=body)]
-
     @tool(timeout=25)
     async def ask_claude(
         self,
         prompt: Annotated[str, Field(pattern=r"\S")],
         system_prompt: str | None = None,
     ) -> str:
-        """Ask Claude, another AI model, to reason about, analyse or summarise something.
+        """Ask another AI model for hard reasoning, analysis or a summary.
 
         Args:
-            prompt: The whole question, with every fact that it needs.
-            system_prompt: A role or a style for the answer.
+            prompt: The question and every fact it needs. It has not heard the call.
+            system_prompt: A role or style.
         """
         rules = "\n\n".join(filter(None, [self.config.system_prompt, system_prompt]))
         return await self._model.ask(prompt, system_prompt=rules)

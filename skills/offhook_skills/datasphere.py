@@ -102,7 +102,7 @@ class Datasphere(KnowledgeBase):
 
         Args:
             query: The question, in a sentence.
-            document_id: Leave it out, unless you were given the id of a document to search.
+            document_id: Only if you were given one.
         """
         body = self.config.search(query, str(document_id) if document_id else None)
         found = await self._service.post(SEARCH, Chunks, body, safe=True, cache=_CACHE_SECONDS)

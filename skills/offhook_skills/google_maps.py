@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, SecretStr
 from pydantic.alias_generators import to_camel
 
-from offhook import FromEnv, PromptSection, ServiceConfig, Skill, tool
+from offhook import FromEnv, ServiceConfig, Skill, tool
 from offhook_skills._google import GoogleService
 from offhook_skills._lookups import AnyCase, Query, counted, language_of, plain, sentence
 
@@ -124,24 +124,17 @@ class GoogleMaps(Skill):
         usual = "imperial" if self.agent.region in _REGIONS_WITH_MILES else "metric"
         self._units = self.config.units or usual
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = (
-            f"Use {self.tool_name('get_directions')} for routes and {self.tool_name('find_place')}"
-            " for addresses. Give the time and distance first, and the steps only if asked."
-        )
-        return [PromptSection(title="Directions and places", body=body)]
-
     # Google's terms forbid keeping these replies, so neither tool caches.
     @tool
     async def get_directions(
         self, origin: Query, destination: Query, mode: Annotated[Mode | None, AnyCase] = None
     ) -> str:
-        """Get the time, distance and steps from one place to another.
+        """Get a route. Say its time and distance, and the steps only if asked.
 
         Args:
-            origin: An address or a place's name, with its town.
-            destination: An address or a place's name, with its town.
-            mode: Leave it out unless the caller says how they travel.
+            origin: An address or place, with its town.
+            destination: An address or place, with its town.
+            mode: Only if the caller says.
         """
         mode = mode or self.config.default_mode
         trip = {
@@ -171,10 +164,10 @@ class GoogleMaps(Skill):
 
     @tool
     async def find_place(self, query: Query) -> str:
-        """Find a business or landmark, and its address.
+        """Find the address of a business or landmark.
 
         Args:
-            query: What to find and where, such as "pharmacy in Tulsa".
+            query: As in "pharmacy in Tulsa".
         """
         search = {"textQuery": query, "pageSize": _MOST_PLACES, **self._locale}
         found = await self._places.post("/v1/places:searchText", FoundPlaces, search, safe=True)

@@ -1,9 +1,8 @@
 import random
 from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator
-
 from offhook import Skill, tool
+from offhook_skills._lookups import AnyCase
 
 Category = Literal["general", "programming", "dad"]
 
@@ -35,22 +34,12 @@ JOKES: dict[Category, tuple[str, ...]] = {
 }
 
 
-def _lowered(value: object) -> object:
-    return value.strip().lower() or None if isinstance(value, str) else value
-
-
 class Joke(Skill):
     """Tells a short, clean joke: general, programming or dad."""
 
     tags = ("fun",)
 
     @tool
-    async def tell_joke(
-        self, category: Annotated[Category | None, BeforeValidator(_lowered)] = None
-    ) -> str:
-        """Get a joke to tell the caller.
-
-        Args:
-            category: The kind of joke. Leave it out for any kind.
-        """
+    async def tell_joke(self, category: Annotated[Category | None, AnyCase] = None) -> str:
+        """Get a joke to tell the caller."""
         return random.choice(JOKES[category or random.choice(get_args(Category))])  # noqa: S311

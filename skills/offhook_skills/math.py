@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from offhook import PromptSection, Skill, ToolError, tool
+from offhook_skills._lookups import UnstatedLimits
 
 Number = int | Fraction
 
@@ -37,17 +38,17 @@ class Math(Skill):
     tags = ("utility",)
 
     def prompt_sections(self) -> Iterable[PromptSection]:
-        body = f"Use {self.tool_name('calculate')} for arithmetic rather than working it out."
+        body = f"Always use {self.tool_name('calculate')} for arithmetic."
         return [PromptSection(title="Arithmetic", body=body)]
 
     @tool
     async def calculate(
-        self, expression: Annotated[str, Field(max_length=LONGEST_EXPRESSION)]
+        self, expression: Annotated[str, Field(max_length=LONGEST_EXPRESSION), UnstatedLimits]
     ) -> str:
         """Work out an arithmetic expression.
 
         Args:
-            expression: Numbers, parentheses and + - * / ^ %, where ^ is power and % is remainder
+            expression: Numbers, parentheses, + - * /, ^ (power) and % (remainder).
         """
         return f"The answer is {spoken(evaluate(expression))}."
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from offhook import FromEnv, PromptSection, Service, ServiceConfig, Skill, tool
+from offhook import FromEnv, Service, ServiceConfig, Skill, tool
 from offhook_skills._lookups import Query, counted, plain
 
 _PLACE_SECONDS = 24 * 3600
@@ -74,17 +74,12 @@ class WeatherApi(Skill):
     async def setup(self) -> None:
         self._service = await OpenWeatherMap.open(self, params={"appid": self.config.api_key})
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = f"Use {self.tool_name('get_weather')} for the weather now. It has no forecasts."
-        return [PromptSection(title="Weather", body=body)]
-
     @tool
     async def get_weather(self, location: Query) -> str:
-        """Get the current weather at a place.
+        """Get the weather now. It has no forecasts.
 
         Args:
-            location: A city or postal code with its country code, such as "Lyon, FR",
-                "Tulsa, OK, US" or "74103, US".
+            location: As in "Lyon, FR", "Tulsa, OK, US" or "74103, US".
         """
         place = await self._by_postcode(location) or await self._by_name(location)
         if not place:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from offhook import FromEnv, Peers, PromptSection, Service, ServiceConfig, Skill, tool
+from offhook import FromEnv, Peers, Service, ServiceConfig, Skill, tool
 from offhook_skills._lookups import Query, language_of, plain
 
 _CACHE_SECONDS = 600
@@ -80,10 +80,6 @@ class WikipediaSearch(Skill):
         if not self.config.contact:
             yield "set contact to your email address, or Wikipedia allows few requests a minute"
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = f"Use {self.tool_name('search_wikipedia')} for facts on people, places and things."
-        return [PromptSection(title="Wikipedia", body=body)]
-
     def hints(self) -> Iterable[str]:
         return ["Wikipedia"]
 
@@ -91,11 +87,10 @@ class WikipediaSearch(Skill):
     async def search_wikipedia(
         self, query: Query, sentences: Annotated[int, Field(ge=1, le=10)] = 3
     ) -> str:
-        """Get the opening of the Wikipedia article on a subject.
+        """Look up facts on a person, place or thing.
 
         Args:
-            query: The subject, as its article might be titled.
-            sentences: How many sentences to give.
+            query: The article's likely title.
         """
         named = await self._summary(query)
         if named and named.is_article:

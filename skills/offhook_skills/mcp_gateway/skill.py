@@ -123,6 +123,7 @@ class McpGateway(Skill):
                 }
             ),
             handler=self._invoke,
+            uses_state=False,
             # The tool that it runs must be the one to reach its deadline, and to cut its reply.
             timeout=(self.config.timeout or DEFAULT_TIMEOUT) + 1,
             max_length=1_000_000,

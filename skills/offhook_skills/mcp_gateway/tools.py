@@ -68,6 +68,7 @@ def as_tool(
         repeatable=listed.repeatable,
         requires=listed.requires,
         takes_call=False,
+        uses_state=False,
     )
 
 

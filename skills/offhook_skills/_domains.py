@@ -1,4 +1,4 @@
-"""What `allowed_domains` means, for every skill that has it."""
+"""This module says what `allowed_domains` means, for every skill that has it."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The errors that Google's APIs have in common."""
+"""This module reads the errors that Google's APIs have in common."""
 
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class GoogleService(Service):
+    """This is the base of a client of one of Google's APIs."""
+
     def diagnose(self, reply: "httpx.Response") -> ServiceError:
         said = reply.text.lower()
         if "api_key_invalid" in said or "api key not valid" in said:

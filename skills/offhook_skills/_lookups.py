@@ -1,4 +1,4 @@
-"""What the skills that look things up share: their arguments, and text fit to be spoken."""
+"""This module holds the lookup skills' shared arguments, and makes their text fit to speak."""
 
 import html
 import re

@@ -1,3 +1,5 @@
+"""This module holds the skill that asks trivia questions."""
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -31,6 +33,8 @@ _PLAN_SECONDS = 3600
 
 
 class ApiNinjas(Service):
+    """This is the API of API Ninjas."""
+
     name = "API Ninjas"
     url = "https://api.api-ninjas.com"
     advice = {
@@ -53,6 +57,8 @@ class ApiNinjas(Service):
 
 
 class Trivia(BaseModel, coerce_numbers_to_str=True):
+    """This is a question with its answer."""
+
     question: str
     answer: str
 

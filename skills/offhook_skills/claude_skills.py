@@ -1,3 +1,5 @@
+"""This module holds the skill that puts a question to Claude."""
+
 from typing import Annotated
 
 from pydantic import Field, SecretStr

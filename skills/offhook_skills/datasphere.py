@@ -1,3 +1,5 @@
+"""This module holds the skill that searches SignalWire DataSphere."""
+
 from collections.abc import Iterable
 from typing import Annotated, Any
 from uuid import UUID
@@ -25,6 +27,8 @@ _LONGEST_PASSAGE = 7_500
 
 
 class DatasphereApi(Service):
+    """This is DataSphere's search API."""
+
     name = "SignalWire DataSphere"
     advice = {
         "bad_key": "check SIGNALWIRE_PROJECT_ID, SIGNALWIRE_TOKEN and its DataSphere scope",
@@ -34,14 +38,20 @@ class DatasphereApi(Service):
 
 
 class Chunk(BaseModel):
+    """This is one passage of a document."""
+
     text: str
 
 
 class Chunks(BaseModel):
+    """These are the passages that a search found, best first."""
+
     chunks: list[Chunk]
 
 
 class DatasphereConfig(SignalWireAccount, ServiceConfig):
+    """These are the options of both DataSphere skills."""
+
     max_results: int = Field(5, ge=1, le=20, description="The most passages to give.")
     distance_threshold: float | None = Field(
         None,
@@ -67,7 +77,7 @@ class DatasphereConfig(SignalWireAccount, ServiceConfig):
 
 
 class KnowledgeBase(Skill):
-    """What the two ways of searching DataSphere share."""
+    """This is what the two ways of searching DataSphere share."""
 
     tags = ("knowledge",)
     Config = DatasphereConfig

@@ -1,3 +1,5 @@
+"""This module holds the skill that has SignalWire search DataSphere by itself."""
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any

@@ -1,3 +1,5 @@
+"""This module holds the skill that gives directions and finds places."""
+
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -27,46 +29,60 @@ _MOST_PLACES = 3
 
 
 class Maps(GoogleService):
+    """This is what the two Google Maps APIs share."""
+
     advice = {
         "bad_key": "check api_key or GOOGLE_MAPS_API_KEY",
         "forbidden": "enable billing, the Routes API and Places API (New) for this key",
     }
 
 
-class Routes(Maps):
+class RoutesApi(Maps):
+    """This is the Routes API."""
+
     name = "Google Routes"
     url = "https://routes.googleapis.com"
 
 
-class Places(Maps):
+class PlacesApi(Maps):
+    """This is the Places API (New)."""
+
     name = "Google Places"
     url = "https://places.googleapis.com"
 
 
-class Reply(BaseModel):
+class MapsRecord(BaseModel):
     """Google leaves out whatever is zero or empty, so every field has a default."""
 
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Ride(Reply):
+class Ride(MapsRecord):
+    """This is the part of a step that is taken by bus or train."""
+
     number: str = Field("", validation_alias=AliasPath("transitLine", "nameShort"))
     line: str = Field("", validation_alias=AliasPath("transitLine", "name"))
     start: str = Field("", validation_alias=AliasPath("stopDetails", "departureStop", "name"))
     end: str = Field("", validation_alias=AliasPath("stopDetails", "arrivalStop", "name"))
 
 
-class Step(Reply):
+class RouteStep(MapsRecord):
+    """This is one instruction of a route."""
+
     distance_meters: int = 0
     words: str = Field("", validation_alias=AliasPath("navigationInstruction", "instructions"))
     transit_details: Ride | None = None
 
 
-class Leg(Reply):
-    steps: list[Step] = []
+class Leg(MapsRecord):
+    """This is the stretch between two waypoints."""
+
+    steps: list[RouteStep] = []
 
 
-class Route(Reply):
+class FoundRoute(MapsRecord):
+    """This is one way from the origin to the destination."""
+
     distance_meters: int = 0
     duration: str = Field("0s", pattern=r"^\d{1,9}(\.\d+)?s$")
     description: str = ""
@@ -74,11 +90,15 @@ class Route(Reply):
     legs: list[Leg] = []
 
 
-class FoundRoutes(Reply):
-    routes: list[Route] = []
+class FoundRoutes(MapsRecord):
+    """This is the answer of the Routes API."""
+
+    routes: list[FoundRoute] = []
 
 
-class Place(Reply):
+class FoundPlace(MapsRecord):
+    """This is a business or a landmark."""
+
     name: str = Field("", validation_alias=AliasPath("displayName", "text"))
     formatted_address: str = ""
     national_phone_number: str = ""
@@ -86,8 +106,10 @@ class Place(Reply):
     is_open: bool | None = Field(None, validation_alias=AliasPath("currentOpeningHours", "openNow"))
 
 
-class FoundPlaces(Reply):
-    places: list[Place] = []
+class FoundPlaces(MapsRecord):
+    """This is the answer of the Places API."""
+
+    places: list[FoundPlace] = []
 
 
 class GoogleMaps(Skill):
@@ -118,8 +140,8 @@ class GoogleMaps(Skill):
         key = {"X-Goog-Api-Key": self.config.api_key}
         details = _DETAIL_FIELDS if self.config.place_details else ""
         mask = "X-Goog-FieldMask"
-        self._routes = await Routes.open(self, headers={**key, mask: _ROUTE_FIELDS})
-        self._places = await Places.open(self, headers={**key, mask: _PLACE_FIELDS + details})
+        self._routes = await RoutesApi.open(self, headers={**key, mask: _ROUTE_FIELDS})
+        self._places = await PlacesApi.open(self, headers={**key, mask: _PLACE_FIELDS + details})
         self._locale = {"languageCode": language_of(self), "regionCode": self.agent.region}
         usual = "imperial" if self.agent.region in _REGIONS_WITH_MILES else "metric"
         self._units = self.config.units or usual
@@ -174,7 +196,7 @@ class GoogleMaps(Skill):
         lines = [sentence(_describe(place)) for place in found.places[:_MOST_PLACES]]
         return "\n".join(lines) or f'No place was found for "{query}".'
 
-    def _steps(self, route: Route) -> Iterable[str]:
+    def _steps(self, route: FoundRoute) -> Iterable[str]:
         steps = [s for leg in route.legs for s in leg.steps if s.words or s.transit_details]
         for step in steps[:_MOST_STEPS]:
             words = step.words.replace("\n", ". ")
@@ -203,7 +225,7 @@ def _time(duration: str) -> str:
     return " ".join(counted(n, unit) for n, unit in ((hours, "hour"), (minutes, "minute")) if n)
 
 
-def _describe(place: Place) -> str:
+def _describe(place: FoundPlace) -> str:
     facts = [
         plain(place.name),
         place.formatted_address and f"at {plain(place.formatted_address)}",

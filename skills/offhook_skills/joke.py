@@ -1,3 +1,5 @@
+"""This module holds the skill that tells jokes, and the jokes themselves."""
+
 import random
 from typing import Annotated, Literal, get_args
 

@@ -1,4 +1,4 @@
-"""Arithmetic on exact fractions, with every step bounded so that no input can hog the server."""
+"""This module does arithmetic on exact fractions. Each step is bounded, so no input is slow."""
 
 import decimal
 import re

@@ -1,3 +1,5 @@
+"""This module holds the skill that tells the current weather."""
+
 import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -23,12 +25,16 @@ _CITY_AND_STATE = re.compile(
 
 
 class OpenWeatherMap(Service):
+    """This is OpenWeatherMap's geocoder and its current weather."""
+
     name = "OpenWeatherMap"
     url = "https://api.openweathermap.org"
     advice = {"bad_key": "check api_key or WEATHER_API_KEY; a new key can take hours to work"}
 
 
-class Place(BaseModel):
+class GeocodedPlace(BaseModel):
+    """This is a place that the geocoder found."""
+
     name: str
     lat: float
     lon: float
@@ -37,20 +43,28 @@ class Place(BaseModel):
 
 
 class Sky(BaseModel):
+    """This is one condition, such as light rain."""
+
     description: str
 
 
 class Air(BaseModel):
+    """This holds the temperature and the humidity."""
+
     temp: float
     feels_like: float | None = None
     humidity: float | None = None
 
 
 class Wind(BaseModel):
+    """This holds the wind's speed, in the units that were asked for."""
+
     speed: float | None = None
 
 
 class Weather(BaseModel):
+    """This is the current weather at one place."""
+
     main: Air
     weather: list[Sky] = []
     wind: Wind = Wind()
@@ -89,7 +103,7 @@ class WeatherApi(Skill):
         names = dict.fromkeys(filter(None, (place.name, place.state, place.country)))
         return f"The weather in {plain(', '.join(names))}: {', '.join(self._describe(now))}."
 
-    async def _by_postcode(self, location: str) -> Place | None:
+    async def _by_postcode(self, location: str) -> GeocodedPlace | None:
         if not (match := _POSTCODE.fullmatch(location.upper())):
             return None
         area, rest, country = match.groups()
@@ -97,12 +111,12 @@ class WeatherApi(Skill):
         for code in [location.upper().partition(",")[0], *([area] if rest else [])]:
             query = {"zip": f"{code},{country or self.agent.region}"}
             if place := await self._service.find(
-                "/geo/1.0/zip", Place, query, cache=_PLACE_SECONDS
+                "/geo/1.0/zip", GeocodedPlace, query, cache=_PLACE_SECONDS
             ):
                 return place
         return None
 
-    async def _by_name(self, location: str) -> Place | None:
+    async def _by_name(self, location: str) -> GeocodedPlace | None:
         readings = [",".join(filter(None, map(str.strip, location.split(","))))]
         # The geocoder takes the CA of "San Jose, CA" for Canada unless a country follows.
         if match := _CITY_AND_STATE.fullmatch(location):
@@ -110,7 +124,7 @@ class WeatherApi(Skill):
         for reading in filter(None, readings):
             query = {"q": reading, "limit": 1}
             if places := await self._service.find(
-                "/geo/1.0/direct", list[Place], query, cache=_PLACE_SECONDS
+                "/geo/1.0/direct", list[GeocodedPlace], query, cache=_PLACE_SECONDS
             ):
                 return places[0]
         return None

@@ -1,3 +1,5 @@
+"""This module holds the skill that reads from Wikipedia."""
+
 import re
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -19,6 +21,8 @@ _SHORTENED = re.compile(r"\b(?:[^\W\d]|Mrs?|Ms|Dr|St|Mt|Jr|Sr|No|Inc|Co|Gen|Prof
 
 
 class Wikipedia(Service):
+    """This is the REST API of one edition of Wikipedia."""
+
     name = "Wikipedia"
     follows_redirects = True
     advice = {
@@ -29,6 +33,8 @@ class Wikipedia(Service):
 
 
 class Summary(BaseModel):
+    """This is the opening of a page, which may not be an article."""
+
     type: str = "standard"
     title: str
     extract: str | None = None
@@ -39,11 +45,15 @@ class Summary(BaseModel):
 
 
 class Hit(BaseModel):
+    """This is one page that a search found."""
+
     key: str
     title: str
 
 
 class Hits(BaseModel):
+    """This is the answer to a search."""
+
     pages: list[Hit]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import uvicorn
 
-from offhook.web.connection import Connection
+from offhook.web.connection import LimitedProtocol
 from offhook.web.exchange import respond
 
 
@@ -14,4 +14,4 @@ async def app(scope, receive, send):
 
 
 options = {"access_log": False, "proxy_headers": False, "server_header": False, "lifespan": "off"}
-uvicorn.run(app, port=int(sys.argv[1]), loop="uvloop", http=Connection, **options)
+uvicorn.run(app, port=int(sys.argv[1]), loop="uvloop", http=LimitedProtocol, **options)

@@ -7,10 +7,11 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from offhook import NoAnswer
+from offhook import NoAnswer, create_agent
 from offhook.outbound.proxies import ProxyRules
 from tests.deploy.tls import Authority, TlsFront
 from tests.fakes.mcp_service import FakeMcp
+from tests.fakes.models import FakeOpenAI
 from tests.skills.test_mcp_gateway import agent
 
 HOST = "service.test"  # Only the proxy, which is on loopback, is ever given this name.
@@ -49,6 +50,13 @@ async def test_an_mcp_server_is_reached_through_the_proxy(proxy):
         server = {"url": f"https://{HOST}/mcp", "headers": {"Authorization": f"Bearer {fake.key}"}}
         async with agent(server, ["look_up"]) as h:
             assert (await h.call("look_up", query="a")).response == "We open at nine."
+
+
+async def test_a_model_is_reached_through_the_proxy(proxy):
+    with FakeOpenAI("Yes.") as fake:
+        proxy.ports = [fake.port]
+        options = fake.options | {"base_url": f"https://{HOST}/v1"}
+        assert (await create_agent(env={}, **options).build()("Go.")).message == "Yes."
 
 
 async def test_an_unknown_authority_is_refused(http, proxy, upstream, monkeypatch):

@@ -17,7 +17,9 @@ async def client(monkeypatch):
         await respond(send, 200, b"{}")
 
     monkeypatch.setattr(connection, "HEAD_SECONDS", 1)
-    config = uvicorn.Config(slow_app, http=connection.Connection, lifespan="off", log_config=None)
+    config = uvicorn.Config(
+        slow_app, http=connection.LimitedProtocol, lifespan="off", log_config=None
+    )
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         serving = asyncio.create_task(server.serve([listener]))

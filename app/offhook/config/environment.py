@@ -1,4 +1,4 @@
-"""The server's own settings, from environment variables and `.env` files."""
+"""This module reads the server's own settings from environment variables and `.env` files."""
 
 import io
 import os
@@ -97,6 +97,8 @@ def _lower(value: Any) -> Any:
 
 
 class Settings(Options):
+    """These are the server's settings. Each field's alias is its variable."""
+
     user: str = Field("signalwire", alias="SWML_BASIC_AUTH_USER", pattern="^[^:]+$")
     password: SecretStr | None = Field(None, alias="SWML_BASIC_AUTH_PASSWORD")
     admin_password: SecretStr | None = Field(None, alias="OFFHOOK_ADMIN_PASSWORD")

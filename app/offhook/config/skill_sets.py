@@ -1,4 +1,4 @@
-"""The `skill_sets:` and `on_demand:` sections."""
+"""This module defines the `skill_sets:` and `on_demand:` sections."""
 
 import re
 from pathlib import Path
@@ -61,6 +61,8 @@ Extension = Annotated[str, AfterValidator(lambda ending: "." + ending.lower().ls
 
 
 class InlinePlaybook(Options):
+    """This is a playbook that is written in the YAML."""
+
     name: Words = Field(description="What the model loads it by.")
     description: Words = Field(description="When the model should load it.")
     instructions: Words = Field(description="What the model gets when it does.")
@@ -75,6 +77,8 @@ class InlinePlaybook(Options):
 
 
 class GitHubOptions(Options):
+    """These options say how to reach GitHub."""
+
     base_url: Address = Field(None, description="GitHub's API, if not the usual one.")
     api_key: Annotated[SecretStr | None, FromEnv("GITHUB_TOKEN", required=False)] = Field(
         None, description="For private repositories and a higher rate limit."
@@ -82,6 +86,8 @@ class GitHubOptions(Options):
 
 
 class SkillsMdOptions(Options):
+    """These options say whether and how to reach SkillsMD."""
+
     enabled: bool = Field(True, description="Whether to ask SkillsMD when GitHub has nothing.")
     base_url: Address = Field(None, description="SkillsMD's API, if not the usual one.")
 
@@ -91,7 +97,7 @@ class SkillsMdOptions(Options):
 
 
 class SkillSetOptions(Options):
-    """A folder of playbooks, a repository that holds one, or playbooks written in place."""
+    """A set is a folder of playbooks, a repository with one, or playbooks written in place."""
 
     priority: int = Field(0, description="Of two playbooks with one name, the higher wins.")
 
@@ -156,7 +162,7 @@ SkillSetEntry = Annotated[SkillSetOptions, WrapValidator(_or_object)]
 
 
 class OnDemand(Options):
-    """How the model finds and loads playbooks and lazy skills."""
+    """These options say how the model finds and loads playbooks and lazy skills."""
 
     instructions_budget: int = Field(
         2_560, ge=100, description="The most tokens that their list may take in the prompt."

@@ -1,4 +1,4 @@
-"""A short memory for lookups, in which requests for the same thing share one answer."""
+"""This module is a short memory for lookups, in which identical requests share one answer."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
@@ -14,12 +14,16 @@ _ENTRY_BYTES = 2 * 1024
 
 @dataclass(frozen=True, slots=True)
 class _Entry:
+    """This is a kept value, with its size and the time when it expires."""
+
     value: Any
     size: int
     expires: float
 
 
 class Cache:
+    """This keeps values for a while, and drops the oldest when it is full."""
+
     def __init__(self) -> None:
         self._kept: dict[Hashable, _Entry] = {}
         self._running: dict[Hashable, asyncio.Task[tuple[Any, int]]] = {}

@@ -1,4 +1,4 @@
-"""The ways that an outside request fails: what the model hears, and what the operator reads."""
+"""This module words each way that a request fails, for the model and for the operator."""
 
 from typing import Literal
 

@@ -42,6 +42,8 @@ class Httpx2Bridge(httpx2.AsyncBaseTransport):
 
 
 class _BridgedBody(httpx2.AsyncByteStream):
+    """This is a reply's body, with its errors put in httpx2's terms."""
+
     def __init__(self, reply: httpx.Response) -> None:
         self._reply = reply
 

@@ -40,6 +40,8 @@ class TokenStorage(Protocol):
 
 
 class _TokenReply(msgspec.Struct):
+    """This is a token endpoint's answer, whether it grants or refuses."""
+
     access_token: str | None = None
     refresh_token: str | None = None
     expires_in: float | None = None

@@ -22,12 +22,16 @@ _PASSING: tuple[Kind, ...] = ("unreachable", "timeout", "broken", "outage", "rat
 
 
 class _ErrorItem(msgspec.Struct):
+    """This is one of the faults that a 422 lists."""
+
     code: str | int | None = None
     message: str | None = None
     detail: str | None = None
 
 
 class _ErrorBody(msgspec.Struct):
+    """This is the body of a refusal, in either of SignalWire's two shapes."""
+
     error: str | None = None
     errors: list[_ErrorItem] = []
 

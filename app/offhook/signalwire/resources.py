@@ -8,14 +8,14 @@ SWML_HANDLER = "relay_script"
 
 
 class SentText(msgspec.Struct, frozen=True):
-    """A text that SignalWire has accepted. Only a status callback says whether it arrived."""
+    """This is a text that SignalWire has accepted. Only a callback says whether it arrived."""
 
     id: str
     status: str = "queued"
 
 
 class OwnedNumber(msgspec.Struct, frozen=True):
-    """One of the project's phone numbers, and where its calls go."""
+    """This is one of the project's phone numbers, with the place that its calls go to."""
 
     id: str
     number: str
@@ -41,13 +41,13 @@ class OwnedNumber(msgspec.Struct, frozen=True):
 
 
 class PageLinks(msgspec.Struct, frozen=True):
-    """The address of a list's next page, if it has one."""
+    """This holds the address of a list's next page, if it has one."""
 
     next: str | None = None
 
 
 class NumbersPage(msgspec.Struct, frozen=True):
-    """One page of the project's phone numbers."""
+    """This is one page of the project's phone numbers."""
 
     data: list[OwnedNumber]
     links: PageLinks = PageLinks()

@@ -1,4 +1,4 @@
-"""A tool's parameters: their schema for the model, and the check of what the model sends."""
+"""This module describes a tool's parameters to the model, and checks what the model sends."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -49,7 +49,7 @@ Playbooks = Iterable[Playbook] | Awaitable[Iterable[Playbook]]
 
 
 class SkillSet(Skill):
-    """A source of playbooks. Pass them, pass a function that loads them, or override `load`."""
+    """This is a source of playbooks. Pass them or a function for them, or override `load`."""
 
     class Config(SkillConfig):
         priority: int = Field(0, description="Of two playbooks with one name, the higher wins.")

@@ -1,4 +1,4 @@
-"""What every skill that calls a JSON service shares: one retry, a cache, and words for failure."""
+"""This module gives skills that call a JSON service one retry, a cache, and words for failure."""
 
 import asyncio
 import functools
@@ -37,7 +37,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
 class ServiceConfig(SkillConfig):
-    """The base of the `Config` of a skill that calls a service."""
+    """This is the base of the `Config` of a skill that calls a service."""
 
     base_url: str | None = Field(
         None, description="The service's address, if not the usual one: a proxy, say."
@@ -56,6 +56,8 @@ class ServiceConfig(SkillConfig):
 
 @dataclass(frozen=True, slots=True)
 class _Question(Generic[T]):
+    """This is one request, with the way to read its reply."""
+
     method: str
     url: str
     parts: RequestParts
@@ -65,7 +67,7 @@ class _Question(Generic[T]):
 
 
 class Service:
-    """Subclass it for each service, and `open` that in the skill's `setup`.
+    """This is a client of a JSON service. Subclass it, and `open` that in a skill's `setup`.
 
     A reply is read into a model: any type that pydantic can validate. `check` may raise for a
     failure that came inside a success. `cache` is the seconds for which a good reply is reused.

@@ -81,6 +81,8 @@ log_each = _output.write_each
 
 
 class _LibraryHandler(logging.Handler):
+    """This passes other libraries' records to Offhook's log, which masks them."""
+
     def emit(self, record: logging.LogRecord) -> None:
         details: dict[str, Any] = {"logger": record.name}
         if record.exc_info:

@@ -1,4 +1,4 @@
-"""uvicorn's HTTP connection, with limits on a request's head and one packet for each reply."""
+"""This module limits a request's head in uvicorn, and sends each reply in one packet."""
 
 import asyncio
 from typing import Any
@@ -9,8 +9,8 @@ LARGEST_HEAD = 1024 * 1024
 HEAD_SECONDS = 30
 
 
-class Connection(HttpToolsProtocol):
-    """uvicorn alone would wait for a head for ever, and hold one of any size."""
+class LimitedProtocol(HttpToolsProtocol):
+    """This is uvicorn's connection, which alone would wait for ever for a head of any size."""
 
     _head_size = 0
     _head_timer: asyncio.TimerHandle | None = None
@@ -44,7 +44,7 @@ class Connection(HttpToolsProtocol):
 
 
 class _Corked:
-    """Holds a reply's head until the event loop's next turn, by when its body is there too."""
+    """This holds a reply's head until the event loop's next turn, when its body is there too."""
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport = transport

@@ -1,8 +1,11 @@
-"""Takes a server out of service without failing a request, over OFFHOOK_DRAIN_SECONDS.
+"""This module takes a server out of service over OFFHOOK_DRAIN_SECONDS, and fails no request.
 
 uvicorn goes on answering for that long, then closes the port. That resets each connection which
 the kernel has accepted and the server has not read, and a proxy will not post those requests
 again. So the port first stops taking connections, and closes once it has served those it has.
+
+Only a socket filter can do that, since a socket that listens goes on completing handshakes.
+Without the filter, a busy server resets a connection at nearly every stop.
 """
 
 import asyncio
@@ -16,7 +19,7 @@ from typing import Any
 
 import uvicorn
 
-from offhook.web.connection import Connection
+from offhook.web.connection import LimitedProtocol
 
 _SETTLE_SECONDS = 0.5
 _FIRST_REQUEST_SECONDS = 5
@@ -34,8 +37,8 @@ def lame_duck_seconds(drain_seconds: int) -> float:
     return drain_seconds and drain_seconds + _SETTLE_SECONDS
 
 
-class DrainingProtocol(Connection):
-    """Tells the application of a drain, as `draining` in a request's state."""
+class DrainingProtocol(LimitedProtocol):
+    """This tells the application of a drain, as `draining` in a request's state."""
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -54,6 +57,8 @@ class DrainingProtocol(Connection):
 
 
 class DrainingServer(uvicorn.Server):
+    """This server stops taking connections just before it closes its port."""
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         loop = asyncio.get_running_loop()
         loop.call_later(_drain_seconds(self.config), _take_no_more, sockets or [])

@@ -1,4 +1,4 @@
-"""What a failed exchange with a server means, for the model and for the operator."""
+"""This module says what a failed exchange with a server means, to the model and the operator."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""How a server is reached, and which of its tools the agent gets."""
+"""These options say how a server is reached, and which of its tools the agent gets."""
 
 import re
 from typing import Any, Self
@@ -14,6 +14,8 @@ _HEADER_NAME = re.compile(r"[\w-]+", re.ASCII)
 
 
 class ListedTool(Options):
+    """This is one of a server's tools that the agent may use."""
+
     name: str = Field(min_length=1, description="Its name on the server.")
     rename: str | None = Field(None, description="The name that the model sees instead.")
     description: str | None = Field(None, description="In place of the server's own.")
@@ -29,6 +31,8 @@ class ListedTool(Options):
 
 
 class ServerOptions(Options):
+    """This is one MCP server, reached by its `url` or started by its `command`."""
+
     url: str | None = Field(None, repr=False, description="The address, for streamable HTTP.")
     headers: dict[str, TemplateText] = Field({}, repr=False, description="Sent with each request.")
     command: str | None = Field(None, description="The program, for stdio.")

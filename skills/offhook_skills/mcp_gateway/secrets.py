@@ -1,4 +1,4 @@
-"""Keeps what a server was given out of what it says."""
+"""This module keeps what a server was given out of what it says."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The tools of MCP servers, as tools of the agent."""
+"""This module holds the skill that offers the tools of MCP servers."""
 
 import asyncio
 import json

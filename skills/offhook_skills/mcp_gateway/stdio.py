@@ -1,4 +1,4 @@
-"""A server that is a child process.
+"""This module connects to an MCP server that is a child process.
 
 The package's own transport holds a line of any length in memory. It also notices a dead child only
 on the next call, whose outcome is then unknown although it was never sent.

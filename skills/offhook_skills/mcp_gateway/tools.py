@@ -1,4 +1,4 @@
-"""Makes an ordinary tool of one that a server has."""
+"""This module makes an ordinary tool of one that a server has."""
 
 import json
 from dataclasses import replace

@@ -1,3 +1,5 @@
+"""This package holds the skill that reads a web page."""
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -25,6 +27,8 @@ _FORMATS = {"text": "text", "markdown": "markdown", "html": "raw"}
 
 
 class SpiderApi(Service):
+    """This is the API of spider.cloud."""
+
     name = "Spider"
     url = "https://api.spider.cloud"
     largest_reply = 4 * 1024 * 1024
@@ -35,7 +39,9 @@ class SpiderApi(Service):
     }
 
 
-class Page(BaseModel):
+class ScrapedPage(BaseModel):
+    """This is a page as Spider fetched it, or the reason that it could not."""
+
     url: str | None = None
     status: int | None = None
     error: object = None
@@ -105,7 +111,7 @@ class Spider(Skill):
         address = self._allowed(url)
         body = {"url": address, "return_format": format, "root_selector": selector.strip() or None}
         pages = await self._service.post(
-            "/scrape", list[Page], body, safe=True, cache=_CACHE_SECONDS, check=self._check
+            "/scrape", list[ScrapedPage], body, safe=True, cache=_CACHE_SECONDS, check=self._check
         )
         part = "in that part of the page" if selector.strip() else "on that page"
         return (pages[0].text(format) if pages else "") or f"No text was found {part}."
@@ -119,7 +125,7 @@ class Spider(Skill):
             raise ToolError(f"{subject} is not on a site that may be read. Those are: {allowed}.")
         return address[0]
 
-    def _check(self, pages: list[Page]) -> None:
+    def _check(self, pages: list[ScrapedPage]) -> None:
         """A page that failed still comes in a 200, and its content may be the error page."""
         for page in pages[:1]:
             if page.error or (page.status or 200) >= 400:

@@ -1,4 +1,4 @@
-"""Tells a public web address from any other, by its spelling alone. Nothing is resolved."""
+"""This module tells a public web address from any other by its spelling. It resolves nothing."""
 
 import re
 from ipaddress import IPv4Address, IPv6Address, IPv6Network

@@ -1,3 +1,5 @@
+"""This package holds the skill that searches the web."""
+
 import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -12,7 +14,7 @@ from offhook_skills.web_search.providers import (
     Google,
     Result,
     SafeSearch,
-    Search,
+    SearchRequest,
     Searxng,
 )
 
@@ -119,7 +121,7 @@ class WebSearch(Skill):
         """
         config = self.config
         count = min(num_results or config.max_results, config.max_results)
-        search = Search(
+        search = SearchRequest(
             query, count, config.safe_search, config.language, language_of(self), self.agent.region
         )
         if not (results := await self._provider.search(search)):

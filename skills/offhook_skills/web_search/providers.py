@@ -1,4 +1,4 @@
-"""The search services, each behind the same `search`."""
+"""This module puts each search service behind the same `search` method."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,9 @@ _SEARXNG_SYNTAX = re.compile(r"(?<!\S)[!:<]+")
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchRequest:
+    """This is one search, in terms that each provider translates."""
+
     query: str
     count: int
     safety: SafeSearch
@@ -36,6 +38,8 @@ class Search:
 
 
 class Result(BaseModel):
+    """This is one page that was found, under any provider's names for its parts."""
+
     title: str | None = None
     url: str | None = Field(None, validation_alias=AliasChoices("url", "link"))
     text: str | None = Field(
@@ -44,19 +48,25 @@ class Result(BaseModel):
 
 
 class Results(BaseModel):
+    """These are the pages that Brave found."""
+
     results: list[Result] = []
 
 
 class BraveReply(BaseModel):
+    """This is Brave's answer. With no hits, it has no `web`."""
+
     web: Results | None = None
 
 
 class Brave(Service):
+    """This is the Brave Search API."""
+
     name = "Brave Search"
     url = "https://api.search.brave.com"
     advice = {"bad_key": "check api_key or BRAVE_API_KEY"}
 
-    async def search(self, search: Search) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[Result]:
         query = {
             "q": " ".join(search.query.split()[:_BRAVE_WORDS]),
             "count": search.count,
@@ -88,6 +98,8 @@ class Brave(Service):
 
 
 class SearxngReply(BaseModel):
+    """This is SearXNG's answer."""
+
     results: list[Result]
     unresponsive_engines: list[object] = []
 
@@ -97,6 +109,8 @@ class SearxngReply(BaseModel):
 
 
 class Searxng(Service):
+    """This is the operator's own SearXNG instance."""
+
     name = "SearXNG"
     advice = {
         "bad_key": "put the instance's login in its address",
@@ -104,7 +118,7 @@ class Searxng(Service):
         "rate_limit": "let this server through the instance's limiter",
     }
 
-    async def search(self, search: Search) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[Result]:
         if not (words := _SEARXNG_SYNTAX.sub("", search.query).strip()):
             return []
         query = {
@@ -120,10 +134,14 @@ class Searxng(Service):
 
 
 class GoogleReply(BaseModel):
+    """This is Google's answer."""
+
     items: list[Result] = []
 
 
 class Google(GoogleService):
+    """This is Google's Custom Search JSON API."""
+
     name = "Google Custom Search"
     url = "https://customsearch.googleapis.com"
     advice = {
@@ -132,7 +150,7 @@ class Google(GoogleService):
         "refused": f"check search_engine_id. {GOOGLE_ENDS}",
     }
 
-    async def search(self, search: Search) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[Result]:
         query = {
             "q": search.query,
             "num": search.count,

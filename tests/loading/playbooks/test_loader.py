@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness, Playbook, PromptSection, Skill, SkillSet, ToolError, tool
-from offhook.loading.playbooks.library import BYTES_PER_TOKEN, Library
+from offhook.loading.playbooks.library import BYTES_PER_TOKEN, PlaybookLibrary
 from offhook.protocol.prompt import as_markdown
 from tests.support.oracle import ai_of, assert_valid, document_of
 
@@ -133,7 +133,7 @@ async def test_a_skill_that_does_not_fit_the_budget_is_still_reachable(count):
 def test_the_list_never_exceeds_its_budget(texts, budget):
     source = SkillSet()
     source.playbooks = {text: Playbook(text, text * 9, "-") for text in texts}
-    section = Library([source], []).section("x" * 64, budget)
+    section = PlaybookLibrary([source], []).section("x" * 64, budget)
     assert len(as_markdown([section]).encode()) <= budget * BYTES_PER_TOKEN
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offhook.loading.playbooks.markdown import LARGEST_FILE, Unreadable, read_skill_file
+from offhook.loading.playbooks.markdown import LARGEST_FILE, UnreadablePlaybook, read_skill_file
 
 
 def skill(frontmatter, body="Be kind."):
@@ -65,7 +65,7 @@ def test_a_file_reads_the_same_however_it_was_saved(ending):
     ids=range(7),
 )
 def test_a_fault_is_named_with_its_line(content, line, words):
-    with pytest.raises(Unreadable, match=words) as caught:
+    with pytest.raises(UnreadablePlaybook, match=words) as caught:
         read_skill_file(content)
     assert caught.value.line == line
 
@@ -78,5 +78,5 @@ def test_any_quoted_description_comes_back(text):
 
 @given(st.lists(st.sampled_from([*"\n\n :#\"'[]{}|>&*!\t\0a", "---", "name:", "description:"])))
 def test_any_frontmatter_is_read_or_refused_in_words(pieces):
-    with suppress(Unreadable):
+    with suppress(UnreadablePlaybook):
         assert read_skill_file(skill("".join(pieces))).body.endswith("Be kind.")

@@ -1,1 +1,1 @@
-"""Playbooks and lazy skills. An agent that has neither never imports this."""
+"""This package loads playbooks and lazy skills. An agent that has neither never imports it."""

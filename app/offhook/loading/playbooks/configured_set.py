@@ -1,4 +1,4 @@
-"""What the sets that are listed under `skill_sets:` have in common."""
+"""This module holds the base class of the sets that are listed under `skill_sets:`."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from offhook.skill.playbooks import Playbook, SkillSet
 
 
 class ListedSet(SkillSet):
-    """Playbooks that are written in the YAML."""
+    """This is a set from the YAML. Unless a subclass loads others, its playbooks are inline."""
 
     class Config(SkillSet.Config):
         entry: SkillSetOptions

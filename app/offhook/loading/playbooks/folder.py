@@ -1,4 +1,4 @@
-"""A folder of `<name>/SKILL.md`, each with any `references/` beside it."""
+"""This module reads a folder of `<name>/SKILL.md` files, and the references beside them."""
 
 import os
 import re
@@ -10,7 +10,12 @@ from urllib.parse import unquote
 from offhook.config.problems import shown
 from offhook.errors import OptionError, ToolError
 from offhook.loading.playbooks.configured_set import ListedSet
-from offhook.loading.playbooks.markdown import LARGEST_FILE, Unreadable, as_text, read_skill_file
+from offhook.loading.playbooks.markdown import (
+    LARGEST_FILE,
+    UnreadablePlaybook,
+    as_text,
+    read_skill_file,
+)
 from offhook.skill.call import Peers
 from offhook.skill.playbooks import Playbook
 from offhook.telemetry.log import log
@@ -26,7 +31,7 @@ _NOT_ITS_OWN = "it does not lead to an allowed file in the skill's own folder"
 
 
 class FolderSet(ListedSet):
-    """Playbooks from a folder."""
+    """This set has the playbooks of one folder."""
 
     _warnings: Iterable[str] = ()
 
@@ -57,8 +62,10 @@ class FolderSet(ListedSet):
                 if file := _skill_file(folder):
                     playbook = self._read_playbook(file, warnings)
                     if found.setdefault(playbook.name, playbook) is not playbook:
-                        raise Unreadable(f'another folder already has the name "{playbook.name}"')
-            except Unreadable as error:
+                        raise UnreadablePlaybook(
+                            f'another folder already has the name "{playbook.name}"'
+                        )
+            except UnreadablePlaybook as error:
                 line = f":{error.line}" if error.line else ""
                 warnings.append(f"{shown(file or folder)}{line} is left out: {error}")
             except OSError as error:
@@ -73,9 +80,9 @@ class FolderSet(ListedSet):
         written = read_skill_file(_contents(file))
         name = written.name or folder.name
         if written.for_people_only:
-            raise Unreadable("it says disable-model-invocation")
+            raise UnreadablePlaybook("it says disable-model-invocation")
         if not written.description:
-            raise Unreadable('it needs a "description", which says when to load it')
+            raise UnreadablePlaybook('it needs a "description", which says when to load it')
         if name != folder.name:
             warnings.append(f'{shown(file)} is loaded as "{name}", unlike its folder')
         if len(name) > LONGEST_NAME:
@@ -129,9 +136,9 @@ class FolderSet(ListedSet):
         try:
             # The file may have become a link since it was indexed.
             if not (target := self._target(folder, path)):
-                raise Unreadable(_NOT_ITS_OWN)
+                raise UnreadablePlaybook(_NOT_ITS_OWN)
             return as_text(_contents(target))
-        except (Unreadable, OSError) as error:
+        except (UnreadablePlaybook, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error)
             log.warning("reference not read", file=shown(folder / path), cause=cause)
             raise ToolError(f"{path} cannot be read: {cause}.") from None

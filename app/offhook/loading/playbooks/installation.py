@@ -1,10 +1,10 @@
-"""Adds the loader to an agent that has sets or lazy skills."""
+"""This module adds the loader to an agent that has sets or lazy skills."""
 
 from offhook.config.skill_sets import OnDemand
 from offhook.errors import OptionError
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
-from offhook.loading.playbooks.library import Library
+from offhook.loading.playbooks.library import PlaybookLibrary
 from offhook.loading.playbooks.loader import Loader
 from offhook.loading.playbooks.steps import with_loader
 from offhook.skill.playbooks import SkillSet
@@ -16,7 +16,7 @@ def add_loader(blueprint: Blueprint, parts: Contributions) -> str:
     for unread in (each for each in sets if each.playbooks is None):
         blueprint.report(unread.id, OptionError("its setup must call: await super().setup()"))
     options = blueprint.config.on_demand or OnDemand()
-    loader = Loader(options, Library(sets, parts.deferred), has_sets=bool(sets))
+    loader = Loader(options, PlaybookLibrary(sets, parts.deferred), has_sets=bool(sets))
     loader.agent = next(iter(blueprint.skills.values())).agent
     if blueprint.skills.setdefault(loader.id, loader) is not loader:
         blueprint.report(loader.id, OptionError("Offhook keeps this id for itself; choose another"))

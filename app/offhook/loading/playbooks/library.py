@@ -1,4 +1,4 @@
-"""Everything that an agent can load: which entry wins a name, how it is listed and found."""
+"""This module lists and searches everything that an agent can load on demand."""
 
 import heapq
 import re
@@ -22,7 +22,7 @@ _MOST_WORDS = 16
 
 @dataclass(frozen=True)
 class Entry:
-    """A playbook, a lazy skill, or one of each that share a name."""
+    """This is a playbook, a lazy skill, or one of each that share a name."""
 
     name: str
     description: str
@@ -40,7 +40,9 @@ class Entry:
         return defuse(" ".join(f"{self.name}: {self.description[:_LONGEST_DESCRIPTION]}".split()))
 
 
-class Library:
+class PlaybookLibrary:
+    """This holds one entry for each name. Where sets share a name, the higher priority wins."""
+
     def __init__(self, sets: Iterable[SkillSet], deferred: Iterable[Deferred]) -> None:
         playbooks: dict[str, Entry] = {}
         for source in sorted(sets, key=lambda each: -each.config.priority):

@@ -1,4 +1,4 @@
-"""The two tools that load on demand. They keep nothing about a call, so any replica can answer."""
+"""This module has the two tools that load on demand. Any replica can answer them."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from offhook.config.skill_sets import OnDemand
 from offhook.errors import ToolError
-from offhook.loading.playbooks.library import Entry, Library
+from offhook.loading.playbooks.library import Entry, PlaybookLibrary
 from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.skill.playbooks import Content, outcome_of
@@ -26,11 +26,11 @@ Name = Annotated[str, Field(description="The skill's name.")]
 
 
 class Loader(Skill):
-    """Lists the playbooks and lazy skills, and loads them when the model asks."""
+    """This skill lists the playbooks and lazy skills, and loads them when the model asks."""
 
     name = "on_demand"
 
-    def __init__(self, options: OnDemand, library: Library, *, has_sets: bool) -> None:
+    def __init__(self, options: OnDemand, library: PlaybookLibrary, *, has_sets: bool) -> None:
         super().__init__(timeout=options.timeout, fillers=options.fillers)
         self._options = options
         self._library = library

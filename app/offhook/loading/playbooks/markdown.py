@@ -1,4 +1,4 @@
-"""Reads a `SKILL.md` as people write it, which is often not quite YAML."""
+"""This module reads a `SKILL.md` as people write it, which is often not quite YAML."""
 
 import re
 import textwrap
@@ -17,7 +17,9 @@ _PROSE = re.compile(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*')\s*[^\s#]""")
 _WANTED = ("name", "description", "disable-model-invocation")
 
 
-class Unreadable(ValueError):
+class UnreadablePlaybook(ValueError):
+    """A playbook's file cannot be used. `line` is 0 if the fault is not on one line."""
+
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
         self.line = line
@@ -25,6 +27,8 @@ class Unreadable(ValueError):
 
 @dataclass(frozen=True)
 class SkillFile:
+    """This is what Offhook uses of a `SKILL.md`."""
+
     name: str
     description: str
     for_people_only: bool
@@ -33,24 +37,26 @@ class SkillFile:
 
 def as_text(content: bytes) -> str:
     if len(content) > LARGEST_FILE:
-        raise Unreadable(TOO_LARGE)
+        raise UnreadablePlaybook(TOO_LARGE)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Unreadable("this is not UTF-8; save the file as UTF-8 text", line) from None
+        raise UnreadablePlaybook("this is not UTF-8; save the file as UTF-8 text", line) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_skill_file(content: bytes) -> SkillFile:
-    """Raises `Unreadable`. Keys that Offhook has no use for cannot spoil a file."""
+    """Raises `UnreadablePlaybook`. Keys that Offhook has no use for cannot spoil a file."""
     text = as_text(content)
     start = len(text) - len(text.lstrip())
     if not (opening := _FENCE.match(text, start)):
-        raise Unreadable('the file should start with "---", a name and a description', 1)
+        raise UnreadablePlaybook('the file should start with "---", a name and a description', 1)
     first_line = text.count("\n", 0, start) + 1
     if not (closing := _FENCE.search(text, opening.end())):
-        raise Unreadable('the frontmatter that starts here needs a closing "---"', first_line)
+        raise UnreadablePlaybook(
+            'the frontmatter that starts here needs a closing "---"', first_line
+        )
     values = _read_frontmatter(textwrap.dedent(text[opening.end() : closing.start()]), first_line)
     name, description, manual = (values.get(key, "") for key in _WANTED)
     return SkillFile(
@@ -64,7 +70,7 @@ def _read_frontmatter(text: str, line: int) -> dict[str, str]:
     values: dict[str, str] = {}
     for key, written in zip(map(str.lower, pieces[::2]), pieces[1::2], strict=True):
         if key in values:
-            raise Unreadable(f'"{key}" is repeated', line)
+            raise UnreadablePlaybook(f'"{key}" is repeated', line)
         if key in _WANTED:
             values[key] = " ".join(_read_value(key, written, line).split())
         line += written.count("\n")
@@ -80,7 +86,7 @@ def _read_value(key: str, written: str, line: int) -> str:
     except YamlError as error:
         if _PROSE.match(plain):
             return plain
-        raise Unreadable(f"{key}: {error}", line) from None
+        raise UnreadablePlaybook(f"{key}: {error}", line) from None
     if isinstance(value, dict) and isinstance(value[key], str):
         return str(value[key])
-    raise Unreadable(f"{key}: should be text; put it in quotes", line)
+    raise UnreadablePlaybook(f"{key}: should be text; put it in quotes", line)

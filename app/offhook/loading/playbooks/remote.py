@@ -1,4 +1,4 @@
-"""A playbook that lives in a repository. Only its text is ever fetched."""
+"""This module fetches the text of a playbook that lives in a repository."""
 
 import asyncio
 import re
@@ -13,7 +13,12 @@ from pydantic import Base64Bytes, BaseModel
 from offhook.deadlines import ends_at, time_left
 from offhook.errors import ToolError
 from offhook.loading.playbooks.configured_set import ListedSet
-from offhook.loading.playbooks.markdown import LARGEST_FILE, TOO_LARGE, Unreadable, read_skill_file
+from offhook.loading.playbooks.markdown import (
+    LARGEST_FILE,
+    TOO_LARGE,
+    UnreadablePlaybook,
+    read_skill_file,
+)
 from offhook.outbound.cache import Cache
 from offhook.outbound.failures import ServiceError
 from offhook.skill.call import Peers
@@ -34,11 +39,15 @@ _TEXT_KEYS = ("skill", "skillMarkdown", "markdown", "content")
 
 
 class _File(BaseModel):
+    """This is a file as GitHub's contents API gives it."""
+
     size: int = 0
     content: Base64Bytes = b""
 
 
 class GitHub(Service):
+    """This is GitHub's contents API."""
+
     name = "GitHub"
     url = "https://api.github.com"
     follows_redirects = True  # A renamed repository answers with one.
@@ -61,13 +70,15 @@ class GitHub(Service):
 
 
 class SkillsMd(Service):
+    """This is SkillsMD, which is asked when GitHub has nothing."""
+
     name = "SkillsMD"
     url = "https://skillsmd.dev/api"
     advice = {"too_large": TOO_LARGE}
 
 
 class RemoteSet(ListedSet):
-    """A playbook from GitHub or SkillsMD."""
+    """This set has one playbook, from GitHub or SkillsMD."""
 
     async def setup(self) -> None:
         github, skillsmd = self.options.github, self.options.skillsmd
@@ -185,7 +196,7 @@ def _first_playbook(candidates: Iterable[object]) -> str | None:
     """The instructions in the first of these that has frontmatter."""
     for candidate in candidates:
         content = candidate.encode() if isinstance(candidate, str) else candidate
-        with suppress(Unreadable):
+        with suppress(UnreadablePlaybook):
             file = read_skill_file(content) if isinstance(content, bytes) else None
             if file and file.body and (file.name or file.description):
                 return file.body

@@ -1,4 +1,4 @@
-"""Turns the entries under `skill_sets:` into skills."""
+"""This module turns the entries under `skill_sets:` into skills."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

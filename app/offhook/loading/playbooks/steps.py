@@ -1,4 +1,4 @@
-"""Keeps the loader within reach in steps that list their tools."""
+"""This module keeps the loader within reach in steps that list their tools."""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""Answers from the operator's own documents."""
+"""This skill answers questions from the operator's own documents."""
 
 from offhook_skills.native_vector_search.skill import NativeVectorSearch
 

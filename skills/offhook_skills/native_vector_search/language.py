@@ -32,28 +32,12 @@ _STEMMED = {
 _WITHOUT_STOP_WORDS = {"ar", "el", "ro", "ta", "tr"}
 _WITHOUT_SPACES = {"ja", "th", "zh"}
 _SIGNS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_CODE_PAGES = {
-    **dict.fromkeys(["cs", "hr", "hu", "pl", "ro", "sk", "sl"], "cp1250"),
-    **dict.fromkeys(["bg", "ru", "uk"], "cp1251"),
-    "el": "cp1253",
-    "tr": "cp1254",
-    "he": "cp1255",
-    "ar": "cp1256",
-    "ja": "cp932",
-    "ko": "cp949",
-    "zh": "gb18030",
-}
 
 _HYPHENATED = re.compile(r"\b[^\W\d]+(?:[-\u2010][^\W\d]+)+")
 
 
 def base_language(code: str) -> str:
     return re.split("[-_]", code.lower())[0]
-
-
-def code_page(language: str) -> str:
-    """What Windows and its spreadsheets save this language in, unless told to use UTF-8."""
-    return _CODE_PAGES.get(language, "cp1252")
 
 
 class Language:

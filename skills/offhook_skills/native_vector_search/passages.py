@@ -85,9 +85,8 @@ class _Outline:
         self._paragraphs: list[str] = []
 
     def heading(self, heading: Heading) -> None:
-        if len(heading.text) > LONGEST_HEADING or (
-            heading.level >= MINOR - 1 and is_amount(heading.text)
-        ):
+        is_number = heading.level < MINOR and heading.text.isdecimal()  # A year is no price.
+        if len(heading.text) > LONGEST_HEADING or (is_amount(heading.text) and not is_number):
             self.paragraph(heading.text)
         elif (
             heading.text

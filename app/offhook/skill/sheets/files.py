@@ -50,7 +50,7 @@ def read_grids(path: Path, *, language: str = "en") -> list[Grid]:
     if data.startswith(_WORKBOOK_STARTS):
         from offhook.skill.sheets.workbook import read_workbook
 
-        grids = read_workbook(data)
+        grids = read_workbook(path, data)
     elif path.suffix.lower() in SHEET_SUFFIXES - {".csv", ".tsv"} and b"<" in data[:20]:
         raise SheetError("The file is a web page, despite its name. Save it again as .xlsx.")
     else:

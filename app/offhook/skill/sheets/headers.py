@@ -31,7 +31,7 @@ def find_header(rows: Sequence[Row]) -> HeaderRows:
         del widths[1]  # Titles, notes and section names say nothing of the table's width.
     usual = max(widths, key=lambda width: (widths[width], width))
     enough = min(usual, max(2, usual * 0.75))
-    start = next(index for index, row in enumerate(rows) if _breadth(row, usual) >= enough)
+    start = next((index for index, row in enumerate(rows) if _breadth(row, usual) >= enough), 0)
     end = start + 1
     if start and _has_groups(rows[start - 1], rows[start]):
         start -= 1
@@ -55,6 +55,8 @@ def _filled(row: Row) -> int:
 def _breadth(row: Row, usual: int) -> int:
     """Count a row's cells, with the empty corner that a header has above a column of names."""
     filled = _filled(row)
+    if filled > 2 and len(set(row) - {""}) == 1 and usual > 1:
+        return 1  # This is a title, merged across the table.
     return filled + (not row[0] and (filled > 1 or len(row) == usual))
 
 

@@ -1,6 +1,7 @@
 """This module reads a workbook's values with calamine, and shows them as a spreadsheet does."""
 
 import io
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
@@ -26,11 +27,11 @@ _NO_FORMATS = (
 )
 
 
-def read_workbook(data: bytes) -> list[Grid]:
+def read_workbook(path: Path, data: bytes) -> list[Grid]:
     """Read the visible sheets of an .xlsx, .xls or .ods file."""
     try:
         styles = _styles(data)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+        with CalamineWorkbook.from_path(path) as book:
             grids = []
             for tab in book.sheets_metadata:
                 if tab.typ == SheetTypeEnum.WorkSheet and tab.visible == SheetVisibleEnum.Visible:
@@ -109,7 +110,10 @@ def _shown(values: list[Any], index: int, appearance: Appearance, errors: list[i
             cells.append("")
         else:
             cells.append(display(value, style.number_format))
-    return cells
+    # A row is withdrawn if its first cell, which names it, is struck out.
+    first = next((column for column, value in enumerate(values) if value != ""), 0)
+    is_withdrawn = styles.get(first, PLAIN).struck and not cells[first]
+    return [""] * len(cells) if is_withdrawn else cells
 
 
 def _fill_merged(cells: list[list[str]], appearance: Appearance) -> None:

@@ -75,16 +75,24 @@ def split_typed_tables(lines: list[str]) -> Iterator[Table | list[str]]:
     for in_table, group in groupby(range(len(lines)), is_row.__getitem__):
         run = [lines[index] for index in group]
         rows = [line for line in run if not _BORDER.fullmatch(line)]
-        if in_table and rows and (len(rows) > 1 or "\t" in rows[0]):
+        if in_table and _are_rows(rows):
             yield prose
-            yield Table(typed_rows(rows), frozenset([0] if len(rows) < len(run) else []))
+            yield Table(_split_cells(rows), frozenset([0] if len(rows) < len(run) else []))
             prose = []
         else:
             prose += run
     yield prose
 
 
-def typed_rows(lines: list[str]) -> list[Row]:
+def _are_rows(lines: list[str]) -> bool:
+    """Say whether lines with gaps in them are a table, and not prose with stray spaces."""
+    if len(lines) < 2:
+        return any("\t" in line for line in lines)
+    starts = [cell.start() for line in lines for cell in list(_CELL.finditer(line))[1:]]
+    return len(set(starts)) < len(starts) or all(re.search(r"[\t|]|\d\W?$", x) for x in lines[1:])
+
+
+def _split_cells(lines: list[str]) -> list[Row]:
     """Split lines at their bars or tabs if all have as many, and otherwise by how they line up."""
     for separator in "|\t":
         counts = {line.count(separator) for line in lines}

@@ -16,6 +16,12 @@ from offhook_skills.native_vector_search.formats.ticks import spell_cell
 
 _SECTION = MINOR + 1
 _LOOK_AHEAD = 8
+_CURRENCY = re.compile("[$€£¥]")
+_USUAL_NAME = re.compile(
+    r"(?:price|cost|fee|rate|plan|description|detail|note|hour|time|value|type|status|role|name"
+    r"|phone|email|address|ingredient|allergen|precio|horario|descripción|prix|tarif|preis)s?:?",
+    re.I,
+)
 _WEEKDAY = re.compile(r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b", re.I)
 _FIGURE = re.compile(rf"(?:from )?[-+(]?{RAISED_START}?[$€£¥]?\W? ?\d.{{0,24}}", re.I | re.S)
 _ANSWER = re.compile(
@@ -28,7 +34,7 @@ _ANSWER = re.compile(
 
 def table_text(table: Table) -> Iterator[Heading | Paragraph]:
     """Give a paragraph for each row, such as "Wine: Merlot, Glass: $7, Bottle: $28"."""
-    rows = [tuple(spell_cell(" ".join(cell.split())) for cell in row) for row in table.rows]
+    rows = _spelled(table)
     if not any(map(any, rows)):
         return
     headers = _header_rows(rows, table)
@@ -41,9 +47,23 @@ def table_text(table: Table) -> Iterator[Heading | Paragraph]:
             row = rows[index]
             if _is_section(row, index in table.marked, bool(names)) and index + 1 < len(rows):
                 yield Heading(_SECTION, next(filter(None, row)))
+                names = ("", *names[1:]) if names else ()  # Under "Drinks", a cola is no "Pizza".
             else:
                 yield Paragraph(_row_text(names, row))
     yield Heading(_SECTION, "")
+
+
+def has_unnamed_gaps(table: Table) -> bool:
+    """Say whether a figure follows an empty cell with no header to say which column it is in."""
+    rows = _spelled(table)
+    filled = [[bool(cell) for cell in row] for row in rows if row[0] and is_value(row[-1])]
+    is_sparse = any(map(all, filled)) and not all(map(all, filled))
+    has_figures = any(sum(map(is_value, row)) > 1 for row in rows)
+    return is_sparse and has_figures and not _header_rows(rows, table)
+
+
+def _spelled(table: Table) -> list[Row]:
+    return [tuple(spell_cell(" ".join(cell.split())) for cell in row) for row in table.rows]
 
 
 def _row_text(names: Row, row: Row) -> str:
@@ -89,7 +109,8 @@ def _header_rows(rows: list[Row], table: Table) -> set[int]:
     elif below and not found.data_cell and _can_name(rows[first[-1]], below, False):
         is_wide = sum(map(bool, found.names)) > 2
         has_values = bool(_value_columns(found.names, below))
-        if (is_wide or has_values) if table.expects_header else (is_wide and has_values):
+        is_usual = any(_USUAL_NAME.fullmatch(name) for name in found.names[1:])
+        if is_usual or is_wide + has_values + table.expects_header >= 2:
             headers.update(first)
     if headers:
         known = {rows[index] for index in headers}
@@ -110,6 +131,13 @@ def _can_name(row: Row, below: Sequence[Row], is_marked: bool) -> bool:
         return False
     if not is_marked and any(len(cell) > 60 or cell.endswith((". ", "!")) for cell in cells):
         return False
+    if not is_marked and any(
+        c and c == o for x in below for c, o in zip(row[1:], x[1:], strict=False) if x != row
+    ):
+        return False
+    # Quantities may name columns of prices.
+    if is_marked and not _CURRENCY.search("".join(row)) and _CURRENCY.search("".join(below[0])):
+        return True
     return not find_header([row, row, *below]).data_cell
 
 
@@ -129,6 +157,8 @@ def _is_new_header(rows: list[Row], index: int) -> bool:
     if any(map(is_value, row)) or not any(row[1:]):
         return False
     below = rows[index + 1 : index + _LOOK_AHEAD]
-    names = {row[column] for column in _value_columns(row, below[:1]) if column}
+    around = rows[max(index - 2, 0) : index] + below[:3]
+    columns = _value_columns(row, below[:3])
+    names = {row[column] for column in columns + _value_columns(row, around) if column and columns}
     follows_gap = not any(rows[index - 1][1:])
     return len(names) >= (1 if follows_gap else 2) and _can_name(row, below, False)

@@ -22,7 +22,6 @@ _SAME_MARKS = str.maketrans(
     | {"\ufe0f": ""}
 )
 _TYPED_BOX = re.compile(r"(?<!\S)\[([ xX✓])\](?!\S)")
-_BOX = re.compile(f"([{TICKED}{UNTICKED}])")
 _BOX_OR_MARK = re.compile(f"([{TICKED}{UNTICKED}{YES}{NO}])")
 _ALONE = {TICKED: "yes", YES: "yes", UNTICKED: "no", NO: "no"}
 _BESIDE_A_LABEL = _ALONE | {TICKED: "ticked", UNTICKED: "not ticked"}
@@ -43,7 +42,7 @@ def spell_cell(cell: str) -> str:
 def spell_ticks(text: str) -> str:
     """Turn "☑ Acme ☐ Birch" into "Acme: ticked, Birch: not ticked"."""
     text = _plain_marks(text)
-    first, *rest = (_BOX if _BOX.search(text) else _BOX_OR_MARK).split(text)
+    first, *rest = _BOX_OR_MARK.split(text)
     if not rest:
         return text
     marks, labels = rest[::2], rest[1::2]
@@ -61,4 +60,6 @@ def spell_ticks(text: str) -> str:
 def _plain_marks(text: str) -> str:
     if "[" in text:
         text = _TYPED_BOX.sub(lambda box: UNTICKED if box[1] == " " else TICKED, text)
-    return text if text.isascii() else text.translate(_SAME_MARKS)
+    if text.isascii():
+        return text
+    return re.sub(r"√(?![\d(])", YES, text).translate(_SAME_MARKS)

@@ -8,6 +8,7 @@ from offhook.skill.sheets import Row
 from offhook_skills.native_vector_search.formats.blocks import (
     MINOR,
     RAISED_END,
+    RAISED_START,
     Content,
     Heading,
     Paragraph,
@@ -39,6 +40,7 @@ _PIECES_MEET = re.compile(
     rf"|(?<=\d){_EDGE}*\s+{_EDGE}+(?=\d)"
 )
 _LINES_MEET = re.compile(rf"(?<=[^\W_]|[)%€{RAISED_END}]) *{_BREAK}[\s{_BREAK}]*(?=[A-Z$€£\d])")
+_BEFORE_FOOTNOTE = re.compile(rf"{_BREAK}(?=[\s{_EDGE}]*[*†¹²³⁴-⁹{RAISED_START}])")
 _SMALL_CENTS = re.compile(rf"[$€£]{_EDGE}*\d+{_EDGE}*$")
 
 
@@ -104,8 +106,8 @@ class _PageReader:
             elif self._is_raised(node, run):
                 run.append(raised(self._raised_text(node)))
             else:
-                around = _BREAK if node.tag in _BLOCKS else edge
-                run.append(around)
+                around = _BREAK if node.tag in _BLOCKS else edge * (node.tag != "sub")
+                run.append(" " if edge and _follows_another_word(node) else around)
                 self._children(node, run, in_cell)
                 run.append(around)
 
@@ -113,7 +115,7 @@ class _PageReader:
         run: list[str] = []
         if not self._is_unseen(node):
             self._children(node, run, in_cell)
-        return _join(run)
+        return _join("".join(run))
 
     def _is_unseen(self, node: LexborNode) -> bool:
         is_navigation = node.attributes.get("role") == "navigation"
@@ -127,8 +129,8 @@ class _PageReader:
     def _raised_text(self, node: LexborNode) -> str:
         """Give raised text. If it links to a footnote, that is marked to match."""
         text = self._text(node)
-        link = node.css_first("a[href^='#']")
-        if link and (target := self._targets.get((link.attributes["href"] or "")[1:])):
+        link = node.css_first("a[href^='#']") or node.parent or node
+        if target := self._targets.get((link.attributes.get("href") or "#-")[1:]):
             text = self._footnotes.setdefault(target.mem_id, f"^{text.strip('[]() ')}")
         return text
 
@@ -141,8 +143,9 @@ class _PageReader:
         self._run.clear()
         if self._from_word and "\t" in whole.rstrip():
             self._tabbed += whole.split(_BREAK)
-        elif text := _join([whole]):
-            self._add(Paragraph(text))
+        else:
+            for text in filter(None, map(_join, _BEFORE_FOOTNOTE.split(whole))):
+                self._add(Paragraph(text))
 
     def _end_tabbed(self) -> None:
         lines, self._tabbed = self._tabbed, []
@@ -166,7 +169,9 @@ class _PageReader:
                 marked.add(len(rows))
             texts = [self._text(cell, in_cell=True) for cell in cells]
             values = _by_column(cells, texts, len(rows), spanning)
-            rows.append(("",) if self._is_unseen(row) else values)
+            # Without its name, the rest of a row would seem to belong to the one before.
+            is_withdrawn = bool(cells) and not texts[0] and bool(cells[0].text().strip())
+            rows.append(("",) if is_withdrawn or self._is_unseen(row) else values)
         width = max(map(len, rows), default=0)
         self._add(Table([row + ("",) * (width - len(row)) for row in rows], frozenset(marked)))
         pictures = (node for node in table.css("td img, td svg") if not wordless_text(node, True))
@@ -201,10 +206,20 @@ class _PageReader:
         return first if is_heading else None
 
 
-def _join(run: list[str]) -> str:
+def _join(text: str) -> str:
     """Keep apart the pieces that only a style sheet separates, such as a dish and its price."""
-    text = _PIECES_MEET.sub(", ", "".join(run)).replace(_EDGE, "")
+    text = _PIECES_MEET.sub(", ", text).replace(_EDGE, "")
     return _LINES_MEET.sub(", ", text).replace(_BREAK, " ").strip()
+
+
+def _follows_another_word(node: LexborNode) -> bool:
+    """Say whether two elements with classes of their own meet in letters, as two labels do."""
+    before = node.prev
+    if not before or not before.is_element_node:
+        return False
+    classes = {before.attributes.get("class"), node.attributes.get("class")}
+    letters = f"{before.text()[-3:]}{node.text()[:3]}"
+    return len(classes - {None}) == 2 and bool(re.fullmatch("[a-z]{6}", letters))
 
 
 def _is_data_table(node: LexborNode) -> bool:

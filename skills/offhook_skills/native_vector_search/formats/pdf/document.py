@@ -29,6 +29,7 @@ from offhook_skills.native_vector_search.formats.pdf.margins import PageLines, s
 from offhook_skills.native_vector_search.formats.pdf.reading_order import in_reading_order
 from offhook_skills.native_vector_search.formats.pdf.ruled_tables import ruled_tables
 from offhook_skills.native_vector_search.formats.pdf.structure import TypeScale, line_blocks
+from offhook_skills.native_vector_search.formats.tables import has_unnamed_gaps
 
 _NO_TEXT = "no text could be read on page {}; a scan needs OCR first"
 _DAMAGED = "page {} is damaged, and was left out; save the file again"
@@ -39,6 +40,7 @@ _UNCLEAR = (
     "or give the table as a spreadsheet"
 )
 _PAGES_NAMED = 20
+_SIDE_MARGIN = 45
 _TABLE = "\ufdd4"
 """This starts the text of a line that holds the place of a ruled table."""
 
@@ -93,8 +95,10 @@ class _PdfReader:
             lines.append(TextLine([Phrase(left, right, key, 0, False, order)], top, top + 10))
             taken = set(inside)
             glyphs = [glyph for glyph in glyphs if glyph not in taken]
-        if turned := "".join(glyph.text for glyph in glyphs if not glyph.upright).strip():
-            self._faults[_UNCLEAR].append(page.page_number)
+        sideways = [glyph for glyph in glyphs if not glyph.upright]
+        if turned := "".join(glyph.text for glyph in sideways).strip():
+            if any(_SIDE_MARGIN < glyph.left < page.width - _SIDE_MARGIN for glyph in sideways):
+                self._faults[_UNCLEAR].append(page.page_number)
             middle = page.height / 2
             lines.append(
                 TextLine([Phrase(0, 1, turned, 0, False, len(page.chars))], middle, middle)
@@ -112,6 +116,8 @@ class _PdfReader:
                 blocks[-1] = whole
                 del found[0]
             blocks += found
+            if any(isinstance(block, Table) and has_unnamed_gaps(block) for block in found):
+                self._faults[_UNCLEAR].append(number)
         # Running lines would land in mid-sentence, but may hold a phone number.
         blocks += [Heading(0, ""), *map(Paragraph, running)]
         warnings = [

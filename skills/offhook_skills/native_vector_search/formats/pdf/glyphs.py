@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pdfminer.pdftypes import resolve1
@@ -52,7 +53,7 @@ def page_glyphs(page: Page) -> list[Glyph]:
     notes = list(_annotations(page))
     strokes = _strokes(page, notes)
     glyphs: list[Glyph] = []
-    places: dict[tuple[str, int, int], int] = {}
+    places: dict[tuple[str, int], list[int]] = defaultdict(list)
     left, top, right, bottom = page.bbox
     for order, char in enumerate(page.chars):
         across, up = map(abs, char["matrix"][:2])
@@ -64,15 +65,20 @@ def page_glyphs(page: Page) -> list[Glyph]:
             continue
         box = char["x0"], char["x1"], char["top"], char["bottom"]
         glyph = Glyph(_text(char), *box, bool(_BOLD_FONT.search(_font(char))), order, across > up)
-        place = glyph.text, round(glyph.left), round(glyph.top)
-        if place in places:  # Printing a letter twice is an old way to make it bold.
-            glyphs[places[place]] = glyphs[places[place]]._replace(bold=True)
+        near = places[glyph.text, round(glyph.top / 25)]
+        twin = next((index for index in near if _is_same_place(glyph, glyphs[index])), None)
+        if twin is not None:  # Printing a letter twice is an old way to make it bold.
+            glyphs[twin] = glyphs[twin]._replace(bold=True)
         elif not _is_struck(glyph, strokes):
-            places[place] = len(glyphs)
+            near.append(len(glyphs))
             glyphs.append(glyph)
     for extra in [*filter(None, map(_field, notes)), *_drawn_boxes(page, glyphs, notes)]:
         glyphs.append(extra._replace(order=_order_beside(extra, glyphs)))
     return glyphs
+
+
+def _is_same_place(one: Glyph, other: Glyph) -> bool:
+    return abs(one.top - other.top) < 1 and abs(one.left - other.left) < (one.right - one.left) / 4
 
 
 def _font(char: dict[str, Any]) -> str:
@@ -151,7 +157,8 @@ def _drawn_boxes(page: Page, glyphs: list[Glyph], notes: list[dict[str, Any]]) -
         if not is_square or any(_is_within(box, other) for other in found):
             continue
         found.append(box)
-        inner = (s for s in small if s["height"] > 2 and s is not box and _is_within(s, box))
+        inner = [s for s in small if s["height"] > 2 and _is_within(s, box)]
+        has_outline = any(shape["stroke"] for shape in inner)
         is_ticked = any(not _has_sides(s) or s["width"] < 0.7 * box["width"] for s in inner)
         typed = [
             glyph
@@ -160,7 +167,7 @@ def _drawn_boxes(page: Page, glyphs: list[Glyph], notes: list[dict[str, Any]]) -
             and box["top"] < glyph.middle < box["bottom"]
             and glyph.text.strip()
         ]
-        if all(glyph.text in "xX✓✔✗✘" for glyph in typed) and (box["stroke"] or is_ticked):
+        if all(glyph.text in "xX✓✔✗✘" for glyph in typed) and has_outline:
             for glyph in typed:
                 glyphs.remove(glyph)
             mark = TICKED if is_ticked or typed else UNTICKED
@@ -169,9 +176,10 @@ def _drawn_boxes(page: Page, glyphs: list[Glyph], notes: list[dict[str, Any]]) -
 
 def _has_sides(shape: dict[str, Any]) -> bool:
     """Say whether a shape is a rectangle, perhaps with round corners."""
-    xs, ys = ({round(point[axis], 1) for point in shape["pts"]} for axis in (0, 1))
-    corners = {(round(x, 1), round(y, 1)) for x, y in shape["pts"]}
-    return (len(xs), len(ys), len(corners)) in ((2, 2, 4), (4, 4, 8))
+    steps = [step for step in shape.get("path") or [] if len(step) > 1]
+    sides = [(a[-1], b[-1]) for a, b in pairwise(steps) if b[0] == "l"]
+    are_straight = all(min(abs(a[0] - b[0]), abs(a[1] - b[1])) < 0.1 for a, b in sides)
+    return shape["object_type"] == "rect" or (len(sides) in (3, 4) and are_straight)
 
 
 def _is_within(inner: dict[str, Any], outer: dict[str, Any]) -> bool:

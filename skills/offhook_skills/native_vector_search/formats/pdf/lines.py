@@ -16,7 +16,7 @@ _COLUMN_GAP = 0.75
 _WIDEST_SPACE = 1.3
 _SMALL_TYPE = 0.87
 
-_LEADER = re.compile(LEADER)
+_LEADER = re.compile(rf"{LEADER}|[-=]{{4,}}")
 _BULLET = re.compile(rf"[-*•●▪◦\u2013\uf0b7\uf0a7$€£{TICKED}{UNTICKED}☒□]|\(?\w{{1,2}}[.)]|[QA]:")
 
 
@@ -101,7 +101,8 @@ def _phrases(glyphs: list[Glyph]) -> list[Phrase]:
             continue
         last = groups[-1][-1] if groups else glyph
         gap = (glyph.left - last.right) / max(glyph.size, last.size)
-        is_wide = gap > (_WIDEST_SPACE if spaces == 1 else _COLUMN_GAP)
+        is_space = spaces == 1 and 0 < glyph.order - last.order < 3
+        is_wide = gap > (_WIDEST_SPACE if is_space else _COLUMN_GAP)
         if not groups or (is_wide and not _is_bullet(groups[-1], len(groups) == 1, glyph, gap)):
             groups.append([glyph])
         else:
@@ -147,7 +148,7 @@ def join_lines(texts: Iterable[str]) -> str:
     """Join the lines of one paragraph or cell. A word that was broken keeps its hyphen."""
     joined = ""
     for text in texts:
-        is_broken = re.search(r"\w[-\xad\u2010]$", joined[-2:])
+        is_broken = re.search(r"\w[-\xad\u2010]$|[\u3000-\u9fff]$", joined[-2:])
         meets_figure = joined[-1:].isdigit() and text[:1].isdigit()
         joined += text if is_broken or not joined else f"{',' * meets_figure} {text}"
     return joined

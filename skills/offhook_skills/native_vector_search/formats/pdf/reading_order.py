@@ -112,7 +112,14 @@ def _are_columns(left: list[TextLine], right: list[TextLine]) -> bool:
     )
     switches = sum(a[1] != b[1] for a, b in pairwise(written))
     both_priced = all(3 * sum(map(_is_priced, side)) >= len(side) for side in (left, right))
-    return switches <= 2 or 3 * len(paired) < len(right) or both_priced
+    both_prose = all(map(_is_prose, (left, right)))
+    in_turn = switches <= 2 + len(paired) // 12
+    return in_turn or 3 * len(paired) < len(right) or both_priced or both_prose
+
+
+def _is_prose(lines: list[TextLine]) -> bool:
+    """Say whether these are many lines that mostly run on from the one before."""
+    return len(lines) > _TALLEST_ROW and 2 * sum(x.text[0].islower() for x in lines) > len(lines)
 
 
 def _is_priced(line: TextLine) -> bool:

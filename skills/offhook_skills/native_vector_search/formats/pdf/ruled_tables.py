@@ -13,6 +13,7 @@ from offhook_skills.native_vector_search.formats.pdf.lines import TextLine, join
 Box = tuple[float, float, float, float]
 
 _MOST_EDGES = 6_000
+_SAME_HEIGHT = 3
 
 
 class RuledTable(NamedTuple):
@@ -61,16 +62,43 @@ def _read_grid(boxes: list[Box], glyphs: list[Glyph]) -> Table | None:
     marked = set()
     for y in ys:
         across = [box for box in filled if box[1] <= y < box[3]]
-        if sum(_lists_amounts(lines[box]) for box in across) and len(ys) < 5:
-            return None  # Only the columns are ruled, so each line of text is a row.
+        cells = [next((box for box in across if box[0] <= x < box[2]), None) for x in xs]
         if all(line.style[1] for box in across for line in lines[box]):
             marked.add(len(rows))
-        rows.append(tuple(next((texts[b] for b in across if b[0] <= x < b[2]), "") for x in xs))
+        elif _holds_several_rows({box: lines[box] for box in across}):
+            rows += _line_by_line([lines[box] if box else [] for box in cells])
+            continue
+        rows.append(tuple(texts[box] if box else "" for box in cells))
     return Table(rows, frozenset(marked), expects_header=True)
 
 
-def _lists_amounts(lines: list[TextLine]) -> bool:
-    return sum(is_amount(line.text) for line in lines) > 1
+def _holds_several_rows(cells: dict[Box, list[TextLine]]) -> bool:
+    """Say whether the lines in a ruled row are rows of their own, with no rule between them."""
+    counts = [len(lines) for lines in cells.values()]
+    if sum(count > 1 for count in counts) < 2:
+        return False
+    if any(sum(is_amount(line.text) for line in lines) > 1 for lines in cells.values()):
+        return True
+    is_wrapped = any(
+        line.phrases[-1].right - line.phrases[0].left > 0.6 * (box[2] - box[0])
+        for box, lines in cells.items()
+        for line in lines[:-1]
+    )
+    return len(set(counts)) == 1 and not is_wrapped
+
+
+def _line_by_line(cells: list[list[TextLine]]) -> list[Row]:
+    heights: list[float] = []
+    for bottom in sorted(line.bottom for lines in cells for line in lines):
+        if not heights or bottom > heights[-1] + _SAME_HEIGHT:
+            heights.append(bottom)
+    return [
+        tuple(
+            " ".join(line.text for line in lines if 0 <= line.bottom - height <= _SAME_HEIGHT)
+            for lines in cells
+        )
+        for height in heights
+    ]
 
 
 def _cell_text(lines: list[TextLine], glyphs: list[Glyph]) -> str:

@@ -19,8 +19,9 @@ from offhook_skills.native_vector_search.formats.plain import line_block
 from offhook_skills.native_vector_search.formats.tables import is_value
 
 _LINES_BETWEEN_ROWS = 3
-_PROSE_WORDS = 6
+_PROSE_WORDS = 4
 _NEW_ITEM = re.compile(rf"[-*•●▪◦\uf0b7\uf0a7†☐☑☒□✓✔✗{RAISED_START}]|\d+[.)] |[QA]\d*[:.] ")
+_FIRST_WORD = re.compile(r"[\u3000-\u9fff]|\S+")
 _LABEL = re.compile(r"[A-Z][^:.]{1,30}: ")
 
 
@@ -77,7 +78,9 @@ def _goes_on(lines: list[TextLine], index: int, scale: TypeScale) -> bool:
     first, last = line.phrases[0], before.phrases[0]
     near = (other.phrases[0] for other in lines[max(index - 4, 0) : index + 4])
     edge = max(p.right for p in near if abs(p.left - last.left) < 40)
-    word = (first.right - first.left) * (len(first.text.split()[0]) + 2) / len(first.text)
+    word = (
+        (first.right - first.left) * (len(_FIRST_WORD.findall(first.text)[0]) + 2) / len(first.text)
+    )
     is_priced = re.search(r"\d$", before.text) and line.text[0].isupper()
     is_full = last.right + word > edge and len(before.text) > 25
     return is_full and not is_priced and not _LABEL.match(line.text)
@@ -101,7 +104,7 @@ def _table_end(lines: list[TextLine], start: int, scale: TypeScale) -> int:
 
 def _table(lines: list[TextLine]) -> tuple[Block, bool]:
     if len(lines) == 1 and not any(is_value(phrase.text) for phrase in lines[0].phrases[1:]):
-        is_prose = len(lines[0].text.split()) > 2 * _PROSE_WORDS
+        is_prose = len(lines[0].text.split()) > 3 * _PROSE_WORDS
         cells = [phrase.text for phrase in lines[0].phrases]
         return Paragraph(lines[0].text) if is_prose else Table([tuple(cells)]), False
     rows = line_up([[Placed(*phrase[:3]) for phrase in line.phrases] for line in lines])
@@ -115,4 +118,4 @@ def _table(lines: list[TextLine]) -> tuple[Block, bool]:
         for line in lines
     )
     is_scattered = len(rows[0]) > max(len(line.phrases) for line in lines) + 1
-    return Table(rows, marked), bool(crowded or is_scattered or side_by_side > 1)
+    return Table(rows, marked), bool(crowded or is_scattered or side_by_side)

@@ -1,0 +1,119 @@
+from pathlib import Path
+
+import pytest
+from fpdf import FPDF
+
+FILES = Path(__file__).parent / "files"
+SIZES = [["Pizza", "Small", "Large"], ["Margherita", "$9", "$14"], ["Calzone", "", "$15"]]
+SIZES_SAID = ["Pizza: Margherita, Small: $9, Large: $14. Pizza: Calzone, Large: $15."]
+
+
+class Canvas(FPDF):
+    """A PDF that is measured in points from the top left."""
+
+    def __init__(self):
+        super().__init__(unit="pt")
+        self.add_page()
+
+    def put(self, x, y, text, size=11, style=""):
+        self.set_font("helvetica", style, size)
+        self.text(x, y, text)
+        return x + self.get_string_width(text)
+
+    def grid(self, rows, top=100, by_column=False):
+        cells = [(x, y, text) for y, row in enumerate(rows) for x, text in enumerate(row) if text]
+        for x, y, text in sorted(cells) if by_column else cells:
+            self.put(72 + 100 * x, top + 16 * y, text)
+
+
+@pytest.fixture
+def pdf(read):
+    document = Canvas()
+    document.said = lambda: read("a.pdf", bytes(document.output()))
+    return document
+
+
+@pytest.mark.parametrize("borders", ["ALL", "NONE", "HORIZONTAL_LINES", "NO_HORIZONTAL_LINES"])
+@pytest.mark.parametrize("align", ["LEFT", "CENTER", "RIGHT"])
+def test_an_empty_cell_keeps_the_next_in_its_column(pdf, borders, align):
+    pdf.set_font("helvetica", "", 11)
+    with pdf.table(SIZES, borders_layout=borders, text_align=align):
+        pass
+    assert pdf.said() == (SIZES_SAID, [])
+
+
+def test_a_table_that_was_written_column_by_column_is_read_row_by_row(pdf):
+    pdf.grid(SIZES, by_column=True)
+    assert pdf.said() == (SIZES_SAID, [])
+
+
+def test_a_table_keeps_its_header_on_the_next_page(pdf):
+    pdf.grid([*SIZES[:2], ["Bianca", "$8", "$13"]], top=700)
+    pdf.add_page()
+    pdf.grid([["Calzone", "", "$15"], ["Diavola", "$9", "$16"]])
+    said, warnings = pdf.said()
+    assert "Pizza: Calzone, Large: $15." in said[0] and not warnings
+
+
+def test_a_page_whose_columns_have_no_names_is_reported(pdf):
+    pdf.grid(SIZES[1:])
+    assert "columns on page 1" in pdf.said()[1][0]
+
+
+def test_two_columns_of_a_menu_are_read_one_after_the_other(pdf):
+    for x, dishes in ((72, ["Starters", "Soup", "Olives"]), (320, ["Mains", "Salmon", "Steak"])):
+        pdf.put(x, 100, dishes[0], 14, "B")
+        for row, dish in enumerate(dishes[1:], 1):
+            pdf.put(x, 100 + 16 * row, dish)
+            pdf.put(x + 150, 100 + 16 * row, f"${len(dish)}")
+    assert pdf.said() == (["Starters: Soup, $4. Olives, $6.", "Mains: Salmon, $6. Steak, $5."], [])
+
+
+def test_a_price_that_ends_a_page_is_no_page_number(pdf):
+    for row, text in enumerate(["Tomato soup", "8", "Grilled salmon", "24"]):
+        pdf.put(260, 740 + 20 * row, text)
+    assert pdf.said() == (["Tomato soup, 8. Grilled salmon, 24."], [])
+
+
+def test_raised_figures_are_cents_or_footnotes(pdf):
+    pdf.put(pdf.put(72, 100, "Pie $11"), 96, "99", 7)
+    pdf.put(pdf.put(72, 120, "Wash $80"), 116, "1", 7)
+    pdf.put(pdf.put(72, 196, "1", 7), 200, " New only.")
+    assert pdf.said() == (["Pie $11.99. Wash $80 (New only)."], [])
+
+
+def test_a_struck_out_price_is_not_said_but_an_underlined_one_is(pdf):
+    end = pdf.put(pdf.put(72, 100, "Pie "), 100, "$9", style="S")
+    pdf.put(end, 100, " $7", style="U")
+    assert pdf.said()[0] == ["Pie, $7."]
+
+
+def test_dots_between_a_dish_and_its_price_are_not_said(pdf):
+    pdf.put(72, 100, "Soup ................ 8")
+    assert pdf.said() == (["Soup, 8."], [])
+
+
+def test_drawn_tick_boxes_are_put_into_words(pdf):
+    for y, name in ((100, "Acme"), (120, "Birch")):
+        pdf.rect(72, y - 9, 10, 10)
+        pdf.put(88, y, name)
+    pdf.polyline([(74, 96), (76, 99), (81, 92)])
+    assert pdf.said() == (["Acme: ticked. Birch: not ticked."], [])
+
+
+def test_a_slanted_watermark_is_not_said(pdf):
+    pdf.put(72, 100, "Parking is free.")
+    with pdf.rotation(45, 72, 130):
+        pdf.put(72, 130, "DRAFT", 40)
+    assert pdf.said() == (["Parking is free."], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("filled-form.pdf", "Call-out fee: $95."),
+        ("bad-glyph.pdf", "Parking is free behind the building."),
+    ],
+)
+def test_a_filled_in_form_and_the_text_around_a_bad_glyph_are_read(read, name, said):
+    assert read(name, (FILES / name).read_bytes()) == ([said], [])

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
+from offhook import Harness
 from offhook.skill.fields import (
     Duration,
     FieldSpec,
@@ -240,6 +241,17 @@ async def test_a_placeholder_leaves_a_field_still_needed():
 async def test_an_operators_default_is_no_placeholder():
     parameters = [{"name": "make", "default": "unknown"}]
     assert (await run_tool(parameters=parameters, response="{{ args.make }}")).response == "unknown"
+
+
+async def test_an_operators_default_is_never_in_doubt():
+    parameters = [
+        {"name": "day", "type": "date", "default": "tomorrow"},
+        {"name": "at", "type": "time", "default": "9:30"},
+    ]
+    tool = {"name": "a", "description": "A.", "parameters": parameters, "response": "{{ args }}"}
+    config = {"timezone": "America/Chicago", "skills": {"custom_skills": {"tools": [tool]}}}
+    async with Harness(config=config, now=MONDAY.replace(hour=0)) as agent:
+        assert (await agent.call("a")).response == '{"day": "2027-03-02", "at": "09:30"}'
 
 
 def test_a_day_is_said_as_briefly_as_is_clear():

@@ -15,7 +15,7 @@ from offhook.skill.fields.dates import read_date, say_date
 from offhook.skill.fields.emails import read_email
 from offhook.skill.fields.languages import check_length, fold
 from offhook.skill.fields.numbers import read_number
-from offhook.skill.fields.phones import read_spoken_phone
+from offhook.skill.fields.phones import read_phone, read_spoken_phone
 from offhook.skill.fields.spec import FieldSpec, ValueSpec
 from offhook.skill.fields.times import read_time, say_time
 
@@ -49,6 +49,7 @@ class Reader:
         self._region = region
         self._now = now
         self._language = language
+        self._default = getattr(spec, "default", None)  # A custom tool's parameter may have one.
         self._pattern = regex.compile(spec.expression) if spec.expression else None
         self._items = spec.type == "array" and Reader(
             spec.items or ValueSpec(), region, now, language
@@ -97,7 +98,7 @@ class Reader:
         if not is_placeholder(given.strip(), spec.name if isinstance(spec, FieldSpec) else ""):
             return False
         # A word that the operator offers, as a choice or as a parameter's default, is a value.
-        offered = [*((spec.items or spec).allowed or ()), getattr(spec, "default", None)]
+        offered = [*((spec.items or spec).allowed or ()), self._default]
         return _folded(given) not in map(_folded, offered)
 
     def read(self, given: Any) -> Any:
@@ -106,8 +107,11 @@ class Reader:
             raise ValueError("is a placeholder; ask the caller for it, or leave it out")
         if self._items:
             return self._read_list(self._items, given)
-        # A JSON number is written the same way in every language.
-        value = self._convert(_as_text(given), self._language if isinstance(given, str) else "en")
+        text = _as_text(given)
+        if given is self._default:  # The operator wrote it. An equal text from the model is not it.
+            value = self._convert_typed(text)
+        else:  # A JSON number is written the same way in every language.
+            value = self._convert(text, self._language if isinstance(given, str) else "en")
         if self._allowed:
             return self._choose(value)
         least, most = self._bounds()
@@ -163,14 +167,20 @@ class Reader:
             raise ValueError("should be a whole number")
         return number
 
-    def _rule(self, name: str, text: str) -> Any:
-        """Read a rule of the YAML, where `tomorrow` is never in doubt and 9:30 is the morning."""
-        try:
-            if self._spec.type == "date":
+    def _convert_typed(self, text: str) -> Any:
+        """Read a value of the YAML, where `tomorrow` is never in doubt and 9:30 is the morning."""
+        match self._spec.type:
+            case "date":
                 return read_date(text, self._now().date())
-            if self._spec.type == "time":
+            case "time":
                 return read_time(f"{text}:00" if _TYPED_CLOCK.fullmatch(text) else text)
-            return self._convert(text, "en")
+            case "phone":
+                return read_phone(text, self._region)
+        return self._convert(text, "en")
+
+    def _rule(self, name: str, text: str) -> Any:
+        try:
+            return self._convert_typed(text)
         except ValueError as error:
             raise ValueError(f'{name}: "{text}" {error}') from None
 

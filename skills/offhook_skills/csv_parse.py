@@ -1,8 +1,10 @@
+"""This module holds the skill that reads a CSV table for the other data skills."""
+
 from typing import Any
 
 from offhook import Call, Skill, tool
 from offhook.skill.sheets import looks_like_csv
-from offhook_skills._tables import Decimal, NotNumbers, Table, open_table
+from offhook_skills._tables import DataTable, Decimal, NotNumbers, open_table
 
 _ROWS_SHOWN = 10
 _INPUT_SHOWN = 4_000
@@ -43,7 +45,7 @@ class CsvParse(Skill):
         }
 
 
-def _kind(table: Table, column: str) -> str:
+def _kind(table: DataTable, column: str) -> str:
     try:
         return "number" if any(n is not None for n in table.numbers(column)) else "empty"
     except NotNumbers:

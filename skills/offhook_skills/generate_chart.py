@@ -1,3 +1,5 @@
+"""This module holds the skill that draws charts with Matplotlib."""
+
 import asyncio
 import base64
 import io
@@ -9,7 +11,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from offhook import Artifact, Call, Skill, SwaigFunctionResult, ToolError, require_extra, tool
-from offhook_skills._tables import NotNumbers, Table, open_table
+from offhook_skills._tables import DataTable, NotNumbers, open_table
 
 T = TypeVar("T")
 Kind = Literal["bar", "line", "pie", "scatter"]
@@ -58,7 +60,7 @@ class GenerateChart(Skill):
         if labels and values:
             if len(labels) != len(values):
                 raise ToolError(f"There are {len(labels)} labels but {len(values)} values.")
-            table = Table({"x": labels, "y": list(map(repr, values))}, [1] * len(labels), ",")
+            table = DataTable({"x": labels, "y": list(map(repr, values))}, [1] * len(labels), ",")
             places, heights = _points(type, table, "x", "y")
         elif x and y:
             places, heights = _points(type, open_table(call, csv), x, y)
@@ -75,7 +77,7 @@ class GenerateChart(Skill):
 
 
 def _points(
-    kind: Kind, table: Table, x: str, y: str
+    kind: Kind, table: DataTable, x: str, y: str
 ) -> tuple[list[str] | list[float], list[float]]:
     heights = table.numbers(y)
     if kind == "scatter":

@@ -1,3 +1,5 @@
+"""This module holds the skill that lays rows out as a Markdown table."""
+
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -6,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from tabulate import tabulate
 
 from offhook import Artifact, Call, Skill, SwaigFunctionResult, ToolError, tool
-from offhook_skills._tables import NotNumbers, Table, open_table
+from offhook_skills._tables import DataTable, NotNumbers, open_table
 
 _MOST_CELLS = 20_000
 _ROWS_FOR_THE_MODEL = 30
@@ -59,17 +61,17 @@ class MarkdownTable(Skill):
         return made.described("\n".join(lines))
 
 
-def _given(headers: list[str] | None, rows: list[list[str]]) -> Table:
+def _given(headers: list[str] | None, rows: list[list[str]]) -> DataTable:
     if not headers or len(set(headers)) < len(headers):
         raise ToolError("Give headers for the rows, each with a name of its own.")
     for number, row in enumerate(rows, 1):
         if len(row) != len(headers):
             raise ToolError(f"Row {number} has {len(row)} cells for {len(headers)} headers.")
     columns = {name: [row[index] for row in rows] for index, name in enumerate(headers)}
-    return Table(columns, list(range(1, len(rows) + 1)), ",")
+    return DataTable(columns, list(range(1, len(rows) + 1)), ",")
 
 
-def _order(table: Table, column: str, descending: bool) -> Sequence[int]:
+def _order(table: DataTable, column: str, descending: bool) -> Sequence[int]:
     """Rows that have no value come last either way."""
     keys: Sequence[Any]
     try:

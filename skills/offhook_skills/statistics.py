@@ -1,3 +1,5 @@
+"""This module holds the skill that summarises numbers."""
+
 import math
 from collections import Counter
 from statistics import fmean, quantiles

@@ -1,4 +1,4 @@
-"""The table that the data skills share: which one a tool means, and how to read it."""
+"""This package holds the table that the data skills share, and finds the one that a tool means."""
 
 from collections.abc import Mapping
 from zlib import crc32
@@ -6,16 +6,16 @@ from zlib import crc32
 from offhook import Call, ToolError
 from offhook.skill.sheets import looks_like_csv
 from offhook_skills._tables.reading import parse
-from offhook_skills._tables.table import Decimal, NotNumbers, Table
+from offhook_skills._tables.table import DataTable, Decimal, NotNumbers
 
-__all__ = ["Decimal", "NotNumbers", "Table", "open_table"]
+__all__ = ["DataTable", "Decimal", "NotNumbers", "open_table"]
 
 _CURRENT = "csv_table"
 """The key in the call's state that says which table was parsed last, and how."""
 
 
 def _inputs(call: Call) -> dict[str, str]:
-    """The texts in the data of a `create_agent` run, by name."""
+    """Give the texts in the data of a `create_agent` run, by name."""
     data = call.global_data.get("data")
     named = data if isinstance(data, Mapping) else {"data": data}
     return {name: text for name, text in named.items() if isinstance(text, str)}
@@ -23,8 +23,8 @@ def _inputs(call: Call) -> dict[str, str]:
 
 def open_table(
     call: Call, source: str | None, decimal: Decimal | None = None, *, keep: bool = False
-) -> Table:
-    """`source` is CSV text or an input's name. By default, the last one kept or the only one."""
+) -> DataTable:
+    """Read CSV text or a named input. The default is the table kept last, or the only one."""
     named = _inputs(call)
     current = call.state.get(_CURRENT, {})
     source = source or current.get("source")

@@ -1,4 +1,4 @@
-"""Columns of text, and the numbers in them, however they are spelt."""
+"""This module holds a table's columns, and reads the numbers in them however they are spelt."""
 
 import math
 import re
@@ -26,7 +26,9 @@ class NotNumbers(ToolError):
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
+    """A data table holds columns of text by name, and reads a column as numbers when asked."""
+
     columns: dict[str, list[str]]
     lines: list[int]
     """The line of the file that each row starts on."""
@@ -42,7 +44,7 @@ class Table:
         return " ".join(self.notes[:_NOTES_SHOWN] + [f"And {more:,} more like these."] * (more > 0))
 
     def name(self, asked: str) -> str:
-        """The column of this name, however the model spelt its case."""
+        """Find the column of this name, however the model spelt its case."""
         if asked in self.columns:
             return asked
         for name in self.columns:

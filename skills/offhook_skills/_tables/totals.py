@@ -1,4 +1,4 @@
-"""Takes a spreadsheet's rows of totals out, or everything would count twice."""
+"""This module takes a spreadsheet's rows of totals out, or everything would count twice."""
 
 import math
 import re
@@ -6,15 +6,15 @@ from contextlib import suppress
 from itertools import accumulate, compress, pairwise
 
 from offhook import ToolError
-from offhook_skills._tables.table import Table
+from offhook_skills._tables.table import DataTable
 
 LABEL = re.compile(r"\b(?:(grand |sub-?)?totals?|sum)\b", re.IGNORECASE)
 
 _ROUNDING = 0.002
 
 
-def without_totals(table: Table, labelled: dict[int, str]) -> Table:
-    """`labelled` has the rows that say "total". A firm may be called that, so the sums decide."""
+def without_totals(table: DataTable, labelled: dict[int, str]) -> DataTable:
+    """Drop those labelled rows that are totals. A firm may be called that, so the sums decide."""
     filled, fitting = dict.fromkeys(labelled, 0), dict.fromkeys(labelled, 0)
     for name in table.columns:
         with suppress(ToolError):
@@ -38,4 +38,6 @@ def without_totals(table: Table, labelled: dict[int, str]) -> Table:
         elif said:
             notes.append(f'Line {table.lines[row]} says "{label}" but is no sum, so it counts.')
     columns = {name: list(compress(cells, kept)) for name, cells in table.columns.items()}
-    return Table(columns, list(compress(table.lines, kept)), table.delimiter, table.decimal, notes)
+    return DataTable(
+        columns, list(compress(table.lines, kept)), table.delimiter, table.decimal, notes
+    )

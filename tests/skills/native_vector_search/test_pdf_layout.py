@@ -117,3 +117,20 @@ def test_a_slanted_watermark_is_not_said(pdf):
 )
 def test_a_filled_in_form_and_the_text_around_a_bad_glyph_are_read(read, name, said):
     assert read(name, (FILES / name).read_bytes()) == ([said], [])
+
+
+def test_a_page_on_its_side_is_reported(pdf):
+    with pdf.rotation(90, 300, 300):
+        pdf.grid(SIZES)
+    assert "page 1 lies on its side" in pdf.said()[1][0]
+
+
+def test_a_name_that_is_centred_over_three_columns_names_them_all(pdf):
+    pdf.put(180, 84, "Lunch", style="B")
+    pdf.put(330, 84, "Dinner", style="B")
+    for y, row, style in ((100, ["Dish", *"SMLSML"], "B"), (116, ["Pie", *"123456"], "")):
+        for x, text in zip((72, 140, 190, 240, 290, 340, 390), row, strict=True):
+            pdf.put(x, y, text, style=style)
+    assert pdf.said()[0] == [
+        "Dish: Pie, Lunch S: 1, Lunch M: 2, Lunch L: 3, Dinner S: 4, Dinner M: 5, Dinner L: 6."
+    ]

@@ -42,6 +42,8 @@ class Appearance:
     hidden_columns: set[int] = field(default_factory=set)
     uncalculated: list[int] = field(default_factory=list)
     """The row of each formula that was saved without its result."""
+    has_controls: bool = False
+    """Whether form controls, such as tick boxes, float above the cells."""
 
 
 class WorkbookStyles:
@@ -122,6 +124,8 @@ class _SheetScanner:
         elif tag == "mergeCell":
             corners = attributes["ref"].split(":")
             self.found.merged.append((_position(corners[0]), _position(corners[-1])))
+        elif tag == "control":
+            self.found.has_controls = True
         elif tag == "filterColumn":
             self._is_filtered = True
 

@@ -45,7 +45,8 @@ def join_header(rows: Sequence[Row]) -> Row:
     """Make one name for each column, so that "Price" above "Small" gives "Price Small"."""
     spread = [_spread(upper, lower) for upper, lower in pairwise(rows)] + list(rows[-1:])
     columns = zip_longest(*spread, fillvalue="")
-    return tuple(" ".join(" ".join(dict.fromkeys(parts)).split()) for parts in columns)
+    names = (" ".join(part for part in dict.fromkeys(parts) if part != "-") for parts in columns)
+    return tuple(" ".join(name.split()) for name in names)
 
 
 def _filled(row: Row) -> int:

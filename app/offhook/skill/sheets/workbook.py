@@ -93,6 +93,11 @@ def _grid(sheet: CalamineSheet, appearance: Appearance) -> Grid:
         for fault, found in faults.items()
         if found
     ]
+    if appearance.has_controls:
+        warnings.append(
+            f'"{sheet.name}" has tick boxes or other controls above its cells, which are not read. '
+            "Type yes or no in the cells."
+        )
     return Grid(rows, lines, sheet.name, bold=frozenset(bold), warnings=warnings)
 
 

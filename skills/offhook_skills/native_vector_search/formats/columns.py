@@ -11,6 +11,7 @@ from offhook_skills.native_vector_search.formats.blocks import Table
 LEADER = r" ?(?:[.·_] ?){4,}|…{2,}"
 """The dots that lead the eye from a dish to its price."""
 
+_LEADER = re.compile(rf"(?:{LEADER}) ?(?=([$€£]?\d)?)")
 _CELL = re.compile(r"\S+(?: \S+)*")
 _GAP = re.compile(r"\S(?:\s*\t\s*| {3,}|(?<![.?!:]) {2})\S|\S ?\| ?\S")
 _LIST_ITEM = re.compile(r"\s*(?:[^\w\s|]|\w{1,2}[.):]|\[.\])\s+")
@@ -27,6 +28,15 @@ class Placed(NamedTuple):
 
 def line_up(lines: Sequence[Sequence[Placed]]) -> list[Row]:
     """Put each piece in the column that it stands in, so that an empty cell stays empty."""
+    top, *rest = lines
+    if rest and len(top) < max(map(len, rest)) - 1:
+        top = _over_their_groups(top, _find_columns(rest))
+    columns = _find_columns([top, *rest])
+    return [_row(line, columns) for line in (top, *rest)]
+
+
+def _find_columns(lines: Sequence[Sequence[Placed]]) -> list[tuple[float, float]]:
+    """Find where each column starts and ends. The fullest lines are the best evidence."""
     most = max(map(len, lines))
     columns: list[tuple[float, float]] = []
     for line in sorted(lines, key=len, reverse=True):
@@ -39,7 +49,20 @@ def line_up(lines: Sequence[Sequence[Placed]]) -> list[Row]:
             elif len(under) == 1:
                 left, right = columns[under[0]]
                 columns[under[0]] = min(left, piece.left), max(right, piece.right)
-    return [_row(line, columns) for line in lines]
+    return columns
+
+
+def _over_their_groups(line: Sequence[Placed], columns: list[tuple[float, float]]) -> list[Placed]:
+    """Widen the names that are centred over groups of columns, until each covers its group."""
+    centres = [(piece.left + piece.right) / 2 for piece in line]
+    widened = []
+    for piece, centre in zip(line, centres, strict=True):
+        reach = min((abs(centre - other) / 2 for other in centres if other != centre), default=0)
+        group = [(a + b) / 2 for a, b in columns[1:] if abs((a + b) / 2 - centre) < reach]
+        is_flush = any(abs(piece.left - a) < 1 or abs(piece.right - b) < 1 for a, b in columns)
+        fits = len(group) > 1 and not is_flush and not re.search(r"[$€£]", piece.text)
+        widened.append(Placed(group[0], group[-1], piece.text) if fits else piece)
+    return widened
 
 
 def _overlapped(piece: Placed, columns: list[tuple[float, float]]) -> list[int]:
@@ -66,7 +89,7 @@ def _row(line: Sequence[Placed], columns: list[tuple[float, float]]) -> Row:
 
 def split_typed_tables(lines: list[str]) -> Iterator[Table | list[str]]:
     """Separate the tables that were typed with tabs, spaces or bars from the lines around them."""
-    lines = [re.sub(rf"(?<=\S)(?:{LEADER}) ?(?=[$€£]?\d)", "\t", line) for line in lines]
+    lines = [replace_leaders(line, "\t") for line in lines]
     is_row = [bool(_GAP.search(_without_bullet(line))) for line in lines]
     for index in range(1, len(lines) - 1):
         if _BORDER.fullmatch(lines[index]):
@@ -82,6 +105,11 @@ def split_typed_tables(lines: list[str]) -> Iterator[Table | list[str]]:
         else:
             prose += run
     yield prose
+
+
+def replace_leaders(text: str, gap: str) -> str:
+    """Put a gap in place of the dots that lead to a figure."""
+    return _LEADER.sub(lambda dots: gap if dots[1] else dots[0], text)
 
 
 def _are_rows(lines: list[str]) -> bool:

@@ -21,6 +21,7 @@ _REFERENCE = re.compile(rf"{_RAISED}|(?<=[^\s*†‡])([*†‡]{{1,3}})(?![\w*]
 _NOTE = re.compile(rf"\s*(?:{_RAISED}|([*†‡]{{1,3}}))[.):]?\s*([^\s*].*)", re.S)
 _MARK = re.compile(r"\d{1,3}|[a-z]|[*†‡§]+|\^\S+")
 _WHOLE_PRICE = re.compile(r"([$€£¥]\s?)?(?<![\d.,])(\d{1,3}(?:,\d{3})+|\d+)([.,€]?) ?$")
+_FRACTION = re.compile(r"\d[/\u2044]\d")
 _UNIT = re.compile(r"(?:\b|(?<=\d))(?:[ckm]?m|ft|in|yd|mi)$|\b10$")
 
 
@@ -65,13 +66,14 @@ class _Footnotes:
         return _REFERENCE.sub(lambda found: self._replace(found, index), text)
 
     def _replace(self, found: re.Match[str], index: int) -> str:
-        mark, before = found[1] or found[2] or "", found.string[: found.start()][-40:]
+        mark = found[1] or found[2] or ""
+        before = found.string[max(found.start() - 40, 0) : found.start()]
         price = _WHOLE_PRICE.search(before.replace(RAISED_END, ""))
         if re.fullmatch(r"\d\d\*?", mark) and price and self._find(mark, index) is None:
             return mark if price[3] in (".", ",") else f".{mark}"
         if mark in ("2", "3") and _UNIT.search(before) and not (price and price[1]):
             return mark.translate(_TO_SUPERSCRIPT)
-        if re.fullmatch(r"\d/\d\d?", mark):
+        if _FRACTION.match(mark + found.string[found.end() : found.end() + 2]):
             return f" {mark}"
         marks = re.split(r", ?", mark.strip("[]()"))
         if found[2] or not all(map(_MARK.fullmatch, marks)) or mark in ("e", "o"):

@@ -16,8 +16,8 @@ from offhook_skills.native_vector_search.passages import Document, to_document
 
 _RULE = re.compile(r"([-=*_~])\1{2,}")
 _MARKED = re.compile(r"(#{1,6}) +(.+)")
-_QUESTION = re.compile(r"(?:Q|Question) ?\d*[:.)] +(.+)", re.I)
-_ANSWER = re.compile(r"^(?:A ?\d*:|Answer ?\d*[:.)]) +", re.I)
+_QUESTION = re.compile(r"(?:Q|Question) ?\d*[:.)]\s+(.+)", re.I)
+_ANSWER = re.compile(r"^(?:A ?\d*:|Answer ?\d*[:.)])\s+", re.I)
 _BULLET = re.compile(r"[-*] +|[\u2022\u25cf\u25aa\uf0b7\uf0a7] *")
 _ITEM = re.compile(rf"{_BULLET.pattern}|\d+[.)] |[^:]{{1,30}}: |\[[ xX]\]|[☐☑☒✓✔✗✘¹²³⁴-⁹*†]")
 _TITLE = re.compile(r"(?![¹²³⁴-⁹])(?:\d+[.)] )?[^\W\d][^\d:]{0,59}(?<![.,;!\u3002]):?")

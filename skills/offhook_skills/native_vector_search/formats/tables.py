@@ -11,6 +11,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     Heading,
     Paragraph,
     Table,
+    is_amount,
 )
 from offhook_skills.native_vector_search.formats.ticks import spell_cell
 
@@ -25,7 +26,7 @@ _USUAL_NAME = re.compile(
 _WEEKDAY = re.compile(r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b", re.I)
 _FIGURE = re.compile(rf"(?:from )?[-+(]?{RAISED_START}?[$€£¥]?\W? ?\d.{{0,24}}", re.I | re.S)
 _ANSWER = re.compile(
-    r"yes|no|y|n|x|n/?a|tb[acd]|free|closed|none|included|varies|sold out|seasonal|mp|poa"
+    r"yes|no|true|false|y|n|x|n/?a|tb[acd]|free|closed|none|included|varies|sold out|seasonal|mp"
     r"|market(?: price| rate)?|(?:ask|call|by|on) (?:us|for .*|appointment.*|request)|ask|call"
     r"|[-\u2013\u2014•●]|sí|oui|non|cerrado|fermé",
     re.I,
@@ -53,13 +54,13 @@ def table_text(table: Table) -> Iterator[Heading | Paragraph]:
     yield Heading(_SECTION, "")
 
 
-def has_unnamed_gaps(table: Table) -> bool:
-    """Say whether a figure follows an empty cell with no header to say which column it is in."""
+def has_unnamed_figures(table: Table) -> bool:
+    """Say whether figures have no header, though there are many or some follow an empty cell."""
     rows = _spelled(table)
-    filled = [[bool(cell) for cell in row] for row in rows if row[0] and is_value(row[-1])]
-    is_sparse = any(map(all, filled)) and not all(map(all, filled))
-    has_figures = any(sum(map(is_value, row)) > 1 for row in rows)
-    return is_sparse and has_figures and not _header_rows(rows, table)
+    counts = [sum(map(is_value, row[1:])) for row in rows]
+    is_sparse = any(row[0] and not all(row) and is_value(row[-1]) for row in rows)
+    is_unclear = sum(count > 2 for count in counts) > 2 or (is_sparse and max(counts) > 1)
+    return is_unclear and not _header_rows(rows, table)
 
 
 def _spelled(table: Table) -> list[Row]:
@@ -67,7 +68,7 @@ def _spelled(table: Table) -> list[Row]:
 
 
 def _row_text(names: Row, row: Row) -> str:
-    if len(set(row) - {""}) == 1 and row[0] and row[1:2] != row[:1]:
+    if len(set(row) - {""}) == 1 and row[0] and not (any(row[1:]) and is_amount(row[0])):
         return row[0]  # It may be a note or a section's name, which no column's name would fit.
     named = [(name.rstrip(":"), cell) for name, cell in zip_longest(names, row, fillvalue="")]
     said = [f"{name}: {cell}" if name else cell for name, cell in named if cell]
@@ -106,7 +107,7 @@ def _header_rows(rows: list[Row], table: Table) -> set[int]:
     below = [rows[index] for index in full[found.end : found.end + 50]]
     if headers & set(first):
         headers.update(first)
-    elif below and not found.data_cell and _can_name(rows[first[-1]], below, False):
+    elif below and not found.data_cell and _can_name(found.names, below, False):
         is_wide = sum(map(bool, found.names)) > 2
         has_values = bool(_value_columns(found.names, below))
         is_usual = any(_USUAL_NAME.fullmatch(name) for name in found.names[1:])

@@ -36,6 +36,8 @@ def from_symbol_font(text: str, font: str) -> str:
 
 def spell_cell(cell: str) -> str:
     """Put a table cell's marks into words. A mark on its own answers its column: yes or no."""
+    if cell in ("ü", "û", "þ", "ý", "¨"):  # A sheet does not say that its cell is in Wingdings.
+        cell = _WINGDINGS[cell]
     return _ALONE.get(_plain_marks(cell).strip()) or spell_ticks(cell)
 
 
@@ -46,6 +48,8 @@ def spell_ticks(text: str) -> str:
     if not rest:
         return text
     marks, labels = rest[::2], rest[1::2]
+    if any(re.search(r"[a-z]{3}[.!?] [A-Z]", label) for label in labels):  # These are sentences.
+        return _BOX_OR_MARK.sub(lambda mark: f"({_BESIDE_A_LABEL[mark[0]]})", text)
     if labels[-1].strip(" ."):
         lead = first.strip() + ("," if first.strip()[-1:].isalnum() else "")
     else:  # Each label stands before its box.

@@ -36,9 +36,11 @@ def wordless_text(node: LexborNode, in_cell: bool) -> str | None:
     words = re.sub(r"[\W_]+", " ", name.lower()).strip()
     is_short = len(label.split()) <= 2
     mark = next((mark for mark, names in _ICON_NAMES.items() if names.search(words)), "")
+    if not label and not mark:
+        return ""
     beside_text = node.parent is not None and node.parent.tag in ("li", "p") and node.parent.text()
     if not in_cell and not (beside_text and is_short):
         return ""
     is_only_a_mark = not label or re.fullmatch(r"(?:green |red )?\w+(?: ?mark| icon)?", words)
     said = mark if mark and is_only_a_mark else label
-    return f" {said} " if said else ""
+    return f" {said} "

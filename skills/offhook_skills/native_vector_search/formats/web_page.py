@@ -15,7 +15,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     Table,
     raised,
 )
-from offhook_skills.native_vector_search.formats.columns import split_typed_tables
+from offhook_skills.native_vector_search.formats.columns import replace_leaders, split_typed_tables
 from offhook_skills.native_vector_search.formats.web_marks import wordless_text
 from offhook_skills.native_vector_search.formats.web_styles import PageStyles
 
@@ -36,11 +36,12 @@ _MOST_CELLS_MERGED = 100
 # These stand in the text for the edge of an element and for a new line, until it is whole.
 _EDGE, _BREAK = "\ufdd2", "\ufdd3"
 _PIECES_MEET = re.compile(
-    rf"(?<=[^\W_]|[)%€{RAISED_END}]){_EDGE}+(?=[$£\d])|(?<=[a-zß-ÿ\d)%€]){_EDGE}+(?=[A-Z](?![Mm]\b))"
+    rf"(?<=[^\W_]|[)%€{RAISED_END}]){_EDGE}+(?=[$£\d])|(?<=[a-zß-ÿ\d)%€])(?<!Mc){_EDGE}+(?=[A-Z](?![Mm]\b))"
     rf"|(?<=\d){_EDGE}*\s+{_EDGE}+(?=\d)"
 )
 _LINES_MEET = re.compile(rf"(?<=[^\W_]|[)%€{RAISED_END}]) *{_BREAK}[\s{_BREAK}]*(?=[A-Z$€£\d])")
-_BEFORE_FOOTNOTE = re.compile(rf"{_BREAK}(?=[\s{_EDGE}]*[*†¹²³⁴-⁹{RAISED_START}])")
+_BEFORE_FOOTNOTE = re.compile(rf"{_BREAK}(?=[\s{_EDGE}]{{0,99}}[*†¹²³⁴-⁹{RAISED_START}])")
+_REPEATED_MARKS = re.compile(rf"([{_EDGE}{_BREAK}])\1+")
 _SMALL_CENTS = re.compile(rf"[$€£]{_EDGE}*\d+{_EDGE}*$")
 
 
@@ -208,6 +209,7 @@ class _PageReader:
 
 def _join(text: str) -> str:
     """Keep apart the pieces that only a style sheet separates, such as a dish and its price."""
+    text = _REPEATED_MARKS.sub(r"\1", replace_leaders(text, ", "))
     text = _PIECES_MEET.sub(", ", text).replace(_EDGE, "")
     return _LINES_MEET.sub(", ", text).replace(_BREAK, " ").strip()
 

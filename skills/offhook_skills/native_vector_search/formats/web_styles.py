@@ -18,7 +18,7 @@ _USUAL = {
     "bold": "b, strong, th, .bold, .fw-bold, .font-bold, .font-weight-bold",
     "struck": "del, s, strike, .strike, .strikethrough, .line-through, .old-price, .price-old, "
     ".was-price, .price-was, .text-decoration-line-through",
-    "raised": "sup, .sup, .superscript, .cents, .price-cents, .price-fraction",
+    "raised": "sup, .sup, .superscript, .cents, .price-cents, .price-fraction, .dec, .decimals",
 }
 
 

@@ -29,12 +29,13 @@ from offhook_skills.native_vector_search.formats.pdf.margins import PageLines, s
 from offhook_skills.native_vector_search.formats.pdf.reading_order import in_reading_order
 from offhook_skills.native_vector_search.formats.pdf.ruled_tables import ruled_tables
 from offhook_skills.native_vector_search.formats.pdf.structure import TypeScale, line_blocks
-from offhook_skills.native_vector_search.formats.tables import has_unnamed_gaps
+from offhook_skills.native_vector_search.formats.tables import has_unnamed_figures
 
 _NO_TEXT = "no text could be read on page {}; a scan needs OCR first"
 _DAMAGED = "page {} is damaged, and was left out; save the file again"
 _LOST_LETTERS = "some characters on page {} could not be read; check them with offhook documents"
-_PICTURE = "page {} is mostly a picture, and any words in that are not read"
+_PICTURE = "a picture fills much of page {}, and any words in it are not read"
+_SIDEWAYS = "page {} lies on its side, and was left out; turn it upright and save the file again"
 _UNCLEAR = (
     "the columns on page {} could not be told apart for sure; check them with offhook documents, "
     "or give the table as a spreadsheet"
@@ -88,6 +89,9 @@ class _PdfReader:
         if pictured > page.width * page.height / 3 and len(letters) < 200:
             self._faults[_PICTURE].append(page.page_number)
         self._type_used.update((round(glyph.size), glyph.bold) for glyph in glyphs if glyph.upright)
+        if 2 * sum(not glyph.upright for glyph in glyphs) > len(glyphs):
+            self._faults[_SIDEWAYS].append(page.page_number)
+            return []
         lines = []
         for table, (left, top, right, _), inside in list(ruled_tables(page, glyphs)):
             self._tables[key := f"{_TABLE}{len(self._tables)}."] = table
@@ -116,7 +120,7 @@ class _PdfReader:
                 blocks[-1] = whole
                 del found[0]
             blocks += found
-            if any(isinstance(block, Table) and has_unnamed_gaps(block) for block in found):
+            if any(isinstance(block, Table) and has_unnamed_figures(block) for block in found):
                 self._faults[_UNCLEAR].append(number)
         # Running lines would land in mid-sentence, but may hold a phone number.
         blocks += [Heading(0, ""), *map(Paragraph, running)]

@@ -55,8 +55,9 @@ def _read_grid(boxes: list[Box], glyphs: list[Glyph]) -> Table | None:
     ys = _middles([(box[1], box[3]) for box in filled])
     every = [line for found in lines.values() for line in found]
     gapped = sum(len(line.phrases) > 1 for line in every)
+    spans_columns = any(len(line.phrases) > 2 for line in every)
     missed = sum(bool(g.text.strip()) for g in set(glyphs).difference(*held.values()))
-    if len(xs) < 2 or len(ys) < 2 or 5 * gapped > len(every) or missed:
+    if len(xs) < 2 or len(ys) < 2 or 5 * gapped > len(every) or spans_columns or missed:
         return None
     rows: list[Row] = []
     marked = set()

@@ -24,23 +24,23 @@ class File:
 
 
 @dataclass
-class Listing:
+class FolderListing:
     """A listing holds the files that can be read, and a warning for each of the others."""
 
     files: list[File] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def list_folder(folder: Path) -> Listing:
+def list_folder(folder: Path) -> FolderListing:
     if not folder.is_dir():
         fault = "is a file; name the folder that holds it" if folder.exists() else "does not exist"
         raise OptionError(f"{folder} {fault}", "directory")
-    listing = Listing()
+    listing = FolderListing()
     _visit(str(folder), "", listing, set())
     return listing
 
 
-def _visit(path: str, name: str, listing: Listing, seen: set[tuple[int, int]]) -> None:
+def _visit(path: str, name: str, listing: FolderListing, seen: set[tuple[int, int]]) -> None:
     if len(seen) > MOST_FILES:
         raise OptionError(f"it holds over {MOST_FILES:,} files; name a smaller folder", "directory")
     try:

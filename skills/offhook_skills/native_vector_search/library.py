@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from offhook import OptionError, log, require_extra
 from offhook_skills.native_vector_search import ranking
-from offhook_skills.native_vector_search.folder import File, Listing, list_folder
+from offhook_skills.native_vector_search.folder import File, FolderListing, list_folder
 from offhook_skills.native_vector_search.keywords import KeywordIndex, Keywords
 from offhook_skills.native_vector_search.language import Language
 from offhook_skills.native_vector_search.model_files import ModelFiles
-from offhook_skills.native_vector_search.passages import Document, Passage
+from offhook_skills.native_vector_search.passages import ParsedDocument, Passage
 from offhook_skills.native_vector_search.reading import EXTRA_KINDS, read_files
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Library:
     def __init__(self, folder: Path | None, language: str) -> None:
         self._folder = folder
         self._language = Language(language)
-        self._documents: dict[File, Document] = {}
+        self._documents: dict[File, ParsedDocument] = {}
         self._keywords = KeywordIndex(self._language)
         self._meanings: MeaningIndex | None = None
         self._updating = threading.Lock()
@@ -67,7 +67,7 @@ class Library:
         """Read what has changed, and return an edition that is searched by keywords."""
         carry_on = partial(_stop_if, abandoned)
         with self._updating:
-            listing = list_folder(self._folder) if self._folder else Listing()
+            listing = list_folder(self._folder) if self._folder else FolderListing()
             self._read(listing.files, carry_on)
             sources: dict[Hashable, list[Passage]] = {tuple(inline): inline}
             for file, document in self._documents.items():
@@ -125,7 +125,7 @@ def _stop_if(abandoned: threading.Event) -> None:
         raise CancelledError
 
 
-def _warnings(file: File, document: Document) -> list[str]:
+def _warnings(file: File, document: ParsedDocument) -> list[str]:
     shown = document.warnings[:_WARNINGS_PER_FILE]
     if more := len(document.warnings) - len(shown):
         shown.append(f"{more:,} more parts were left out")

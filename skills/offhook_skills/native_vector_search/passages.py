@@ -49,14 +49,14 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
         )
 
 
-class Document(Struct, array_like=True):
+class ParsedDocument(Struct, array_like=True):
     """A document holds one file's passages in reading order, and what could not be read in it."""
 
     passages: list[Passage] = []
     warnings: list[str] = []
 
 
-def to_document(content: Content, labels: str = "") -> Document:
+def to_document(content: Content, labels: str = "") -> ParsedDocument:
     """Put a file's content into words. The labels help to find each passage, and are not said."""
     outline = _Outline(labels)
     for block in resolve_raised(list(_without_tables(content.blocks))):
@@ -64,7 +64,7 @@ def to_document(content: Content, labels: str = "") -> Document:
             outline.heading(block._replace(text=tidy(spell_ticks(block.text))))
         else:
             outline.paragraph(tidy(spell_ticks(block.text)))
-    return Document(outline.finish(), content.warnings)
+    return ParsedDocument(outline.finish(), content.warnings)
 
 
 def _without_tables(blocks: Iterable[Block]) -> Iterator[Heading | Paragraph]:

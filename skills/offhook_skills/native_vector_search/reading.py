@@ -15,7 +15,7 @@ import msgspec
 
 from offhook.skill.sheets import SHEET_SUFFIXES, SheetError, decode_text, read_grids
 from offhook_skills.native_vector_search.formats.blocks import Content, Unreadable
-from offhook_skills.native_vector_search.passages import Document, to_document
+from offhook_skills.native_vector_search.passages import ParsedDocument, to_document
 
 TEXT_KINDS = {".md", ".markdown", ".txt", ".text", ".html", ".htm", ".csv", ".tsv"}
 EXTRA_KINDS = {".pdf", ".docx"}
@@ -27,7 +27,7 @@ SECONDS_PER_FILE = 60
 _QUICK_BYTES = 32_000
 
 
-def read_files(paths: list[Path], language: str) -> Iterator[Document]:
+def read_files(paths: list[Path], language: str) -> Iterator[ParsedDocument]:
     """Give one document for each path, in order."""
     if all(path.suffix.lower() in TEXT_KINDS for path in paths) and _are_small(paths):
         yield from (read_file(path, language) for path in paths)
@@ -36,7 +36,12 @@ def read_files(paths: list[Path], language: str) -> Iterator[Document]:
     while waiting:
         # -P keeps the operator's own files, in the working folder, from shadowing a library.
         command = [sys.executable, "-P", "-m", __name__, language]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:  # noqa: S603
+        try:
+            child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)  # noqa: S603
+        except PermissionError:  # Scenario tests, and some hosts, let no program be started.
+            yield from (read_file(path, language) for path in reversed(waiting))
+            return
+        with child:
             assert child.stdin and child.stdout
             try:
                 while waiting:
@@ -45,17 +50,17 @@ def read_files(paths: list[Path], language: str) -> Iterator[Document]:
                     if not (answer := child.stdout.readline()).endswith(b"\n"):
                         yield _left_out(_why_it_ended(child.wait()))
                         break
-                    yield msgspec.json.decode(answer, type=Document)
+                    yield msgspec.json.decode(answer, type=ParsedDocument)
             finally:
                 child.kill()
 
 
-def read_file(path: Path, language: str) -> Document:
+def read_file(path: Path, language: str) -> ParsedDocument:
     """Read one file. If it cannot be read, the document has only a warning that says why."""
     try:
         document = to_document(_parse(path, language))
     except SheetError as error:
-        return Document(warnings=[f"left out. {error}"])
+        return ParsedDocument(warnings=[f"left out. {error}"])
     except Unreadable as error:
         return _left_out(str(error))
     except OSError as error:
@@ -110,8 +115,8 @@ def _why_it_ended(status: int) -> str:
     return f"its reader stopped with status {status}; save it again"
 
 
-def _left_out(reason: str) -> Document:
-    return Document(warnings=[f"left out, as {reason}"])
+def _left_out(reason: str) -> ParsedDocument:
+    return ParsedDocument(warnings=[f"left out, as {reason}"])
 
 
 def _serve(language: str) -> None:

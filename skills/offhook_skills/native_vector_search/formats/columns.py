@@ -55,12 +55,13 @@ def _find_columns(lines: Sequence[Sequence[Placed]]) -> list[tuple[float, float]
 def _over_their_groups(line: Sequence[Placed], columns: list[tuple[float, float]]) -> list[Placed]:
     """Widen the names that are centred over groups of columns, until each covers its group."""
     centres = [(piece.left + piece.right) / 2 for piece in line]
+    if all(any(abs(p.left - a) < 1 or abs(p.right - b) < 1 for a, b in columns) for p in line):
+        return list(line)  # They are flush with their columns, and not centred.
     widened = []
     for piece, centre in zip(line, centres, strict=True):
         reach = min((abs(centre - other) / 2 for other in centres if other != centre), default=0)
         group = [(a + b) / 2 for a, b in columns[1:] if abs((a + b) / 2 - centre) < reach]
-        is_flush = any(abs(piece.left - a) < 1 or abs(piece.right - b) < 1 for a, b in columns)
-        fits = len(group) > 1 and not is_flush and not re.search(r"[$€£]", piece.text)
+        fits = len(group) > 1 and not re.search(r"[$€£]", piece.text)
         widened.append(Placed(group[0], group[-1], piece.text) if fits else piece)
     return widened
 

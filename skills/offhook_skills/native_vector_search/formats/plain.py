@@ -12,7 +12,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     Table,
 )
 from offhook_skills.native_vector_search.formats.columns import split_typed_tables
-from offhook_skills.native_vector_search.passages import Document, to_document
+from offhook_skills.native_vector_search.passages import ParsedDocument, to_document
 
 _RULE = re.compile(r"([-=*_~])\1{2,}")
 _MARKED = re.compile(r"(#{1,6}) +(.+)")
@@ -24,7 +24,7 @@ _TITLE = re.compile(r"(?![¹²³⁴-⁹])(?:\d+[.)] )?[^\W\d][^\d:]{0,59}(?<![.,
 _SHORT_LINE = 25
 
 
-def read_text(text: str, labels: str = "") -> Document:
+def read_text(text: str, labels: str = "") -> ParsedDocument:
     """Turn text into passages. The labels help to find them, and are not said."""
     return to_document(Content(text_blocks(text)), labels)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from offhook import ConfigError, Harness
-from tests.support.oracle import ai_of, document_of
+from tests.support.oracle import ai_of, assert_valid, document_of
 from tests.support.server import write
 
 ENGLISH = "languages: [{name: English, code: en-US, voice: rime.luna}]"
@@ -56,6 +56,49 @@ async def test_the_newer_verbs_are_accepted(tmp_path):
     assert agent.config.before_ai == [{"transcribe": {}}, {"stream": {"url": "wss://example.com"}}]
 
 
+async def test_playing_before_the_answer_does_not_answer(tmp_path):
+    document = document_of(await load(tmp_path, "before_answer: [{play: 'ring:us'}]"))
+    assert_valid(document)
+    assert document["sections"]["main"][:2] == [
+        {"play": {"auto_answer": False, "urls": ["ring:us"]}},
+        {"answer": {}},
+    ]
+
+
+async def test_multilingual_keeps_a_list_of_fillers_for_the_platform_to_translate(tmp_path):
+    text = (
+        "multilingual: {languages: {language: no, voice: v}, fillers: Hm., turn_fillers: {no: A}}"
+    )
+    assert ai_of(document_of(await load(tmp_path, text)))["multilingual"] == {
+        "languages": [{"language": "no", "voice": "v"}],
+        "fillers": ["Hm."],
+        "turn_fillers": {"no": ["A"]},
+    }
+
+
+async def test_the_wait_file_plays_for_each_tool(tmp_path):
+    text = "wait_file: https://example.com/a.mp3\nwait_file_loops: 2\nskills: [math, joke]"
+    document = document_of(await load(tmp_path, text))
+    assert_valid(document)
+    waits = [(f["wait_file"], f["wait_file_loops"]) for f in ai_of(document)["SWAIG"]["functions"]]
+    assert waits == [("https://example.com/a.mp3", 2)] * 2
+
+
+async def test_the_options_of_steps_and_contexts_reach_the_document(tmp_path):
+    step = "history: hide, skip_to_next_step: no, reset: {system_prompt: A., consolidate: yes}"
+    options = "initial_step: ask, prompt: B., user_prompt: C., valid_contexts: default"
+    prompt = ai_of(document_of(await load(tmp_path, context(step, options))))["prompt"]
+    [sent] = prompt["contexts"]["default"].pop("steps")
+    assert (sent["history"], sent["skip_to_next_step"]) == ("hide", False)
+    assert sent["reset"] == {"system_prompt": "A.", "consolidate": True}
+    assert prompt["contexts"]["default"] == {
+        "initial_step": "ask",
+        "prompt": "B.",
+        "user_prompt": "C.",
+        "valid_contexts": ["default"],
+    }
+
+
 async def test_two_contexts_need_no_default(tmp_path):
     steps = "{steps: [{name: a, text: A.}]}"
     agent = await load(tmp_path, f"contexts: {{sales: {steps}, support: {steps}}}")
@@ -67,6 +110,9 @@ async def test_two_contexts_need_no_default(tmp_path):
     [
         ("params: {inactivity_timeout: 5}", "must be 0 (off), or from 10000 to 3600000"),
         ("before_ai: [{play: {urll: a}}]", 'unknown parameter "urll" for play; did you mean "url"'),
+        ("languages: {name: A, code: en, voice: }", 'languages needs "voice"'),
+        ("before_answer: [record_call]", "record_call cannot run before the call is answered"),
+        ("multilingual: {languages: [{language: en}]}", 'the language "en" needs a voice'),
         ("after_ai: [{label: top}, {goto: {label: tip}}]", 'unknown label "tip"; did you mean'),
         (context(options="initial_step: task"), 'unknown step "task"; did you mean "ask"?'),
         (context(options="valid_contexts: sales"), 'unknown context "sales"'),
@@ -92,6 +138,7 @@ async def test_a_mistake_is_a_load_error(tmp_path, text, words):
         ("params: {ai_volume: 1}\nextra_params: {ai_volume: 2}", "under params too"),
         ("params: {save_conversation: true}", "does nothing without conversation_id"),
         ("params: {auto_correct: true}", "needs enable_text_normalization: off"),
+        (f"{ENGLISH}\nmultilingual: {{languages: {{language: en, voice: v}}}}", "is ignored"),
         ("before_ai: [hangup]", "before the agent can answer"),
         (f"{ENGLISH}\nskills: {{math: {{fillers: {{en: [Hm.]}}}}}}", "list them under en-US"),
         ("greeting: ${global_data.shpo}\nglobal_data: {shop: A}", 'did you mean "shop"?'),

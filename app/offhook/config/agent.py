@@ -11,6 +11,7 @@ from offhook.config.skill_sets import OnDemand, SkillSetEntry
 from offhook.protocol.model import Model, OneOrMore, Timezone
 from offhook.protocol.params import Params
 from offhook.protocol.prompt import Prompt
+from offhook.protocol.script import EarlyVerb
 from offhook.protocol.swml import (
     Answer,
     BuiltInFunction,
@@ -19,6 +20,7 @@ from offhook.protocol.swml import (
     Hint,
     Include,
     Language,
+    Multilingual,
     NativeFunction,
     PlatformMcpServer,
     Pronunciation,
@@ -94,6 +96,9 @@ class AgentConfig(Options):
     )
     contexts: dict[str, Context] = Field({}, description="Named flows of steps.")
     languages: OneOrMore[Language] = []
+    multilingual: Multilingual | None = Field(
+        None, description="Follow the caller into their language, in place of `languages`."
+    )
     hints: OneOrMore[Hint] = Field([], description="Words that speech recognition should expect.")
     pronounce: OneOrMore[Pronunciation] = []
     params: Params | None = Field(None, description="The platform's `ai.params`.")
@@ -106,10 +111,15 @@ class AgentConfig(Options):
     fillers: dict[BuiltInFunction, Fillers] = Field(
         {}, description="Phrases for the platform's own functions."
     )
+    wait_file: str | None = Field(None, description="The URL of audio to play while a tool runs.")
+    wait_file_loops: int | None = Field(None, description="How many times to play it.")
     native_functions: OneOrMore[NativeFunction] = []
     includes: OneOrMore[Include] = Field([], description="Functions that other servers provide.")
     mcp_servers: OneOrMore[PlatformMcpServer] = Field(
         [], description="MCP servers that the platform itself calls."
+    )
+    before_answer: OneOrMore[EarlyVerb] = Field(
+        [], description="SWML verbs to run while the phone is still ringing."
     )
     before_ai: OneOrMore[Verb] = Field([], description="SWML verbs to run before the AI.")
     after_ai: OneOrMore[Verb] = Field([], description="SWML verbs to run after the AI.")

@@ -109,7 +109,8 @@ def _describe(error: ErrorDetails, node: Node, owner: str) -> str:
         return f'unknown option "{name}"{parent and f" for {parent}"}{hint}'
     where = ".".join(filter(None, [owner, *path]))
     if error["type"] == "missing":
-        return f'{where or "the file"} needs "{name}"'
+        # A key with nothing after it is in the file, and so on the path.
+        return f'{(parent if path[-1:] == [name] else where) or "the file"} needs "{name}"'
     words = _PLAIN_WORDS.get(error["type"]) or re.sub("^(Value error,|Input) ", "", error["msg"])
     if error["type"] == "literal_error" and isinstance(given, str):
         words += did_you_mean(given, re.findall(r"'(.*?)'", error["msg"]))

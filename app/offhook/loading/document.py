@@ -25,10 +25,14 @@ class Document:
     ) -> None:
         self.masked: list[str] = []
         """The parts in which a secret had to be masked."""
+        self._wait_file = config.model_dump(
+            include={"wait_file", "wait_file_loops"}, exclude_none=True
+        )
         self._functions = {name: self._function(tool) for name, tool in added.tools.items()}
         hook_functions = [self._hook(name, tool) for name, tool in hooks.items()]
         ai = self._ai(config, added, [*self._functions.values(), *hook_functions])
         verbs = [
+            *config.before_answer,
             {"answer": config.answer.wire() if config.answer else {}},
             *([{"record_call": config.record.wire()}] if config.record else []),
             *config.before_ai,
@@ -81,6 +85,7 @@ class Document:
                 for name, value in config.ai_params.items()
             },
             languages=[language.wire() for language in config.languages],
+            multilingual=config.multilingual.wire() if config.multilingual else None,
             SWAIG=_filled(
                 defaults={"web_hook_url": f"{_GAP}/swaig"},
                 functions=functions,
@@ -102,6 +107,7 @@ class Document:
             **self._without_secrets(described, "skills"),
             **({} if tool.active else {"active": False}),
             "meta_data_token": META_DATA_TOKEN,
+            **self._wait_file,
             **tool.platform,
         }
 
@@ -119,11 +125,13 @@ class Document:
 
 
 def _context(context: swml.Context, awaited: Container[str]) -> dict[str, Any]:
-    steps = [step.wire() for step in context.steps]
-    for step in steps:
-        if "functions" in step:
-            step["functions"] = [name for name in step["functions"] if name not in awaited]
-    return context.wire() | {"steps": steps}
+    """Leave out the tools that a skill has yet to provide."""
+    wired = context.wire()
+    for step in wired["steps"]:
+        for part in (step, *step.get("gather_info", {}).get("questions", ())):
+            if "functions" in part:
+                part["functions"] = [name for name in part["functions"] if name not in awaited]
+    return wired
 
 
 def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:

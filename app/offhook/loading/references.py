@@ -78,7 +78,7 @@ def _names_in(name: str, context: Context) -> Iterator[tuple[Location, str, str,
 def _check_labels(blueprint: Blueprint) -> None:
     verbs = [
         ((part, index), verb)
-        for part in ("before_ai", "after_ai")
+        for part in ("before_answer", "before_ai", "after_ai")
         for index, verb in enumerate(getattr(blueprint.config, part))
     ]
     labels = [str(verb["label"]) for _, verb in verbs if "label" in verb]

@@ -20,7 +20,7 @@ def check_settings(blueprint: Blueprint, parts: Contributions) -> None:
     config = blueprint.config
     for at, message in (
         *_overridden(config),
-        *_incomplete(config.ai_params),
+        *_incomplete(config),
         *_silent_fillers(config, parts),
         *_misspelt_data(config, parts),
         *_clashing_includes(config, parts),
@@ -32,6 +32,8 @@ def _overridden(config: AgentConfig) -> Iterator[Finding]:
     chosen = config.params.wire() if config.params else {}
     if config.greeting and "static_greeting" in chosen | config.extra_params:
         yield ["greeting"], "greeting is never spoken, because static_greeting is set too"
+    if config.multilingual and config.languages:
+        yield ["languages"], "languages is ignored, because multilingual is set too"
     for name in chosen.keys() & config.extra_params.keys():
         yield ["extra_params", name], f"{name} is under params too, and that one is used"
     for index, verb in enumerate(config.before_ai):
@@ -39,7 +41,10 @@ def _overridden(config: AgentConfig) -> Iterator[Finding]:
             yield ["before_ai", index], "hangup ends the call before the agent can answer it"
 
 
-def _incomplete(params: Mapping[str, Any]) -> Iterator[Finding]:
+def _incomplete(config: AgentConfig) -> Iterator[Finding]:
+    params = config.ai_params
+    if config.wait_file_loops and not config.wait_file:
+        yield ["wait_file_loops"], "wait_file_loops does nothing without wait_file"
     for name, needed in _NEEDS.items():
         if params.get(name) and not params.get(needed):
             yield ["params", name], f"{name} does nothing without {needed}"
@@ -51,7 +56,7 @@ def _incomplete(params: Mapping[str, Any]) -> Iterator[Finding]:
 def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
     """The platform looks fillers up by the language's code exactly as it is written."""
     codes = [code for language in config.languages for code in listed(language.codes)]
-    if not codes or "multi" in codes:
+    if config.multilingual or not codes or "multi" in codes:
         return
     owners: list[tuple[Location, str, Any]] = [
         *((["fillers", name], name, fillers) for name, fillers in config.fillers.items()),

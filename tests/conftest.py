@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from offhook.telemetry import redaction
+from offhook.telemetry import secrets
 from tests.fakes.http import FakeHttp
 from tests.support import postgres
 from tests.support.programs import need
@@ -22,7 +22,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _secrets_end_with_their_test(monkeypatch):
-    monkeypatch.setattr(redaction, "_spellings", redaction._spellings)
+    own = {skill: dict(known) for skill, known in secrets._process._by_skill.items()}
+    monkeypatch.setattr(secrets._process, "_by_skill", own)
+    secrets._forget_spellings()
 
 
 @pytest.fixture

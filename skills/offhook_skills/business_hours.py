@@ -31,7 +31,7 @@ class BusinessHours(Skill, KeepsHours):
 
     async def setup(self) -> None:
         zone = self.config.timezone or self.agent.timezone
-        self.schedule = Schedule(self.config.hours, self.config.holidays, zone)
+        self.opening_hours = Schedule(self.config.hours, self.config.holidays, zone)
 
     def prompt_sections(self) -> Iterable[PromptSection]:
         body = (
@@ -49,7 +49,7 @@ class BusinessHours(Skill, KeepsHours):
         Args:
             date: A day as the caller said it, such as tomorrow or May 3. Leave it out for now.
         """
-        schedule = self.schedule
+        schedule = self.opening_hours
         now = self.agent.now().astimezone(schedule.zone)
         today = now.date()
         is_now = not date or date.strip().lower() in ("", "now")

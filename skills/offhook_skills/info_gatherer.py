@@ -14,8 +14,9 @@ from offhook import (
     SwaigFunctionResult,
     Tool,
     ToolError,
+    is_private_name,
 )
-from offhook.skill.fields import FieldSpec, Reader, is_blank, no_repeats
+from offhook.skill.fields import FieldSpec, Reader, no_repeats
 
 
 class InfoGatherer(Skill):
@@ -46,7 +47,9 @@ class InfoGatherer(Skill):
         self._faults: list[OptionError] = []
         for index, field in enumerate(self.config.fields):
             try:
-                self._readers[field.name] = Reader(field, self.agent.region, self.agent.now)
+                self._readers[field.name] = Reader(
+                    field, self.agent.region, self.agent.now, self.agent.language
+                )
             except ValueError as error:
                 self._faults.append(OptionError(f"{field.name}: {error}", "fields", index))
 
@@ -79,13 +82,12 @@ class InfoGatherer(Skill):
                 " Pass only those; the others are kept.",
                 parameters=Parameters.typed(arguments),
                 handler=self._save,
-                uses_state=True,
+                sensitive=[name for name in self._sensitive if name in arguments],
             ),
             Tool(
                 name="get_gathered_info",
                 description="Get the details saved so far, and what is still needed.",
                 handler=self._recall,
-                uses_state=True,
             ),
         ]
 
@@ -114,16 +116,18 @@ class InfoGatherer(Skill):
     async def _save(self, arguments: dict[str, Any], call: Call) -> SwaigFunctionResult:
         values, refusals = {}, []
         for name, given in arguments.items():
-            if is_blank(given):
+            if self._readers[name].is_missing(given):
                 continue
             try:
                 values[name] = self._readers[name].read(given)
             except ValueError as error:
                 refusals.append(f"Not saved: {name} {error}.")
+        for name in values.keys() & self._sensitive:
+            call.keep_private(values[name], self._readers[name].say(values[name]), name=name)
         key = self.config.state_key
         details = {**call.state.get(key, {}), **values}
         for name in arguments.keys() & details.keys() - values.keys():
-            if not is_blank(arguments[name]):
+            if not self._readers[name].is_missing(arguments[name]):
                 refusals.append(
                     f"The earlier {self._listed({name: details[name]})} is still saved."
                 )
@@ -142,6 +146,10 @@ class InfoGatherer(Skill):
         ours = {name: details[name] for name in self._readers if name in details}
         so_far = f"Saved so far: {self._listed(ours)}." if ours else "Nothing has been saved yet."
         return f"{so_far} {self._still_needed(ours) or 'Nothing more is required.'}"
+
+    @property
+    def _sensitive(self) -> set[str]:
+        return {f.name for f in self.config.fields if f.sensitive or is_private_name(f.name)}
 
     def _listed(self, values: Mapping[str, Any]) -> str:
         return "; ".join(f"{name}: {self._readers[name].say(values[name])}" for name in values)

@@ -1,5 +1,8 @@
+"""This skill texts the caller one of the operator's prepared messages."""
+
 import asyncio
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -28,10 +31,11 @@ from offhook.skill.templates import (
     lines_of,
     scope_of,
 )
+from offhook_skills._effects import TIMELESS
 
 
 class Message(Options):
-    """A text that the model may send."""
+    """This is a text that the model may send."""
 
     name: str = Field(min_length=1, description="What the model calls it.")
     body: TemplateText = Field(
@@ -86,14 +90,14 @@ class SendSms(Skill):
 
     def tools(self) -> Iterable[Tool]:
         spec = ValueSpec(enum=list(self._messages))
-        reader = Reader(spec, self.agent.region, self.agent.now)
+        reader = Reader(spec, self.agent.region, self.agent.now, self.agent.language)
         yield Tool(
             name="send_sms",
             description="Text one of the prepared messages to the caller's own number.",
             parameters=Parameters.typed({"message": reader.annotation("The message's name")}),
             handler=self._send,
             writes=True,
-            uses_state=True,
+            effect=self._effect,
         )
 
     def prompt_sections(self) -> Iterable[PromptSection]:
@@ -105,6 +109,14 @@ class SendSms(Skill):
         return [PromptSection(title="Text messages", body=body, bullets=bullets)]
 
     async def _send(self, arguments: dict[str, Any], call: Call) -> SwaigFunctionResult:
+        text = self._text(arguments, call, self.agent.now())
+        await call.state.change(f"{self.id}_sent", self._count_one_more, default=0)
+        return text
+
+    def _effect(self, arguments: dict[str, Any], call: Call) -> object:
+        return self._text(arguments, call, TIMELESS).actions
+
+    def _text(self, arguments: dict[str, Any], call: Call, now: datetime) -> SwaigFunctionResult:
         person, own = lines_of(call)
         if not (to := for_texts(person, self.agent.region, receiving=True)):
             raise ToolError(
@@ -115,14 +127,13 @@ class SendSms(Skill):
             log.warning('this line has no number to text from; set "from"', skill=self.id)
             raise ToolError("No text was sent: this line has no number to send texts from.")
         message, template = self._messages[arguments["message"]]
-        body = self._body(template, call)
-        await call.state.change(f"{self.id}_sent", self._count_one_more, default=0)
+        body = self._body(template, call, now)
         queued = SwaigFunctionResult(f"The text is queued for the number ending in {to[-4:]}.")
         return queued.send_sms(to=to, from_=sender, body=body, media=message.media or None)
 
-    def _body(self, template: Template, call: Call) -> str:
+    def _body(self, template: Template, call: Call, now: datetime) -> str:
         try:
-            body = template.text(scope_of(call, {}, self.agent.now())).strip()
+            body = template.text(scope_of(call, {}, now)).strip()
             if not 0 < len(body) <= LONGEST_SMS:
                 raise TemplateFault(f"it has {len(body):,} characters, not 1 to {LONGEST_SMS:,}")
         except TemplateFault as fault:

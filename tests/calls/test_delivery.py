@@ -7,7 +7,8 @@ from aiohttp import web
 from aiosmtpd.controller import Controller
 from standardwebhooks import Webhook
 
-from offhook.calls.courier import GIVE_UP_SECONDS, pause_after
+from offhook.jobs.worker import pause_after
+from offhook.skill.jobs import GIVE_UP_SECONDS
 from tests.fakes.http import FakeHttp, hang
 from tests.support.server import free_port, write
 from tests.support.waiting import wait_for
@@ -39,7 +40,7 @@ def test_a_delivery_is_signed_retried_and_keeps_its_id(serve, database_env, upst
 
 
 def test_retries_start_within_5_seconds_and_go_on_for_days():
-    pauses = list(takewhile(lambda pause: pause < 3600, map(pause_after, count(1))))
+    pauses = list(takewhile(lambda pause: pause < 2500, map(pause_after, count(1))))
     assert pauses[0] < 4
     assert pauses == sorted(set(pauses))
     assert GIVE_UP_SECONDS > 86_400

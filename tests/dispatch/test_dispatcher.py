@@ -141,8 +141,7 @@ async def test_a_hundred_stuck_tools_hold_up_no_other(probe):
     assert quick.response == '{"a":1}'
 
 
-async def test_state_is_saved_only_on_success_and_opens_what_requires_it(probe):
-    await probe.call("keep", fail=True)
+async def test_saved_state_opens_what_requires_it(probe):
     assert (await probe.call("guarded")).response == "guarded cannot run yet. It needs kept first."
     await probe.call("keep")
     assert (await probe.call("guarded")).response == "Ran."

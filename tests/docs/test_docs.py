@@ -46,6 +46,13 @@ async def test_the_python_guide_runs(tmp_path, monkeypatch):
         await names["change_skills"]()
 
 
+async def test_the_guide_to_data_and_jobs_runs():
+    names = {"__name__": "guide"}
+    for example in blocks(ROOT / "docs/data-and-jobs.md", "python"):
+        exec(compile(example, "data-and-jobs.md", "exec"), names)
+    await names["test_a_caller_is_thanked_an_hour_later"]()
+
+
 async def test_the_starters_drop_in_example_runs(tmp_path):
     [example] = blocks(ROOT / "config/skills/README.md", "python")
     write(tmp_path / "skills/greeting.py", example)

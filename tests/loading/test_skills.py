@@ -13,7 +13,6 @@ from offhook import (
     SwaigFunctionResult,
     tool,
 )
-from offhook.loading.host import AgentHost, SharedResources
 from tests.support.server import write
 
 GREETING = '''\
@@ -162,15 +161,12 @@ async def test_a_failed_load_undoes_the_skills_that_had_started(registry):
 
 async def test_a_drop_in_that_writes_beside_itself_is_not_reloaded(tmp_path):
     write(tmp_path / "skills/greeting.py", GREETING)
-    host = AgentHost(
-        write(tmp_path / "agent.yaml", "prompt: a\nskills: [greeting]"), SharedResources()
-    )
-    await host.load()
-    write(tmp_path / "skills/orders.log", "one")
-    assert not host.changed_files()
-    write(tmp_path / "skills/_shared/words.py", "WORD = 1")
-    assert host.changed_files()
-    await host.close()
+    config = write(tmp_path / "agent.yaml", "prompt: a\nskills: [greeting]")
+    async with Harness(config=config) as harness:
+        write(tmp_path / "skills/orders.log", "one")
+        assert not harness.host.changed_files()
+        write(tmp_path / "skills/_shared.py", "")
+        assert harness.host.changed_files()
 
 
 async def test_a_lone_string_is_a_list_of_one():

@@ -9,17 +9,21 @@ from time import time
 import pytest
 
 from offhook import Harness
-from offhook.calls.retention import tidy
+from offhook.calls.retention import close_overdue_calls, erase_old_calls, retention_of
 from offhook.config.environment import Settings
 from offhook.protocol.requests import Parties
-from offhook.store import migrations, outbox
+from offhook.store import deliveries, inbox, jobs, migrations
+from offhook.store.agents import Retention
+from offhook.store.call_lists import Search, list_calls
 from offhook.store.calls import CallUpdate, change_state, note_calls, read_state
 from offhook.store.database import CallKey
-from offhook.store.records import Search, list_calls, read_record
+from offhook.store.records import read_record
 from offhook.store.store import Store
 
 CALL = CallKey("call", "agent")
-TARGET = outbox.Target("webhook", "key", "example.com")
+DELIVERY = jobs.Job(
+    "id", "agent", "call", "", "webhook", "call.completed", "{}", "", "key", "example.com", 15, 0
+)
 DAY = 86_400
 
 
@@ -39,7 +43,7 @@ async def add_calls(database, **ages):
     calls = [
         CallUpdate(CallKey(id, "agent"), time() - age, Parties("+1")) for id, age in ages.items()
     ]
-    await database.write(partial(note_calls, sightings=calls))
+    await database.write(partial(note_calls, updates=calls))
 
 
 async def listed(database, **search):
@@ -113,41 +117,65 @@ async def test_paging_and_search(database):
     assert await listed(database, agent="other") == {}
 
 
-async def test_a_dead_senders_parcel_is_taken_up_and_its_late_word_ignored(database, monkeypatch):
-    def take(sender):
-        skip = database.driver.skip_locked
-        return database.write(lambda sql: outbox.take(sql, sender, ["agent"], [], 10, skip))
+def take(database, lease, later=0):
+    return database.write(lambda sql: jobs.take(sql, lease, time() + later, ["agent"], [], 10))
 
-    await add_calls(database, call=0)
-    await database.write(partial(outbox.enqueue, call=CALL, session_id="s", targets=[TARGET]))
-    taken = await asyncio.gather(take("dead"), take("dead"), take("dead"))
-    [parcel] = [parcel for parcels in taken for parcel in parcels]
-    monkeypatch.setattr(outbox, "time", lambda: time() + 25)
-    assert [(p.id, p.attempts) for p in await take("heir")] == [(parcel.id, 2)]
 
-    await database.write(lambda sql: outbox.finish(sql, parcel.id, "dead", "delivered", 0, ""))
-    await database.write(lambda sql: outbox.finish(sql, parcel.id, "heir", "failed", 0, "No."))
-    assert await database.read(outbox.depth) == {"pending": 0, "failed": 1}
-    assert await database.write(partial(outbox.replay, call=CALL, targets=[TARGET])) == 1
-    assert await database.read(outbox.depth) == {"pending": 1, "failed": 0}
+async def test_a_dead_process_loses_its_job_and_its_late_word_is_ignored(database):
+    await database.write(partial(jobs.add, jobs=[DELIVERY]))
+    taken = await asyncio.gather(*(take(database, "dead") for _ in range(3)))
+    [dead] = [attempt for attempts in taken for attempt in attempts]
+    [heir] = await take(database, "heir", later=25)
+    assert (heir.job.id, heir.number) == (DELIVERY.id, 2)
+
+    await database.write(partial(jobs.finish, attempt=dead))
+    await database.write(partial(jobs.give_up, attempt=heir, error="No."))
+    assert await database.read(deliveries.depth) == {"pending": 0, "failed": 1}
+    assert await database.write(partial(jobs.start_over, id=DELIVERY.id, now=time()))
+    assert await database.read(deliveries.depth) == {"pending": 1, "failed": 0}
+
+
+async def test_a_job_that_is_replaced_while_it_runs_waits_for_that_attempt(database):
+    job = DELIVERY._replace(skill="skill", call_id="")
+    await database.write(partial(jobs.replace, job=job))
+    [first] = await take(database, "first")
+    await database.write(partial(jobs.replace, job=job._replace(payload="[2]")))
+    assert await take(database, "second") == []
+    await database.write(partial(jobs.finish, attempt=first))
+    assert [attempt.job.payload for attempt in await take(database, "second")] == ["[2]"]
+
+
+async def test_a_call_whose_delivery_gave_up_is_kept_until_it_is_dismissed(database):
+    async def is_kept():
+        await erase_old_calls(database, Retention("agent", 3600, retention_days=3))
+        return "call" in await listed(database)
+
+    await add_calls(database, call=4 * DAY)
+    await database.write(partial(jobs.add, jobs=[DELIVERY]))
+    [attempt] = await take(database, "lease")
+    await database.write(partial(jobs.give_up, attempt=attempt, error="No."))
+    assert await is_kept()
+    await database.write(partial(inbox.resolve, id=DELIVERY.id, by="admin"))
+    assert not await is_kept()
 
 
 async def test_a_call_whose_report_never_comes_is_closed_and_delivered(database):
     await add_calls(database, call=DAY, live=3600)
     async with Harness(config={"deliver": [{"webhook": {"url": "http://127.0.0.1/"}}]}) as harness:
-        await tidy(database, harness.agent)
-        await tidy(database, harness.agent)
+        await close_overdue_calls(database, harness.agent)
+        await close_overdue_calls(database, harness.agent)
     assert await listed(database) == {"call": "unreported", "live": "open"}
-    assert len((await database.read(partial(read_record, call=CALL))).deliveries) == 1
+    record = await database.read(partial(read_record, call=CALL))
+    assert [sent.kind for sent in record.deliveries].count("webhook") == 1
 
 
 async def test_records_stay_until_a_retention_period_is_set_and_they_are_delivered(database):
     await add_calls(database, old=400 * DAY, call=400 * DAY, recent=20 * DAY)
-    await database.write(partial(outbox.enqueue, call=CALL, session_id="s", targets=[TARGET]))
+    await database.write(partial(jobs.add, jobs=[DELIVERY]))
     for config, left in (
         ({}, {"old", "call", "recent"}),
         ({"retention_days": 30}, {"call", "recent"}),
     ):
         async with Harness(config=config) as harness:
-            await tidy(database, harness.agent)
+            await erase_old_calls(database, retention_of(harness.agent))
         assert set(await listed(database)) == left

@@ -10,6 +10,9 @@ import msgspec
 
 from offhook.protocol.report import Report, Turn
 from offhook.store.drivers import Postgres, Sqlite, insert_many
+from offhook.store.inbox import UNKNOWN_WRITE, NewItem
+from offhook.store.jobs import Job
+from offhook.store.ledger import Write
 from offhook.store.migrations import migrate
 from tests.support.phone import DIALLED
 
@@ -29,10 +32,9 @@ _COLUMNS = {
     " summary, state",
     "tool_calls": "call_id, agent, at, tool, outcome, milliseconds, detail",
     "reports": "call_id, agent, session_id, conversation_id, received_at, report, original",
-    "deliveries": "id, call_id, agent, session_id, kind, target, label, status, attempts,"
-    " queued_at, due_at, error",
-    "writes": "call_id, agent, fingerprint, id, skill, tool, arguments, receipts_seen,"
-    " started_at, status, alive_until",
+    "ledger": ", ".join([*Write._fields, "started_at", "alive_until"]),
+    "inbox": ", ".join([*NewItem._fields, "created_at"]),
+    "jobs": ", ".join([*Job._fields, "first_due_at", "served_by", "status", "attempts", "error"]),
 }
 
 
@@ -88,8 +90,11 @@ def _add_call(rows, chance, call, at, tools, place):
         detail = _json({"arguments": {"slot": slot}, "response": f"{slot} is free."})
         rows["tool_calls"].append((*call, at + 15 + 20 * step, tool, outcome, took, detail))
     if place == 4:
-        write = "0" * 32, call[0], "clinic", tools[0], _json({"slot": slot}), ""
-        rows["writes"].append((*call, *write, at + 55, "unknown", at + 70))
+        given = _json({"slot": slot})
+        write = Write(call[0], 1, call[0], call[1], "clinic", tools[0], given, *"0000", "unknown")
+        rows["ledger"].append((*write, at + 55, at + 70))
+        title = f"It is not known whether {tools[0]} went through."
+        rows["inbox"].append((*NewItem(call[0], call[1], call[0], UNKNOWN_WRITE, title), at + 70))
     if place == 9:
         rows["calls"].append((*call, at, None, caller, name, DIALLED, "unreported", "", state))
         return
@@ -108,9 +113,22 @@ def _add_call(rows, chance, call, at, tools, place):
     report = _json(Report("session", "", summary=summary, ended_at=ended, transcript=turns))
     original = zlib.compress(report.encode(), 1)
     rows["reports"].append((*call, "session", "", ended, report, original))
-    status, tries, error = ("failed", 83, "HTTP 503") if place == 7 else ("delivered", 1, "")
-    parcel = f"msg_{call[0]}", *call, "session", "webhook", "crm", "crm.example.com"
-    rows["deliveries"].append((*parcel, status, tries, ended, ended, error))
+    status, tries, error = ("failed", 83, "HTTP 503") if place == 7 else ("done", 1, "")
+    event = "call.completed", _json({"ai_session_id": "session"})
+    job = Job(
+        f"msg_{call[0]}",
+        call[1],
+        call[0],
+        "",
+        "webhook",
+        *event,
+        "",
+        "crm",
+        "crm.example.com",
+        15,
+        ended,
+    )
+    rows["jobs"].append((*job, ended, call[1], status, tries, error))
 
 
 def _json(value):

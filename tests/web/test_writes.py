@@ -59,7 +59,8 @@ def test_the_rules_for_a_repeated_write(replica, tmp_path):
             phone.call("book", slot="a")
             phone.call("cancel", slot=slot)
             phone.call("book", slot="a")
-            phone.call("book", slot="a")
+            phone.call("book", slot="a", again=True)
+            phone.call("book", slot="a", again=True)
 
         return scene
 

@@ -9,8 +9,10 @@ from functools import partial
 
 import msgspec
 
+from offhook.store.call_lists import Search, list_calls
 from offhook.store.database import CallKey, Database
-from offhook.store.records import Record, Search, list_calls, read_records
+from offhook.store.record_types import Record
+from offhook.store.records import read_records
 
 CSV_COLUMNS = (
     *("call_id", "agent", "started_at", "ended_at", "caller", "caller_name", "dialled"),

@@ -1,5 +1,6 @@
-"""Keeps the end-of-call report, and recalls it when the conversation continues."""
+"""This module keeps the end-of-call report, and recalls it when the conversation continues."""
 
+import hashlib
 import re
 import zlib
 from functools import partial
@@ -8,50 +9,103 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from offhook.calls.events import call_completed
 from offhook.config.agent import AgentConfig
-from offhook.dispatch.idempotency import without_receipts
+from offhook.dispatch.receipts import without_receipts
+from offhook.loading.agent import Agent
 from offhook.protocol.expansion import defuse
 from offhook.protocol.report import Report, read_report
 from offhook.protocol.requests import Parties
-from offhook.store import outbox, reports
-from offhook.store.calls import CallUpdate, note_calls, read_parties
-from offhook.store.database import Database
+from offhook.store import inbox, jobs, ledger, reports
+from offhook.store.calls import CallUpdate, note_calls, read_parties, read_state_and_private
+from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
+from offhook.store.store import Store
+from offhook.telemetry.card_numbers import find_numbers
+from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub_json
 
 SETTLING_SECONDS = 5 * FLUSH_SECONDS
 """A delivery waits this long, for every replica to have recorded the call's last tools."""
 
+_LEAD_IN = re.compile(r"^(?:(?:and|then|next|okay|ok|um|uh|it's|is)\b[ ,.]*)+", re.IGNORECASE)
 _EXPANSION = re.compile(r"[$%]\{(.*?)\}")
 
 
-def targets(config: AgentConfig) -> list[outbox.Target]:
-    return [outbox.Target(one.kind, key, one.label) for key, one in config.destinations.items()]
-
-
 async def keep_report(
-    database: Database,
-    config: AgentConfig,
-    seen: CallUpdate,
-    body: dict[str, Any],
-    any_conversation: bool,
+    store: Store, agent: Agent, seen: CallUpdate, body: dict[str, Any], any_conversation: bool
 ) -> None:
-    """Return only once the report and its deliveries are committed together."""
+    """Return only once the report and the jobs that pass it on are committed together."""
+    database, call = store.database, seen.call
     report = read_report(body)
-    if not (any_conversation or await _owns(database, config, seen, report.conversation_id)):
+    if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):
         report = replace(report, conversation_id="")
-    encoded = scrub_json(replace(report, global_data=without_receipts(report.global_data)))
-    report = msgspec.json.decode(encoded, type=Report)
-    original = zlib.compress(scrub_json(body).encode(), 1)
-    parties = seen.parties if seen.parties.dialled else report.parties
+    _, private = await database.read(partial(read_state_and_private, call=call))
+    report, original = _masked(report, body, private)
+    # Only its content tells a second report that names no session from a resend of the first.
+    if not report.session_id:
+        first = await database.read(partial(reports.unnamed_report, call=call))
+        if first not in (None, original):
+            report = replace(report, session_id=hashlib.sha256(original).hexdigest()[:32])
+    encoded, compressed = msgspec.json.encode(report).decode(), zlib.compress(original, 1)
+    update = CallUpdate(
+        call, seen.at, seen.parties if seen.parties.dialled else report.parties, report.caller_name
+    )
+    event = call_completed(call, report.session_id)
+    new_jobs = agent.subscriptions.jobs_for(event, agent.clock() + SETTLING_SECONDS)
 
     def keep(sql: Connection) -> None:
-        note_calls(sql, [CallUpdate(seen.call, seen.at, parties, report.caller_name)])
-        if reports.add_report(sql, seen.call, report, encoded, original):
-            outbox.enqueue(sql, seen.call, report.session_id, targets(config), SETTLING_SECONDS)
+        note_calls(sql, [update])
+        if reports.add_report(sql, call, report, encoded, compressed):
+            jobs.add(sql, new_jobs)
+            _flag_problems(sql, call, report)
 
-    await database.write(keep, seen.call)
+    await database.write(keep, call)
+    if new_jobs:
+        store.jobs_added.set()
+
+
+def _masked(report: Report, body: dict[str, Any], private: PrivateValues) -> tuple[Report, bytes]:
+    """Return the report, and the body that it came in, without anything that must not be kept."""
+    private.add(values=_numbers_said(report))
+    private.add_credentials(report.global_data)
+    report = replace(report, global_data=without_receipts(report.global_data))
+    if private:
+        body = private.mask(body)
+        # A short PIN may also be a piece of an id, and a field's name one of the report's own.
+        report = replace(
+            report,
+            summary=private.mask(report.summary),
+            summary_data=private.mask(report.summary_data),
+            conversation_summary=private.mask(report.conversation_summary),
+            global_data=private.mask(report.global_data),
+            transcript=[replace(turn, text=private.mask(turn.text)) for turn in report.transcript],
+            platform_calls=[
+                replace(done, arguments=private.mask(done.arguments))
+                for done in report.platform_calls
+            ],
+        )
+    return msgspec.json.decode(scrub_json(report), type=Report), scrub_json(body).encode()
+
+
+def _numbers_said(report: Report) -> list[str]:
+    """Find card and social security numbers, also those that took the caller several turns."""
+    turns = [(turn.speaker, turn.text.replace("\n", " ")) for turn in report.transcript]
+    # Between two parts of a number, the agent may say "go on" and the caller "then".
+    callers = "\n".join(_LEAD_IN.sub("", text) for speaker, text in turns if speaker == "caller")
+    rest = [report.summary, report.conversation_summary, str(report.global_data)]
+    rest += (done.arguments for done in report.platform_calls)
+    everything = " | ".join([*(text for _, text in turns), *rest])
+    return find_numbers(callers) + find_numbers(everything)
+
+
+def _flag_problems(sql: Connection, call: CallKey, report: Report) -> None:
+    for problem in report.problems:
+        id = inbox.item_id(call.agent, "", f"{call.call_id} {problem}")
+        inbox.add(sql, inbox.NewItem(id, call.agent, call.call_id, inbox.PLATFORM_PROBLEM, problem))
+    if report.ended_at:
+        ledger.flag_failures_after(sql, call, report.ended_at)
 
 
 async def earlier_summary(

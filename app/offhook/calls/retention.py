@@ -1,48 +1,59 @@
-"""Closes calls whose report never came, and deletes those past their retention."""
+"""This module closes calls whose report never came, and erases what is past its retention."""
 
-import asyncio
-from contextlib import suppress
 from functools import partial
 from time import time
 
-from offhook.calls.reports import targets
+from offhook.calls.events import call_completed
 from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
-from offhook.store import erasure, outbox
+from offhook.store import agents, erasure, jobs
+from offhook.store.agents import Retention
 from offhook.store.calls import close_unreported
-from offhook.store.database import Database, StoreUnavailable
+from offhook.store.database import Database
 from offhook.store.drivers import Connection
 
-UPKEEP_SECONDS = 60
+RETENTION_SECONDS = 60
 REPORT_GRACE = 600
-"""How long after the longest possible call its report is still waited for."""
+"""A report is still waited for this many seconds after the longest possible call."""
 
 _DAY = 86_400
 
 
-async def keep_up(database: Database, reloader: Reloader) -> None:
-    while True:
-        for agent in reloader.agents():
-            with suppress(StoreUnavailable):
-                await tidy(database, agent)
-        await asyncio.sleep(UPKEEP_SECONDS)
+def retention_of(agent: Agent) -> Retention:
+    return Retention(agent.id, agent.config.longest_call, agent.config.retention_days)
 
 
-async def tidy(database: Database, agent: Agent) -> None:
-    config = agent.config
-    over = time() - config.longest_call - REPORT_GRACE
+async def apply_retention(database: Database, reloader: Reloader) -> None:
+    """Look after every agent's calls. One that no server runs keeps its last `retention_days`."""
+    running = reloader.agents()
+    for agent in running:
+        await close_overdue_calls(database, agent)
+    gone = await database.read(partial(agents.unseen_since, moment=time() - REPORT_GRACE))
+    for retention in {one.agent: one for one in (*gone, *map(retention_of, running))}.values():
+        await erase_old_calls(database, retention)
+    await database.write(partial(erasure.erase_expired_data, now=time()))
+
+
+async def close_overdue_calls(database: Database, agent: Agent) -> None:
+    over = time() - agent.config.longest_call - REPORT_GRACE
 
     def close_a_batch(sql: Connection) -> bool:
-        closed = close_unreported(sql, agent.id, over, database.driver.skip_locked)
+        closed = close_unreported(sql, agent.id, over)
         for call in closed:
-            outbox.enqueue(sql, call, "", targets(config))
+            event = call_completed(call, "", is_reported=False)
+            jobs.add(sql, agent.subscriptions.jobs_for(event, time()))
         return bool(closed)
 
     while await database.write(close_a_batch):
         pass
     if agent.has_open_tools:
         await database.write(partial(erasure.erase_unrecorded_writes, agent=agent.id, before=over))
-    if config.retention_days:
-        before = min(time() - config.retention_days * _DAY, over)
-        while await database.write(partial(erasure.erase_older, agent=agent.id, before=before)):
+
+
+async def erase_old_calls(database: Database, retention: Retention) -> None:
+    if retention.retention_days:
+        age = max(retention.retention_days * _DAY, retention.longest_call + REPORT_GRACE)
+        agent, before = retention.agent, time() - age
+        while await database.write(partial(erasure.erase_older, agent=agent, before=before)):
             pass
+        await database.write(partial(erasure.erase_older_data, agent=agent, before=before))

@@ -1,4 +1,4 @@
-"""A call's record in plain words, for mail and the terminal."""
+"""This module puts a call's record into plain words, for mail and the terminal."""
 
 import textwrap
 from datetime import tzinfo
@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from offhook.store.records import Listing, Record, ToolCall
+from offhook.skill.events import Event
+from offhook.store.record_types import Listing, Record, RecordedToolCall
 
 
 def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -> str:
@@ -23,9 +24,11 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
     }
     summaries = [session.summary for session in record.sessions if session.summary]
     sections = {
-        "NEEDS CHECKING: it is not known whether these went through": [
+        "NEEDS CHECKING": record.problems,
+        "It is not known whether these went through": [
             _tool_line(write) for write in record.unknown_writes
         ],
+        "Results": _flat(record.results),
         "Summary": summaries or ["SignalWire has sent no summary of this call."],
         "Collected": _flat(record.state),
         "Tools": [f"{_tool_line(done)}: {done.outcome}" for done in record.tool_calls],
@@ -40,13 +43,18 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
     return printable("\n\n".join(blocks)) + "\n"
 
 
+def describe_event(event: Event) -> str:
+    return printable("\n".join(line.replace("\n", "\n  ") for line in _flat(event.data))) + "\n"
+
+
 def list_line(call: Listing) -> str:
     flags = (
         "[needs checking] " * call.needs_checking + "[delivery failing] " * call.delivery_failing
     )
     summary = textwrap.shorten(call.summary, 70, placeholder="...")
+    person = call.dialled if call.direction == "outbound" else call.caller
     started = f"{call.started_at.astimezone():%Y-%m-%d %H:%M}"
-    line = f"{started}  {call.call_id}  {call.agent}  {call.caller or '-':12}  {call.status:10}"
+    line = f"{started}  {call.call_id}  {call.agent}  {person or '-':12}  {call.status:10}"
     return " ".join(printable(f"{line}  {flags}{summary}").rstrip().split("\n"))
 
 
@@ -55,7 +63,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
-def _tool_line(done: ToolCall) -> str:
+def _tool_line(done: RecordedToolCall) -> str:
     return f"{done.tool} {_json(done.arguments or {})}"
 
 

@@ -39,7 +39,8 @@ async def _call(path: Path, name: str, pairs: list[str], caller: str) -> bool:
         outcome = await conversation.run(name, arguments, any_tool=True)
         while outcome.status == "in_progress":
             outcome = await conversation.run(name, arguments, any_tool=True)
-    typer.echo(display_json(outcome.reply))
+        await harness.run_jobs()
+        typer.echo(display_json(outcome.reply))
     return outcome.ok
 
 

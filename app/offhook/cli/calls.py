@@ -57,7 +57,7 @@ def list_(
 ) -> None:
     """List calls, newest first."""
     from offhook.calls.text import list_line
-    from offhook.store.records import Search, list_calls
+    from offhook.store.call_lists import Search, list_calls
 
     wanted = Search(agent, search, status or "", since.timestamp() if since else None, limit=limit)
     page = _with_database(
@@ -105,7 +105,7 @@ def export(
 ) -> None:
     """Write whole records to standard output, newest first."""
     from offhook.calls.export import csv_header, csv_line, each_record, json_line
-    from offhook.store.records import Search
+    from offhook.store.call_lists import Search
 
     async def work(database: "Database") -> None:
         header, line = (csv_header(), csv_line) if format == Format.csv else (b"", json_line)
@@ -130,10 +130,12 @@ def forget(
     if not (re.fullmatch(r"\+?[0-9]+", digits) or re.search(r"\w@\w", number)):
         fail("Give a number with its country code, such as +12025550143, or a SIP address.")
     party = number if "@" in number else digits
-    count = _with_database(config, partial(forget_party, party=party))
-    if not count:
+    erased = _with_database(config, partial(forget_party, party=party))
+    if not any(erased):
         fail(f"No call is with {number}. A number needs its country code, as in +12025550143.")
-    typer.echo(f"Calls erased: {count}.")
+    typer.echo(f"Calls erased: {erased.calls}.")
+    if erased.other_rows:
+        typer.echo(f"Skills' values, jobs and inbox items erased: {erased.other_rows}.")
 
 
 @app.command()
@@ -142,34 +144,47 @@ def replay(
         str | None, typer.Argument(help="By default, all with a failing delivery.")
     ] = None,
     agent: Agent = "",
+    to: Annotated[
+        str, typer.Option(help="The agent that sends them, if their own was renamed or removed.")
+    ] = "",
     config: ConfigOption = None,
 ) -> None:
     """Send a call again to the destinations that have not taken it."""
     from offhook import Harness
-    from offhook.calls.reports import targets
+    from offhook.calls import delivery
     from offhook.loading.reloader import agent_files
-    from offhook.store import outbox
+    from offhook.store import deliveries
 
     path = find_config(config)
     files = agent_files(path) if path.is_dir() else {path.stem: path}
 
     async def work(database: "Database") -> set[str]:
         calls = (
-            [await _find(database, id, agent)] if id else await database.read(outbox.troubled_calls)
+            [await _find(database, id, agent)]
+            if id
+            else await database.read(deliveries.troubled_calls)
         )
-        agents, queued = {call.agent for call in calls if agent in ("", call.agent)}, 0
+        calls = [call for call in calls if agent in ("", call.agent)]
+        agents, queued = {to or call.agent for call in calls}, 0
         for name in agents & files.keys():
             async with Harness(config=files[name]) as harness:
-                again = partial(outbox.replay, targets=targets(harness.agent.config))
+                again = partial(delivery.replay, agent=harness.agent)
             queued += sum(
-                [await database.write(partial(again, call=c)) for c in calls if c.agent == name]
+                [
+                    await database.write(partial(again, call=c))
+                    for c in calls
+                    if (to or c.agent) == name
+                ]
             )
         typer.echo(f"Deliveries queued for the server to send: {queued}.")
         return agents - files.keys()
 
     if others := _with_database(config, work):
         names = ", ".join(sorted(others))
-        fail(f"Left out, as {path} does not hold them: {names}. Name their YAML with --config.")
+        fail(
+            f"Left out, as {path} does not hold them: {names}. Name their YAML with --config,"
+            " or another agent with --to."
+        )
 
 
 def _with_database(config: "Path | None", work: Callable[["Database"], Awaitable[T]]) -> T:
@@ -184,7 +199,7 @@ def _with_database(config: "Path | None", work: Callable[["Database"], Awaitable
 
 
 async def _find(database: "Database", id: str, agent: str) -> "CallKey":
-    from offhook.store.records import find_calls
+    from offhook.store.call_lists import find_calls
 
     found = await database.read(partial(find_calls, id_or_start=id))
     calls = [call for call in found if agent in ("", call.agent)]

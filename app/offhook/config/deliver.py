@@ -1,4 +1,4 @@
-"""The `deliver:` list: where each finished call goes."""
+"""This module defines the `deliver:` list, which says where calls and events go."""
 
 import hashlib
 import re
@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from offhook.protocol.model import OneOrMore
+from offhook.skill.events import CALL_COMPLETED, EVENT_TYPE
 from offhook.skill.options import FromEnv, Options
 from offhook.telemetry.redaction import keep_secret
 
@@ -24,7 +25,23 @@ def _address(text: str) -> str:
 Address = Annotated[str, AfterValidator(_address)]
 
 
-class Webhook(Options):
+def _event_type(name: str) -> str:
+    if not EVENT_TYPE.fullmatch(name):
+        raise ValueError("should be the type of an event, such as call.completed")
+    return name
+
+
+class Receiver(Options):
+    """These are the options that every kind of destination has."""
+
+    events: OneOrMore[Annotated[str, AfterValidator(_event_type)]] = Field(
+        [CALL_COMPLETED], min_length=1, description="The events that it gets."
+    )
+
+
+class Webhook(Receiver):
+    """This destination gets each event as a JSON POST."""
+
     url: SecretStr = Field(description="Gets each call as a JSON POST.")
     secret: SecretStr | None = Field(
         None, description="Signs each delivery, as Standard Webhooks specifies."
@@ -49,7 +66,9 @@ class Webhook(Options):
         return secret
 
 
-class Email(Options):
+class Email(Receiver):
+    """This destination gets each event as a plain-text mail."""
+
     to: OneOrMore[Address] = Field(min_length=1)
     from_: Annotated[Address | None, FromEnv("SMTP_FROM", required=False)] = Field(
         None, alias="from", description="By default, the first recipient."
@@ -64,6 +83,8 @@ class Email(Options):
 
 
 class Destination(Options):
+    """This is one entry of the list."""
+
     webhook: Webhook | None = None
     email: Email | None = None
 
@@ -86,6 +107,11 @@ class Destination(Options):
         return "webhook" if self.webhook else "email"
 
     @property
+    def events(self) -> list[str]:
+        receiver = self.webhook or self.email
+        return receiver.events if receiver else []
+
+    @property
     def label(self) -> str:
         """For the operator's eyes. A webhook's path may be a secret, so only its host shows."""
         if self.webhook:
@@ -96,4 +122,6 @@ class Destination(Options):
     def key(self) -> str:
         """Identifies this destination in the store without revealing it."""
         address = self.webhook.url.get_secret_value() if self.webhook else self.label
+        if self.events != [CALL_COMPLETED]:  # One address may stand in several entries.
+            address += " " + " ".join(sorted(self.events))
         return hashlib.sha256(address.encode()).hexdigest()[:16]

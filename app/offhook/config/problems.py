@@ -1,8 +1,8 @@
-"""What is wrong with a config, and where."""
+"""This module says what is wrong with a config, and where."""
 
 import traceback
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from offhook.telemetry.redaction import scrub
@@ -10,6 +10,8 @@ from offhook.telemetry.redaction import scrub
 
 @dataclass(frozen=True, order=True)
 class Problem:
+    """This is one error or warning, with its place in a file."""
+
     file: str
     line: int
     """Zero when no one line is at fault."""
@@ -40,7 +42,8 @@ class ConfigError(Exception):
     """The config cannot be used. `problems` holds all that was found, warnings included."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = sorted(set(problems))
+        # A refused edit's secrets are forgotten, so its problems are masked while they are known.
+        self.problems = sorted({replace(one, message=scrub(one.message)) for one in problems})
         super().__init__("\n".join(map(str, self.problems)))
 
 

@@ -1,4 +1,4 @@
-"""`${VARIABLES}` in the YAML, and which of its values are secrets."""
+"""This module fills in the YAML's `${VARIABLES}`, and decides which values are secrets."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +15,14 @@ _SECRET_NAME = re.compile(
     r"|auth|authorization|cookie|credentials?|signature)$|(?:^|[_-])(?:secret|password|api_key)[_-]",
     re.IGNORECASE,
 )
+# These keys name something, and open nothing.
+_PLAIN_KEY = re.compile(
+    r"(?:^|[_-])(?:project|issue|space|board|team|queue|table|row|record|field|sort|primary|foreign"
+    r"|partition|routing|cache|object|lookup|idempotency|public|publishable)[_-]key$",
+    re.IGNORECASE,
+)
+_LOGIN_HEADER = re.compile("login|session|auth(?!or\\b)|token|secret", re.IGNORECASE)
+_RANDOM_TEXT = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=.~-]{16,}")
 _URL_SECRET = re.compile(
     r"(?:://|\bsips?:)[^\s/:@]*:([^\s/@]+)@|[?&](?:api_?key|key|(?:access_)?token|secret)=([^\s&#]+)"
 )
@@ -24,7 +32,15 @@ _SENT_WITH_REQUESTS = {"headers", "env", "query", "auth"}
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+    """Say whether a variable, header or option of this name holds a credential."""
+    return _SECRET_NAME.search(name) is not None and not _PLAIN_KEY.search(name)
+
+
+def _is_credential(variable: str, value: str) -> bool:
+    """`DESK_KEY=SUPPORT` is only a word, but `DESK_PASSWORD=support` is a weak password."""
+    is_word = value.isalpha() and len(value) < 10
+    is_vague = re.search("(?<!API_)(?<!ACCESS_)(?<!SECRET_)(?<![A-Z])(?:KEY|AUTH)$", variable)
+    return is_secret_name(variable) and not (is_word and is_vague)
 
 
 def keep_url_secrets(text: str) -> None:
@@ -55,19 +71,29 @@ def fill_in(
     elif isinstance(node.value, str):
         holds_secret = is_secret_name(key) and (parent in _SENT_WITH_REQUESTS or key != "key")
         if _VARIABLE.search(node.value):
-            yield from _fill_text(node, env, holds_secret or parent == "headers")
+            is_header = parent == "headers"
+            is_login = is_header and _LOGIN_HEADER.search(key) is not None
+            yield from _fill_text(node, env, holds_secret or is_login, is_header)
         if holds_secret and parent in _SENT_WITH_REQUESTS and "{{" not in node.value:
             keep_secret(node.value, node.value.rpartition(" ")[2])  # "Bearer abc", and "abc".
         keep_url_secrets(node.value)
 
 
-def _fill_text(node: Node, env: Mapping[str, str], secret: bool) -> Iterator[tuple[Node, str]]:
+def _fill_text(
+    node: Node, env: Mapping[str, str], is_secret: bool, is_header: bool
+) -> Iterator[tuple[Node, str]]:
     pieces = _VARIABLE.split(node.value)
     parts = [pieces[0]]
     for name, default, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         if name not in env and default is None:
             yield node, name
-        if secret or is_secret_name(name):
-            keep_secret(env.get(name))
+        value = env.get(name, "")
+        # A service may take its key in a header of any name, such as `X-Clinic`.
+        if (
+            is_secret
+            or _is_credential(name, value)
+            or (is_header and _RANDOM_TEXT.fullmatch(value))
+        ):
+            keep_secret(value)
         parts += env.get(name) or default or "", after
     node.value = Filled.join_parts(parts)

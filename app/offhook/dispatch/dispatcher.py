@@ -1,7 +1,6 @@
-"""The one way that a tool runs, whoever asks: find it, check it, run it, record it."""
+"""This module is the one way that a tool runs, whoever asks. Read `Dispatcher.dispatch` first."""
 
 import asyncio
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,154 +10,80 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from offhook.deadlines import DEFAULT_TIMEOUT
-from offhook.dispatch.handler import APOLOGY, NO_STORE, TOO_SLOW, attempt
-from offhook.dispatch.idempotency import Claim, is_receipt
-from offhook.dispatch.late_results import LateResults
-from offhook.dispatch.replies import saying
+from offhook.dispatch.briefings import read_briefings
+from offhook.dispatch.recorder import Recorder
+from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, saying
 from offhook.dispatch.request import NOTHING, ToolRequest
-from offhook.dispatch.writes import Once, Write
+from offhook.dispatch.state_draft import StateDraft
+from offhook.dispatch.tool_run import ToolRun
+from offhook.dispatch.writes import WriteRunner
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
 from offhook.protocol.requests import BadArguments, read_arguments
-from offhook.protocol.swml import HOOKS
+from offhook.protocol.swml import HOOKS, Context
+from offhook.signalwire.client import SignalWireClient
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome
 from offhook.skill.skill import Skill
-from offhook.skill.state import Draft, State
-from offhook.skill.tool import Tool
-from offhook.store.calls import CallUpdate, read_parties
+from offhook.skill.state import State
+from offhook.skill.tool import AGAIN, Tool
+from offhook.store import jobs
+from offhook.store.calls import read_parties
 from offhook.store.database import CallKey, StoreUnavailable
+from offhook.store.drivers import Connection
 from offhook.store.store import Store
-from offhook.store.writes import UNRECORDED
 from offhook.telemetry import metrics
 from offhook.telemetry.log import log
-from offhook.telemetry.redaction import scrub_json
+from offhook.telemetry.private_values import private_in_force
+from offhook.telemetry.secrets import secrets_in_force
 
-LONGEST_WRITE = 300.0
-"""Seconds after which a write that is still running is stopped, with an unknown outcome."""
-
-_LONGEST_ENTRY = 64 * 1024
 _LOOKUP_SECONDS = 0.25
 _HOOK_NAMES = frozenset(HOOKS.values())
 
 
 class Dispatcher:
+    """This finds a tool, checks its arguments, runs it, and records what happened."""
+
     def __init__(
-        self,
-        store: Store,
-        late: LateResults | None = None,
-        *,
-        counted: bool = True,
-        recorded: bool = True,
+        self, store: Store, signalwire: SignalWireClient | None = None, *, is_live: bool = True
     ) -> None:
-        """A rehearsal is neither `counted` in metrics nor `recorded` as a call's tool calls."""
-        self._recorded = recorded
-        self._counted = counted
+        """Late results go through `signalwire`. Only live tool calls are counted and recorded."""
+        self._store = store
         self._database = store.database
-        self._journal = store.journal
-        self._once = Once(store.database)
-        self._late = late
+        self._is_live = is_live
+        self._recorder = Recorder(store.journal if is_live else None)
+        self._writes = WriteRunner(store, self._recorder, signalwire)
         self._turns: WeakValueDictionary[CallKey, asyncio.Lock] = WeakValueDictionary()
 
     async def dispatch(self, agent: Agent, request: ToolRequest) -> Outcome:
-        """Every failure comes back as an outcome that the model can act on."""
+        """Run a tool. Every failure comes back as an outcome that the model can act on."""
         began, at = monotonic(), time()
-        tool = agent.tool(request.tool)
-        with agent.usage:
-            try:
-                outcome = await self._run(agent, tool, request)
-            except BadArguments as error:
-                outcome = saying("invalid", f"{request.tool} was not run: {error}. Fix and retry.")
-            except StoreUnavailable as error:
-                log.error("state not saved", tool=request.tool, cause=str(error))
-                outcome = saying("refused", NO_STORE)
-            except Exception:
-                log.exception("tool crashed", agent=agent.id, tool=request.tool)
-                outcome = saying("error", APOLOGY)
-        seconds = monotonic() - began
-        if self._counted:
+        tool, draft = agent.tool(request.tool), StateDraft(self._database, request.key(agent.id))
+        outer_secrets = secrets_in_force.set(agent.secrets)
+        outer_private = private_in_force.set(draft.private)
+        try:
+            outcome, is_recorded = await self._answer(agent, tool, request, draft)
+            seconds = monotonic() - began
+            if not is_recorded:
+                self._recorder.record(draft.call, request, outcome, at, seconds)
+        finally:
+            secrets_in_force.reset(outer_secrets)
+            private_in_force.reset(outer_private)
+        if self._is_live:
             metrics.count_tool_call(agent.id, tool.name if tool else "", outcome.status, seconds)
-        self._record(agent, request, outcome, at, seconds)
         return outcome
 
     async def close(self, patience: float = 20) -> None:
-        await self._once.close(patience)
+        await self._writes.close(patience)
 
-    async def _run(self, agent: Agent, tool: Tool | None, request: ToolRequest) -> Outcome:
-        if tool is None and request.tool in _HOOK_NAMES:
-            return saying("ok", "")
-        if tool is None or tool.handler is None:
-            return saying("unavailable", f"The tool {request.tool} is no longer available.")
-        if request.active is not None and request.tool not in request.active:
-            return saying("unavailable", f"The tool {request.tool} is not active at this point.")
-        if missing := agent.missing_env.get(tool.skill):
-            needs = " and ".join(missing)
-            return saying("unconfigured", f"{tool.name} is not configured: it needs {needs}.")
-        arguments = tool.parameters.validate(read_arguments(request.arguments))
-        key = request.key(agent.id)
-        if key and not request.parties_known and tool.takes_call:
-            await self._look_up_parties(key, request)
-        if tool.writes:
-            return await self._once.answer(self._write(agent, tool, arguments, request, key))
-        ends = monotonic() + (tool.timeout or DEFAULT_TIMEOUT)
-        outcome = await self._read(agent, tool, arguments, request, key, ends)
-        if outcome or not key:
-            return outcome or saying("error", APOLOGY)
-        # Another tool changed what this one read. It is no write, so it can simply run again.
-        async with self._turns.setdefault(key, asyncio.Lock()):
-            while not outcome and monotonic() < ends:
-                arguments = tool.parameters.validate(read_arguments(request.arguments))
-                outcome = await self._read(agent, tool, arguments, request, key, ends)
-        return outcome or saying("timeout", TOO_SLOW)
+    async def briefing(self, agent: Agent, request: ToolRequest) -> str:
+        """Return what the skills add to a call's prompt. The call has no state yet."""
+        return await read_briefings(
+            agent, self._call(agent, request, StateDraft(self._database, None))
+        )
 
-    async def _read(
-        self,
-        agent: Agent,
-        tool: Tool,
-        arguments: dict[str, Any],
-        request: ToolRequest,
-        key: CallKey | None,
-        ends: float,
-    ) -> Outcome | None:
-        """Run a tool that is not a write, and save its state. None if that state went stale."""
-        draft = Draft(self._database, key)
-        # The first touch of state that was not loaded ahead blocks, so it is remembered.
-        if tool.uses_state or tool.requires or tool.name in agent.state_users:
-            await draft.load()
-        call = self._call(agent, request, draft)
-        outcome = await attempt(agent, tool, arguments, call, draft, ends - monotonic())
-        if draft.used:
-            agent.state_users.add(tool.name)
-            save = draft.saver(force=False) if outcome.ok else None
-            if save and not await self._database.write(save, key):
-                return None
-        return outcome
-
-    def _write(
-        self,
-        agent: Agent,
-        tool: Tool,
-        arguments: dict[str, Any],
-        request: ToolRequest,
-        key: CallKey | None,
-    ) -> Write:
-        began = time()
-        ledger_key = key or CallKey(request.call_id or str(uuid.uuid4()), agent.id + UNRECORDED)
-        claim = Claim(ledger_key, tool, arguments, request.global_data or NOTHING)
-        draft = Draft(self._database, key)
-        call = self._call(agent, request, draft)
-        call.idempotency_key = claim.attempt.id
-
-        async def ended_late(outcome: Outcome) -> None:
-            self._record(agent, request, outcome, time(), time() - began)
-            if self._late and key:
-                await self._late.send(key.call_id, tool.name, outcome)
-
-        sighting = key and CallUpdate(key, began, request.parties, request.caller_name)
-        run = partial(attempt, agent, tool, arguments, call, draft, LONGEST_WRITE)
-        return Write(agent, tool, claim, sighting, draft, run, ended_late)
-
-    def _call(self, agent: Agent, request: ToolRequest, draft: Draft) -> Call:
+    def _call(self, agent: Agent, request: ToolRequest, draft: StateDraft) -> Call:
+        """Return what a skill may know of the call that a request belongs to."""
         parties = request.parties
         return Call(
             request.call_id,
@@ -169,36 +94,131 @@ class Dispatcher:
             request.global_data or NOTHING,
             request.meta_data or NOTHING,
             State(draft),
-            _Switchboard(self, agent, request),
+            _AgentInCall(self, agent, request),
+            draft.private,
         )
+
+    async def _answer(
+        self, agent: Agent, tool: Tool | None, request: ToolRequest, draft: StateDraft
+    ) -> tuple[Outcome, bool]:
+        """Return the outcome, and whether it is on the record already, as a write's is."""
+        if tool is None and request.tool in _HOOK_NAMES:
+            return saying("ok", ""), False
+        if tool is None or tool.handler is None:
+            return saying("unavailable", f"The tool {request.tool} is no longer available."), False
+        with agent.usage:
+            try:
+                if tool.sensitive:
+                    await self._keep_private(tool, request, draft)
+                if refusal := _refusal(agent, tool, request):
+                    return refusal, False
+                if draft.call and tool.takes_call and not request.parties_known:
+                    await self._look_up_parties(draft.call, request)
+                run = ToolRun(agent, tool, request, draft, self._call(agent, request, draft))
+                return await self._write(run) if tool.writes else (await self._read(run), False)
+            except BadArguments as error:
+                return saying(
+                    "invalid", f"{request.tool} was not run: {error}. Fix and retry."
+                ), False
+            except StoreUnavailable as error:
+                log.error("state not saved", tool=request.tool, cause=str(error))
+                return saying("refused", NO_STORE), False
+            except Exception:
+                log.exception("tool crashed", agent=agent.id, tool=request.tool)
+                return saying("error", APOLOGY), False
+
+    async def _write(self, run: ToolRun) -> tuple[Outcome, bool]:
+        given = read_arguments(run.request.arguments)
+        try:
+            arguments = _checked(run.tool, given)
+        except BadArguments:
+            if outcome := await self._writes.answer_resend(run, given):
+                return outcome, False
+            raise
+        return await self._writes.answer(run, given, arguments), True
+
+    async def _read(self, run: ToolRun) -> Outcome:
+        """Run a tool that is not a write. If another tool changed what it read, it runs again."""
+        ends = monotonic() + (run.tool.timeout or DEFAULT_TIMEOUT)
+        outcome = await self._read_once(run, ends)
+        if outcome is None and run.draft.call:
+            async with self._turns.setdefault(run.draft.call, asyncio.Lock()):
+                while outcome is None and monotonic() < ends:
+                    outcome = await self._read_once(run, ends)
+        return outcome or saying("timeout", TOO_SLOW)
+
+    async def _read_once(self, run: ToolRun, ends: float) -> Outcome | None:
+        """Run the handler and save what it changed. Return None if its state had gone stale."""
+        tool, draft = run.tool, run.draft
+        arguments = _checked(tool, read_arguments(run.request.arguments))
+        if tool.uses_state or tool.requires:
+            await draft.load()
+        outcome = await run.handle(arguments, ends - monotonic())
+        if not tool.takes_call:
+            return outcome
+        changes, new_jobs = draft.changes() if run.keeps_changes else None, run.jobs()
+        call = draft.call
+        has_changes = call and changes and changes.after != changes.before
+        if not (has_changes or new_jobs or (call and draft.has_unsaved_private)):
+            return outcome
+
+        def save(sql: Connection) -> bool:
+            if call and changes and not changes.save(sql, call, force=False):
+                return False
+            draft.save_private(sql)
+            jobs.add(sql, new_jobs)
+            return True
+
+        is_saved = await self._database.write(save, call)
+        if new_jobs:
+            self._store.jobs_added.set()
+        return outcome if is_saved else None
+
+    async def _keep_private(self, tool: Tool, request: ToolRequest, draft: StateDraft) -> None:
+        """Store the sensitive arguments first, both as the model gave them and as they are read."""
+        try:
+            given = read_arguments(request.arguments)
+        except BadArguments:  # Text that was cut off may hold them anywhere.
+            request.arguments = None
+            raise
+        forms = [given]
+        with suppress(BadArguments):
+            forms.append(_checked(tool, given))
+        values = [form[name] for form in forms for name in tool.sensitive if name in form]
+        if values:
+            draft.private.add(tool.sensitive, values)
+            await self._database.write(draft.save_private, draft.call)
 
     async def _look_up_parties(self, key: CallKey, request: ToolRequest) -> None:
         """Call credentials carry the parties. Without them, the call's record may know."""
-        found = self._journal.parties(key)
+        found = self._store.journal.parties(key)
         if not found:
-            with suppress(StoreUnavailable, TimeoutError):
-                query = self._database.read(partial(read_parties, call=key))
-                found = await asyncio.wait_for(query, _LOOKUP_SECONDS)
+            with suppress(StoreUnavailable):
+                found = await self._database.read(partial(read_parties, call=key), _LOOKUP_SECONDS)
         if found and found.dialled:
             request.parties = found
 
-    def _record(
-        self, agent: Agent, request: ToolRequest, outcome: Outcome, at: float, seconds: float
-    ) -> None:
-        if not (self._recorded and (key := request.key(agent.id))):
-            return
-        entry = {"arguments": request.arguments, "response": outcome.response}
-        if actions := outcome.actions and [a for a in outcome.actions if not is_receipt(a)]:
-            entry["actions"] = [_action_name(action) for action in actions]
-        detail = scrub_json(entry)
-        if len(detail) > _LONGEST_ENTRY:
-            detail = scrub_json({name: scrub_json(part)[:8_000] for name, part in entry.items()})
-        sighting = CallUpdate(key, at, request.parties, request.caller_name)
-        self._journal.ran(sighting, request.tool, outcome.status, seconds * 1000, detail)
+
+def _refusal(agent: Agent, tool: Tool, request: ToolRequest) -> Outcome | None:
+    if request.active is not None and request.tool not in request.active:
+        return saying("unavailable", f"The tool {request.tool} is not active at this point.")
+    if missing := agent.missing_env.get(tool.skill):
+        needs = " and ".join(missing)
+        return saying("unconfigured", f"{tool.name} is not configured: it needs {needs}.")
+    return None
+
+
+def _checked(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    """Check the arguments. `again` is Offhook's own, unless the tool has one of that name."""
+    if AGAIN in given and AGAIN not in tool.parameters.schema["properties"]:
+        given = {name: value for name, value in given.items() if name != AGAIN}
+    return tool.parameters.validate(given)
 
 
 @dataclass(slots=True)
-class _Switchboard:
+class _AgentInCall:
+    """This is `call.agent`, through which a tool reaches the rest of its agent."""
+
     _dispatcher: Dispatcher
     _agent: Agent
     _request: ToolRequest
@@ -210,6 +230,10 @@ class _Switchboard:
     @property
     def tools(self) -> Mapping[str, Tool]:
         return self._agent.tools
+
+    @property
+    def contexts(self) -> Mapping[str, Context]:
+        return self._agent.contexts
 
     async def run(
         self, tool: str, arguments: object, global_data: Mapping[str, Any] | None = None
@@ -228,10 +252,3 @@ class _Switchboard:
         if link and (url := link(agent, self._request)):
             return url
         raise ToolError(f"The agent {agent} cannot be reached from here.")
-
-
-def _action_name(action: dict[str, Any]) -> str:
-    """Records name actions only: their values can hold a destination's credentials."""
-    with suppress(KeyError, IndexError, TypeError, StopIteration):
-        return str(next(iter(action["SWML"]["sections"]["main"][-1])))
-    return next(iter(action), "")

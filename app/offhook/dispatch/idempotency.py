@@ -1,158 +1,157 @@
-"""Decides whether a request for a write is a new write.
+"""This module decides whether a request for a write is a new write.
 
-Requests carry no id, and honest repeats come seconds apart. But the platform echoes global data,
-so a write's reply leaves a receipt there. A later request without that receipt never got the
-reply. One that has it comes from a model which knows that the write was done.
+Each write in the ledger has four digests:
+
+- `given` stands for the tool and its arguments as the model gave them. It finds resends.
+- `fingerprint` stands for the tool and its checked arguments.
+- `effect` stands for what the write would send, if its tool can say. Without it, two writes are
+  the same if their fingerprints are, and the state that the earlier one read has not changed.
+- `loose_effect` is the effect, or else the fingerprint, without letter case and spacing.
+
+Offhook cannot know whether a later write undid an earlier one, so there it asks the model.
 """
 
-import hashlib
-import json
-import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import msgspec
-from pydantic import BaseModel, SecretStr
 
-from offhook.dispatch.replies import RECEIPT_PREFIX, saying
-from offhook.skill.outcome import Outcome
-from offhook.skill.state import Draft, Reading, has_changed
+from offhook.dispatch.digests import Reading, still_hold
+from offhook.dispatch.receipts import Receipts, number_of
 from offhook.skill.tool import Tool
-from offhook.store import writes as ledger
-from offhook.store.calls import read_state
-from offhook.store.database import CallKey
+from offhook.store import ledger
 from offhook.store.drivers import Connection
-from offhook.telemetry.log import log
-from offhook.telemetry.redaction import scrub_json
-
-UNKNOWN = (
-    "It is not known whether this went through. Do not try it again."
-    " Tell the caller that it needs checking by a member of staff."
-)
-
-_MOST_RECEIPTS = 2_000
+from offhook.store.ledger import Write
 
 
-class _Result(msgspec.Struct):
+class Result(msgspec.Struct, omit_defaults=True):
+    """This is what the ledger keeps of a write that has ended."""
+
     reply: dict[str, Any]
     readings: list[Reading] = []
+    loose_readings: list[Reading] | None = None
+    is_unconfirmed: bool = False
+    """The write only asked the platform for something, such as a payment, that may well fail."""
+
+    @classmethod
+    def of(cls, write: Write) -> "Result":
+        return (
+            msgspec.json.decode(write.result, type=cls) if write.result else cls({"response": ""})
+        )
 
 
+class Decision(Enum):
+    """This is what Offhook does about a request."""
+
+    RUN = auto()
+    RESUME = auto()
+    """The earlier write runs again under its own idempotency key."""
+    RECALL = auto()
+    """The request gets the earlier write's own outcome, once there is one."""
+    ALREADY_DONE = auto()
+    ASK = auto()
+
+
+class Verdict(NamedTuple):
+    """This is a decision, with the writes that it is about."""
+
+    decision: Decision
+    write: Write
+    """This is the write to run, or else the earlier one that stands."""
+    later: list[Write] = []
+
+
+@dataclass(frozen=True)
 class Claim:
-    """One request's bid to run a write."""
+    """This is one request's bid to run a write."""
 
-    def __init__(
-        self, call: CallKey, tool: Tool, arguments: dict[str, Any], global_data: Mapping[str, Any]
-    ) -> None:
-        fingerprint = hashlib.sha256(_canonical([tool.name, arguments]).encode()).hexdigest()[:32]
-        receipts = [str(v)[:8] for k, v in global_data.items() if k.startswith(RECEIPT_PREFIX)]
-        self._repeatable = tool.repeatable
-        # A key of its own, since parallel replies would overwrite each other in a shared one.
-        self._receipt_key = RECEIPT_PREFIX + fingerprint[:10]
-        self.receipt_shown = str(global_data.get(self._receipt_key, ""))
-        self.attempt = ledger.Attempt(
-            call=call,
-            fingerprint=fingerprint,
-            id=str(uuid.uuid4()),
-            skill=tool.skill,
-            tool=tool.name,
-            arguments=scrub_json(arguments),
-            receipts_seen=" ".join(receipts[-_MOST_RECEIPTS:]),
-        )
+    write: Write
+    tool: Tool
+    receipts: Receipts
+    says_again: bool
 
-    def decide(self, sql: Connection) -> ledger.Earlier | dict[str, Any]:
-        """Win the right to run and get the call's state, or get the attempt that stands."""
-        state = read_state(sql, self.attempt.call)
-        while not ledger.claim(sql, self.attempt):
-            # The failed claim locked the row, so it cannot change before it is replaced.
-            if earlier := ledger.read_earlier(sql, self.attempt):
-                if not self._is_new(sql, earlier, state):
-                    return earlier
-                ledger.claim(sql, self.attempt, replacing=earlier.id)
-                break
-        return state
+    def decide(self, sql: Connection, state: dict[str, Any]) -> Verdict:
+        """Judge the request. If it is to run, the ledger has it when this returns."""
+        while True:
+            related = ledger.read_related(sql, self.write)
+            verdict = self.find_resend(related) or self._judge_repeat(sql, related, state)
+            if verdict is None:
+                write = self.write._replace(position=related[0].position + 1 if related else 1)
+                if ledger.append(sql, write):
+                    return Verdict(Decision.RUN, write)
+            elif verdict.write.status != "unknown" or not self._can_resume(verdict.write):
+                return verdict
+            elif ledger.resume(sql, verdict.write):
+                return Verdict(Decision.RESUME, verdict.write)
 
-    def recall(self, earlier: ledger.Earlier) -> Outcome:
-        """Answer from an attempt that has ended."""
-        if earlier.status == "unknown":
-            return saying("unknown", UNKNOWN)
-        reply = msgspec.json.decode(earlier.result, type=_Result).reply
-        if earlier.status == "failed":
-            return Outcome("failed", reply)
-        if self.receipt_shown != _receipt(earlier.id):
-            return Outcome("replayed", reply)
-        said = Outcome("ok", reply).response
-        return saying("repeated", f"This was already done, so it was not done again. {said}")
+    def find_resend(self, related: list[Write]) -> Verdict | None:
+        """Find the write that this very request began before, if its reply never arrived."""
+        mine = self.write
+        for earlier in related:
+            is_same_request = earlier.given == mine.given or earlier.fingerprint == mine.fingerprint
+            if not is_same_request or earlier.agent != mine.agent:
+                continue
+            if earlier.status != "failed" or earlier.unheard:
+                is_known = self._has_receipt(earlier, related)
+                return None if is_known else Verdict(Decision.RECALL, earlier)
+        return None
 
-    def with_receipt(self, outcome: Outcome) -> Outcome:
-        if not outcome.ok:
-            return outcome
-        receipt = {"set_global_data": {self._receipt_key: _receipt(self.attempt.id)}}
-        return Outcome(
-            "ok", outcome.reply | {"action": [*outcome.actions, receipt]}, outcome.result
-        )
+    def _judge_repeat(
+        self, sql: Connection, related: list[Write], state: dict[str, Any]
+    ) -> Verdict | None:
+        """Return what stands in the way of running the write, if anything does."""
+        acted = [write for write in related if write.status != "failed"]
+        same = next((write for write in acted if self._is_same(write, state)), None)
+        earlier = same or next((write for write in acted if self._is_near(write, state)), None)
+        if earlier is None or (self.tool.repeatable and not same):
+            return self._judge_stray_receipt(related)
+        # Another agent's reply has had its turn, and global data may not survive a hand-over.
+        is_known = earlier.agent != self.write.agent or self._has_receipt(earlier, related)
+        if earlier.status != "succeeded" or not is_known:
+            return Verdict(Decision.RECALL, earlier)
+        later = ledger.read_later(sql, earlier)
+        if self.receipts.owe_actions(earlier) and (self.tool.repeatable or not later):
+            return Verdict(Decision.RECALL, earlier)
+        if self.tool.repeatable:
+            return None
+        if same and not later and not Result.of(earlier).is_unconfirmed:
+            return Verdict(Decision.ALREADY_DONE, earlier)
+        return self._ask_unless_answered(earlier, later)
 
-    def settlement(self, outcome: Outcome, draft: Draft) -> Callable[[Connection], None]:
-        """A query that stores the outcome together with the state that the write changed."""
-        status: ledger.WriteStatus = "unknown" if outcome.status == "unknown" else "failed"
-        save, readings = None, []
-        if outcome.ok:
-            status = "succeeded"
-            try:
-                save, readings = draft.saver(force=True), draft.readings()
-            except (TypeError, ValueError, RecursionError):
-                self._lost_state()
-        result = msgspec.json.encode(_Result(outcome.reply, readings)).decode()
+    def _judge_stray_receipt(self, related: list[Write]) -> Verdict | None:
+        """A receipt outlives its write when a person is forgotten or a backup is restored."""
+        known = {number_of(write) for write in related}
+        stray = next((n for n in self.receipts.numbers_for(self.write) if n not in known), None)
+        if stray is None or self.tool.repeatable:
+            return None
+        return self._ask_unless_answered(self.write._replace(id=stray, status="succeeded"), [])
 
-        def settle(sql: Connection) -> None:
-            if ledger.settle(sql, self.attempt, status, result) and save:
-                try:
-                    save(sql)
-                except ValueError:
-                    self._lost_state()
+    def _ask_unless_answered(self, earlier: Write, later: list[Write]) -> Verdict | None:
+        # The offer has a receipt too. Otherwise a resend would pass for the answer to it.
+        if self.says_again and self.receipts.include_offer(self.write, number_of(earlier)):
+            return None
+        return Verdict(Decision.ASK, earlier, later)
 
-        return settle
+    def _has_receipt(self, earlier: Write, related: list[Write]) -> bool:
+        """The receipt of a later write may have taken the place of this one's."""
+        since = {number_of(write) for write in related if write.position >= earlier.position}
+        return not since.isdisjoint(self.receipts.numbers_for(earlier))
 
-    def _is_new(self, sql: Connection, earlier: ledger.Earlier, state: dict[str, Any]) -> bool:
-        if earlier.status != "succeeded":
-            return earlier.status == "failed"
-        return self.receipt_shown == _receipt(earlier.id) and (
-            self._repeatable
-            or has_changed(state, msgspec.json.decode(earlier.result, type=_Result).readings)
-            or ledger.was_followed(sql, self.attempt, self.receipt_shown)
-        )
+    def _is_same(self, earlier: Write, state: dict[str, Any]) -> bool:
+        if earlier.effect and self.write.effect:
+            return earlier.effect == self.write.effect
+        is_alike = earlier.fingerprint == self.write.fingerprint and not earlier.effect
+        return is_alike and still_hold(Result.of(earlier).readings, state, loose=False)
 
-    def _lost_state(self) -> None:
-        call = self.attempt.call._asdict()
-        log.exception("a write succeeded, but its state is unfit", tool=self.attempt.tool, **call)
+    def _is_near(self, earlier: Write, state: dict[str, Any]) -> bool:
+        """Say whether they differ only in case or spacing, or cannot be compared at all."""
+        if bool(earlier.effect) != bool(self.write.effect):
+            return earlier.fingerprint == self.write.fingerprint
+        if earlier.loose_effect != self.write.loose_effect:
+            return False
+        return still_hold(Result.of(earlier).loose_readings or [], state, loose=True)
 
-
-def _contents(value: object) -> object:
-    """A `repr` alone would hide secrets and some fields, and order sets by chance."""
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    if isinstance(value, set | frozenset):
-        return sorted(map(_canonical, value))
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return dict(value) if isinstance(value, BaseModel) else repr(value)
-
-
-# Fingerprints are stored, so this spelling is part of the store's format.
-_canonical = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=_contents
-).encode
-
-
-def _receipt(attempt_id: str) -> str:
-    return attempt_id[:8]
-
-
-def without_receipts(global_data: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in global_data.items() if not key.startswith(RECEIPT_PREFIX)}
-
-
-def is_receipt(action: Mapping[str, Any]) -> bool:
-    data = action.get("set_global_data")
-    return isinstance(data, dict) and bool(data) and not without_receipts(data)
+    def _can_resume(self, earlier: Write) -> bool:
+        mine = self.write
+        return self.tool.resumable and (earlier.agent, earlier.tool) == (mine.agent, mine.tool)

@@ -1,17 +1,24 @@
-"""The last step of every reply: secrets out, long text cut, and expansions defused."""
+"""This module finishes every reply: it masks secrets, cuts long text and defuses expansions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
+from offhook.dispatch.receipts import RECEIPT_PREFIX, is_receipt
 from offhook.protocol.expansion import defuse
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.skill.outcome import Outcome, Status
 from offhook.skill.tool import LONGEST_RESPONSE
 from offhook.telemetry.redaction import encodable, redact
 
-RECEIPT_PREFIX = "offhook_receipt_"
+APOLOGY = "Sorry, something went wrong on our side, so that could not be done."
+TOO_SLOW = "That took too long and was stopped. Apologise, and offer to try again."
+NO_STORE = "That cannot be done right now because of a problem on our side. Try again shortly."
+UNKNOWN = (
+    "It is not known whether this went through. Do not try it again."
+    " Tell the caller that it needs checking by a member of staff."
+)
 
 # Inside these actions, the platform needs addresses as they are, to dial, fetch or log in with.
 _FOR_THE_PLATFORM = {"SWML", "playback_bg", "transfer"}
@@ -86,3 +93,16 @@ def _as_data(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
+
+
+def action_names(actions: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Name each action other than a receipt. A script is named after its last real verb."""
+    names = []
+    for action in actions:
+        match action:
+            case {"SWML": {"sections": {"main": [*verbs]}}} if verbs:
+                named = [str(next(iter(v), "") if isinstance(v, Mapping) else v) for v in verbs]
+                names.append(next((name for name in reversed(named) if name != "set"), "set"))
+            case _ if not is_receipt(action):
+                names.append(next(iter(action), ""))
+    return names

@@ -1,4 +1,4 @@
-"""A request to run a tool, from whichever caller of the dispatcher."""
+"""This module defines a request to run a tool."""
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 @dataclass(slots=True)
 class ToolRequest:
+    """This is what the platform, or anything that plays its part, asks the dispatcher for."""
+
     tool: str
     arguments: object
     """An object, JSON text, or None."""

@@ -1,79 +1,122 @@
-"""Runs writes: each at most once, and to its end whatever becomes of the request."""
+"""This module runs writes: each at most once, and to its end whatever becomes of the request.
+
+A write is first claimed in the ledger. Then it runs, or is answered from an earlier one. Its
+outcome is committed together with its state, its events and its entry on the record.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import uuid
+from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from time import time
 from typing import Any
 
-from offhook.dispatch.handler import NO_STORE
-from offhook.dispatch.idempotency import Claim
-from offhook.dispatch.replies import saying
-from offhook.loading.agent import Agent
+from offhook.dispatch import digests
+from offhook.dispatch.idempotency import Claim, Decision, Verdict
+from offhook.dispatch.late_results import send_late_result
+from offhook.dispatch.receipts import Receipts, without_receipts
+from offhook.dispatch.recorder import Recorder
+from offhook.dispatch.replies import APOLOGY, NO_STORE, saying
+from offhook.dispatch.request import NOTHING
+from offhook.dispatch.settlement import Settlement
+from offhook.dispatch.tool_run import ToolRun
+from offhook.dispatch.write_replies import IN_PROGRESS, reply_to, with_receipt
+from offhook.errors import ToolError
+from offhook.signalwire.client import SignalWireClient
 from offhook.skill.outcome import Outcome
-from offhook.skill.state import Draft
-from offhook.skill.tool import Tool
-from offhook.store import writes as ledger
-from offhook.store.calls import CallUpdate, note_calls
-from offhook.store.database import CallKey, Database, StoreUnavailable
+from offhook.skill.tool import AGAIN
+from offhook.store import ledger
+from offhook.store.calls import CallUpdate, note_calls, read_state_and_private
+from offhook.store.database import CallKey, StoreUnavailable
 from offhook.store.drivers import Connection
+from offhook.store.ledger import UNRECORDED, Write
+from offhook.store.store import Store
+from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.log import log
+from offhook.telemetry.redaction import scrub_json
 
-IN_PROGRESS = (
-    "This is still in progress. Tell the caller so, then call this tool again with the same"
-    " arguments to get the result. It will not be done twice."
-)
+LONGEST_WRITE = 300.0
+"""After this many seconds, a write that is still running is stopped with an unknown outcome."""
 
-
-@dataclass(frozen=True)
-class Write:
-    agent: Agent
-    tool: Tool
-    claim: Claim
-    sighting: CallUpdate | None
-    """None for a request that may touch no record or state."""
-    draft: Draft
-    run: Callable[[], Awaitable[Outcome]]
-    ended_late: Callable[[Outcome], Awaitable[None]]
-    """Told of an outcome that no request was waiting for."""
+_LONGEST_POLL = 0.1
 
 
 @dataclass
-class _Flight:
-    """A write's progress in this process. Identical requests wait on the same one."""
+class _Progress:
+    """This is what a write's task shares with the identical requests that wait for it."""
 
+    key: Hashable
+    began: float = field(default_factory=time)
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     waiting: int = 0
+    is_heard: bool = False
+    """The outcome is being stored as heard, so no request may now leave without it."""
 
 
-class Once:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._flights: dict[tuple[CallKey, str, str], _Flight] = {}
+class WriteRunner:
+    """This answers every request for a write."""
+
+    def __init__(
+        self, store: Store, recorder: Recorder, signalwire: SignalWireClient | None
+    ) -> None:
+        self._store = store
+        self._database = store.database
+        self._recorder = recorder
+        self._signalwire = signalwire
+        self._open: dict[Hashable, _Progress] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def answer(self, write: Write) -> Outcome:
-        key = write.claim.attempt.call, write.claim.attempt.fingerprint, write.claim.receipt_shown
-        joined = key in self._flights
-        flight = self._flights.setdefault(key, _Flight())
-        if not joined:
-            task = asyncio.create_task(self._fly(write, flight))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-            task.add_done_callback(lambda _: self._flights.pop(key))
-            write.agent.usage.hold_until(task)
-        flight.waiting += 1
+    async def answer(
+        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any]
+    ) -> Outcome:
+        """Return the write's outcome, or that it is in progress once the tool's deadline passes."""
+        receipts = Receipts(run.call.global_data).all
+        key = run.draft.call or object(), digests.given_digest(run.tool.name, given), receipts
+        # A resend joins the task that runs here, so it is answered even if the database has gone.
+        joined = self._open.get(key)
+        progress = joined or self._start(run, given, arguments, key)
+        is_resend, began = bool(progress.waiting) or progress.outcome.done(), time()
+        progress.waiting += 1
         try:
-            await asyncio.wait([flight.outcome], timeout=write.tool.timeout)
+            await asyncio.wait([progress.outcome], timeout=run.tool.timeout)
+            if progress.is_heard:
+                await asyncio.wait([progress.outcome])
         finally:
-            flight.waiting -= 1
-        if not flight.outcome.done():
+            progress.waiting -= 1
+        if not progress.outcome.done():
             return saying("in_progress", IN_PROGRESS)
-        outcome = flight.outcome.result()
+        outcome = progress.outcome.result()
         if joined and outcome.status == "ok":
             outcome = Outcome("replayed", outcome.reply)
+        if is_resend:
+            self._recorder.record(run.draft.call, run.request, outcome, began, time() - began)
         return outcome
+
+    def _start(
+        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any], key: Hashable
+    ) -> _Progress:
+        progress = self._open[key] = _Progress(key)
+        task = asyncio.create_task(self._see_through(run, given, arguments, progress))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        run.agent.usage.hold_until(task)
+        return progress
+
+    def _stop_joining(self, progress: _Progress) -> None:
+        """From here on, the ledger answers a request like this one."""
+        if self._open.get(progress.key) is progress:
+            del self._open[progress.key]
+
+    async def answer_resend(self, run: ToolRun, given: dict[str, Any]) -> Outcome | None:
+        """Answer a resend whose arguments a reload has made invalid, if the request is one."""
+        claim = _claim(run, given, None)
+        with suppress(StoreUnavailable):
+            related = await self._database.read(partial(ledger.read_related, write=claim.write))
+            if verdict := claim.find_resend(related):
+                return reply_to(claim.write, verdict)
+        return None
 
     async def close(self, patience: float) -> None:
         """Let running writes finish. Any that cannot will show as needing a check."""
@@ -82,66 +125,160 @@ class Once:
             for task in unfinished:
                 task.cancel()
 
-    async def _fly(self, write: Write, flight: _Flight) -> None:
-        call = write.claim.attempt.call
+    async def _see_through(
+        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any], progress: _Progress
+    ) -> None:
         try:
-            verdict = await self._database.write(partial(_decide, write, flight), call)
+            if run.tool.effect and run.tool.uses_state:
+                await run.draft.load()
+            claim = _claim(run, given, arguments)
+            decide = partial(_decide, run=run, claim=claim, progress=progress)
+            verdict = await self._database.write(decide, claim.write.call)
+            if verdict.decision in (Decision.RUN, Decision.RESUME):
+                await self._perform(run, arguments, verdict.write, progress)
+            else:
+                await self._recall(run, claim.write, verdict, progress)
         except StoreUnavailable as error:
-            log.error("write refused", tool=write.tool.name, cause=str(error), **call._asdict())
-            flight.outcome.set_result(saying("refused", NO_STORE))
-            return
-        if isinstance(verdict, ledger.Earlier):
-            flight.outcome.set_result(await self._follow(write.claim, verdict, flight))
-            return
-        if write.sighting:
-            write.draft.start_from(verdict)
-        heartbeat = asyncio.create_task(self._keep_alive(write.claim.attempt))
+            log.error("write refused", tool=run.tool.name, call_id=run.call.id, cause=str(error))
+            self._tell(run, progress, saying("refused", NO_STORE))
+        except Exception:
+            log.exception("tool crashed", agent=run.agent.id, tool=run.tool.name)
+            self._tell(run, progress, saying("error", APOLOGY))
+        finally:
+            self._stop_joining(progress)
+
+    async def _perform(
+        self, run: ToolRun, arguments: dict[str, Any], write: Write, progress: _Progress
+    ) -> None:
+        heartbeat = asyncio.create_task(self._keep_alive(write))
         try:
-            await self._perform(write, flight)
+            run.call.idempotency_key = write.id
+            outcome = with_receipt(await run.handle(arguments, LONGEST_WRITE), write)
+            progress.is_heard = bool(progress.waiting)
+            settlement = Settlement(run, write, outcome, is_heard=progress.is_heard)
+            settlement.entries = self._recorder.entries_for_commit(
+                run.draft.call, run.request, outcome, progress.began, time() - progress.began
+            )
+            is_stored = await self._commit(settlement)
+            # The effect is real even if the database missed it, so the model hears of it anyway.
+            progress.outcome.set_result(outcome)
+            while not is_stored:
+                await asyncio.sleep(1)
+                is_stored = await self._commit(settlement)
         finally:
             heartbeat.cancel()
+        self._stop_joining(progress)
+        if self._signalwire and run.draft.call and not progress.is_heard:
+            await self._tell_late(self._signalwire, write, outcome)
 
-    async def _perform(self, write: Write, flight: _Flight) -> None:
-        outcome = write.claim.with_receipt(await write.run())
-        settlement = write.claim.settlement(outcome, write.draft)
-
-        async def settled() -> bool:
-            with suppress(StoreUnavailable):
-                await self._database.write(settlement, write.claim.attempt.call)
-                return True
+    async def _commit(self, settlement: Settlement) -> bool:
+        try:
+            await self._database.write(settlement.save, settlement.write.call)
+        except StoreUnavailable:
             return False
+        if settlement.jobs:
+            self._store.jobs_added.set()
+        return True
 
-        done = await settled()
-        # The effect is real even if the database missed it, so the model hears of it either way.
-        flight.outcome.set_result(outcome)
-        if not flight.waiting:
-            await write.ended_late(outcome)
-        while not done:
-            await asyncio.sleep(1)
-            done = await settled()
-
-    async def _follow(self, claim: Claim, earlier: ledger.Earlier, flight: _Flight) -> Outcome:
-        """Answer from an earlier attempt, waiting while another process runs it."""
-        pause = 0.005
-        while earlier.status == "running":
-            await asyncio.sleep(pause := min(pause * 2, 0.25))
-            if not flight.waiting:
-                return saying("in_progress", IN_PROGRESS)
-            with suppress(StoreUnavailable):
-                now = await self._database.read(partial(ledger.read_earlier, attempt=claim.attempt))
-                earlier = now or earlier
-        return claim.recall(earlier)
-
-    async def _keep_alive(self, attempt: ledger.Attempt) -> None:
+    async def _keep_alive(self, write: Write) -> None:
         while True:
             await asyncio.sleep(ledger.LEASE_SECONDS / 5)
-            self._database.start_write(partial(ledger.keep_alive, attempt=attempt), attempt.call)
+            self._database.start_write(partial(ledger.keep_alive, write=write), write.call)
+
+    async def _tell_late(
+        self, signalwire: SignalWireClient, write: Write, outcome: Outcome
+    ) -> None:
+        await asyncio.sleep(
+            3 * _LONGEST_POLL
+        )  # A request that is waiting for it collects it first.
+        stored = await self._database.read(partial(ledger.read_again, write=write))
+        has_left = await self._database.read(partial(ledger.has_caller_left, write=write))
+        if (
+            stored
+            and stored.unheard
+            and not has_left
+            and await send_late_result(signalwire, write, outcome)
+        ):
+            await self._database.write(partial(ledger.mark_heard, write=stored), write.call)
+
+    async def _recall(
+        self, run: ToolRun, asked: Write, verdict: Verdict, progress: _Progress
+    ) -> None:
+        """Answer from an earlier write, waiting for as long as any process is running it."""
+        earlier, pause = verdict.write, 0.002
+        while earlier.status == "running" and progress.waiting:
+            await asyncio.sleep(pause := min(pause * 2, _LONGEST_POLL))
+            with suppress(StoreUnavailable):
+                now = await self._database.read(partial(ledger.read_again, write=earlier))
+                earlier = now or earlier
+
+        if not progress.waiting:
+            return
+        outcome = reply_to(asked, verdict._replace(write=earlier))
+        if earlier.unheard:  # This collects a slow write's result, which has its entry already.
+            progress.outcome.set_result(outcome)
+            self._stop_joining(progress)
+            await self._database.write(partial(ledger.mark_heard, write=earlier), earlier.call)
+        else:
+            self._tell(run, progress, outcome)
+
+    def _tell(self, run: ToolRun, progress: _Progress, outcome: Outcome) -> None:
+        if not progress.outcome.done():
+            progress.outcome.set_result(outcome)
+            seconds = time() - progress.began
+            self._recorder.record(run.draft.call, run.request, outcome, progress.began, seconds)
 
 
-def _decide(write: Write, flight: _Flight, sql: Connection) -> ledger.Earlier | dict[str, Any]:
-    if write.sighting:
-        note_calls(sql, [write.sighting])
-    verdict = write.claim.decide(sql)
-    if flight.outcome.done():  # Refused meanwhile: a claim now would look like a write that ran.
+def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None) -> Claim:
+    """Describe the write that a request asks for. It has no `arguments` if they were refused."""
+    tool, request = run.tool, run.request
+    says_again = str(given.get(AGAIN)).lower() in ("true", "yes", "1")
+    if AGAIN not in tool.parameters.schema["properties"]:
+        given = {name: value for name, value in given.items() if name != AGAIN}
+    effect = None if arguments is None else _effect(run, arguments)
+    asked = [tool.name, given if arguments is None else arguments]
+    unrecorded = (request.call_id or str(uuid.uuid4())) + UNRECORDED, run.agent.id + UNRECORDED
+    call = run.draft.call or CallKey(*unrecorded)
+    write = Write(
+        call_id=call.call_id,
+        position=0,
+        id=str(uuid.uuid4()),
+        agent=call.agent,
+        skill=tool.skill,
+        tool=tool.name,
+        arguments=without_numbers(scrub_json(asked[1])),
+        given=digests.given_digest(tool.name, given),
+        fingerprint=digests.digest(asked),
+        effect="" if effect is None else digests.digest(effect),
+        loose_effect=digests.loose_digest(asked if effect is None else effect),
+    )
+    return Claim(write, tool, Receipts(request.global_data or NOTHING), says_again)
+
+
+def _effect(run: ToolRun, arguments: dict[str, Any]) -> object:
+    tool = run.tool
+    if tool.identity is not None:
+        return ["identity", tool.name, {name: arguments.get(name) for name in tool.identity}]
+    if tool.effect:
+        call = replace(run.call, global_data=without_receipts(run.call.global_data))
+        with suppress(ToolError):  # The handler meets the same fault, and explains it.
+            return tool.effect(arguments, call)
+    return None
+
+
+def _decide(sql: Connection, run: ToolRun, claim: Claim, progress: _Progress) -> Verdict:
+    state: dict[str, Any] = {}
+    if call := run.draft.call:
+        note_calls(
+            sql, [CallUpdate(call, progress.began, run.request.parties, run.request.caller_name)]
+        )
+        state, private = read_state_and_private(sql, call)
+        # A write must send what its effect was worked out from, so a loaded draft is kept.
+        if not run.draft.is_loaded:
+            run.draft.start_from(state, private)
+    verdict = claim.decide(sql, state)
+    if (
+        progress.outcome.done()
+    ):  # It was refused meanwhile, and a claim would look like a write that ran.
         raise StoreUnavailable("the database answered too late")
     return verdict

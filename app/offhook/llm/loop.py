@@ -49,7 +49,7 @@ class Dialogue:
                 ToolDefinition(
                     name=tool.name,
                     description=redact(tool.description),
-                    parameters_json_schema=map_strings(tool.parameters.schema, redact),
+                    parameters_json_schema=map_strings(tool.schema, redact),
                     strict=False,
                 )
                 for tool in toolbox.tools

@@ -5,16 +5,18 @@ from typing import Any
 
 import msgspec
 
-from offhook.dispatch.idempotency import is_receipt
-from offhook.llm.values import Memory
+from offhook.dispatch.receipts import is_receipt
+from offhook.llm.values import Memory, PastWrite
 from offhook.simulator.conversation import Conversation
-from offhook.store import writes as ledger
+from offhook.store import ledger
 from offhook.store.calls import change_state, read_state
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
 
 
 class CallMemory:
+    """This reads one call's state and writes into a `Memory`, and puts them back."""
+
     def __init__(self, database: Database, call: CallKey, conversation: Conversation) -> None:
         self._database = database
         self._call = call
@@ -28,15 +30,15 @@ class CallMemory:
         return {name: now[name] for name in now if now[name] is not self._data_at_start.get(name)}
 
     async def remember(self) -> Memory:
-        def read(sql: Connection) -> tuple[dict[str, Any], list[ledger.Past]]:
-            return read_state(sql, self._call), ledger.read_past(sql, self._call)
+        def read(sql: Connection) -> tuple[dict[str, Any], list[ledger.Write]]:
+            return read_state(sql, self._call), ledger.read_all(sql, self._call.call_id)
 
         # As a write, it waits behind any claim that is still on its way.
         state, writes = await self._database.write(read)
         conversation = self._conversation
         return Memory(
             state=state,
-            writes=[write._replace(result=_without_actions(write.result)) for write in writes],
+            writes=[_remembered(write) for write in reversed(writes) if write.status != "failed"],
             data_set=self.data_set,
             data_unset=sorted(self._data_at_start.keys() - conversation.global_data.keys()),
             toggles=conversation.toggled,
@@ -56,9 +58,22 @@ class CallMemory:
 
         def write(sql: Connection) -> None:
             change_state(sql, self._call, lambda state: state | memory.state)
-            ledger.put_back(sql, self._call, memory.writes)
+            known = len(ledger.read_all(sql, self._call.call_id))
+            for position, past in enumerate(memory.writes, known + 1):
+                # A memory in format 1 has other text where the arguments are now.
+                parts: dict[str, Any] = past._asdict() | ({} if past.given else {"arguments": "{}"})
+                ledger.append(
+                    sql, ledger.Write(self._call.call_id, position, agent=self._call.agent, **parts)
+                )
 
         await self._database.write(write)
+
+
+def _remembered(write: ledger.Write) -> PastWrite:
+    """One that is still running counts as unknown, since its end will not be heard of."""
+    past = PastWrite(*(getattr(write, name) for name in PastWrite._fields))
+    status = "unknown" if write.status == "running" else write.status
+    return past._replace(status=status, result=_without_actions(write.result))
 
 
 def _without_actions(result: str) -> str:

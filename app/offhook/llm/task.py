@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from pydantic_core import to_json, to_jsonable_python
 
-from offhook.dispatch.idempotency import without_receipts
+from offhook.dispatch.receipts import without_receipts
 from offhook.llm.ask import LanguageModel
 from offhook.llm.memory import CallMemory
 from offhook.llm.stage import Stage

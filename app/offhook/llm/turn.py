@@ -26,7 +26,7 @@ class CutOff(ModelFailure):
 
 def leaves_a_trace(tool: Tool) -> bool:
     """Whether the tools that come after it in a round may depend on it."""
-    return tool.writes or tool.uses_state
+    return tool.writes or bool(tool.uses_state)
 
 
 class Toolbox(Protocol):

@@ -1,13 +1,12 @@
 """What goes into an agent that was built in Python, and what comes out."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.skill.outcome import Status
-from offhook.store.writes import Past
 
 
 class _Value(BaseModel):
@@ -52,11 +51,26 @@ class Described(SwaigFunctionResult):
         self.artifact = artifact
 
 
+class PastWrite(NamedTuple):
+    """This is a write that may have acted. Users store these as lists, so the order is fixed."""
+
+    fingerprint: str
+    id: str
+    skill: str
+    tool: str
+    arguments: str
+    status: Literal["running", "succeeded", "failed", "unknown"]
+    result: str
+    given: str = ""
+    effect: str = ""
+    loose_effect: str = ""
+
+
 class Memory(_Value):
     """What a run's tools left behind, for the run that resumes its history."""
 
     state: dict[str, Any] = {}
-    writes: list[Past] = []
+    writes: list[PastWrite] = []
     data_set: dict[str, Any] = {}
     data_unset: list[str] = []
     toggles: dict[str, bool] = {}

@@ -1,4 +1,4 @@
-"""An agent: a config and its skills, built once and never changed."""
+"""This module defines an agent."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +8,17 @@ from offhook.config.agent import AgentConfig
 from offhook.config.problems import Problem
 from offhook.loading.document import Document
 from offhook.loading.running_skill import Usage
+from offhook.loading.subscriptions import Subscriptions
+from offhook.protocol.swml import Context
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
+from offhook.telemetry.secrets import Secrets
 
 
 @dataclass(frozen=True, eq=False)
 class Agent:
+    """This is one version of a config and its skills. It is built once and never changed."""
+
     id: str
     """The YAML's name without its ending. State, records and credentials belong to it."""
     config: AgentConfig
@@ -30,11 +35,18 @@ class Agent:
     document: Document
     has_open_tools: bool
     warnings: Sequence[Problem]
+    subscriptions: Subscriptions
+    briefers: Sequence[Skill]
+    """These skills add a briefing to each call's prompt."""
+    secrets: Secrets
+    clock: Callable[[], float]
     loader: str | None = None
     """The name of the tool that loads a skill on demand, if there is one. It takes `name`."""
     usage: Usage = field(default_factory=Usage)
-    state_users: set[str] = field(default_factory=set)
-    """The tools that have been seen to use state. It only decides what is loaded ahead."""
+
+    @property
+    def contexts(self) -> Mapping[str, Context]:
+        return self.config.contexts
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or self.hooks.get(name)

@@ -1,4 +1,4 @@
-"""Assembles an agent from skills that are already set up."""
+"""This module assembles an agent from skills that are already set up."""
 
 from dataclasses import replace
 
@@ -7,12 +7,18 @@ from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
 from offhook.loading.document import Document
 from offhook.loading.references import check_references
+from offhook.loading.subscriptions import Subscriptions
 from offhook.protocol.swml import HOOKS
 from offhook.skill.playbooks import SkillSet
-from offhook.telemetry.redaction import redact
+from offhook.skill.skill import AgentInfo, Skill
+from offhook.skill.tool import MARK
+from offhook.telemetry.redaction import redact, scrub
+from offhook.telemetry.secrets import Secrets
 
 
-def build_agent(id: str, blueprint: Blueprint) -> Agent:
+def build_agent(
+    info: AgentInfo, blueprint: Blueprint, secrets: Secrets, *, is_observed: bool
+) -> Agent:
     """Raises `ConfigError` with every problem found, here or while reading the blueprint."""
     blueprint, parts, loader = blueprint.copy(), Contributions(), None
     for skill in list(blueprint.skills.values()):
@@ -29,7 +35,7 @@ def build_agent(id: str, blueprint: Blueprint) -> Agent:
     for part in document.masked:
         source.report([part], f"{part} holds a secret, which is masked", warning=True)
     agent = Agent(
-        id=id,
+        id=info.id,
         config=config,
         skills=blueprint.skills,
         tools=tools,
@@ -41,6 +47,12 @@ def build_agent(id: str, blueprint: Blueprint) -> Agent:
         document=document,
         has_open_tools=not all(tool.secure for tool in tools.values()),
         warnings=(),
+        subscriptions=Subscriptions(
+            info.id, blueprint.skills.values(), config.destinations, is_observed=is_observed
+        ),
+        briefers=[skill for skill in blueprint.skills.values() if _has_briefing(skill)],
+        secrets=secrets,
+        clock=info.clock,
         loader=loader,
     )
     for skill in agent.skills.values():
@@ -50,4 +62,11 @@ def build_agent(id: str, blueprint: Blueprint) -> Agent:
         except Exception as error:
             blueprint.report(skill.id, error, "cannot be checked")
     source.raise_errors()
-    return replace(agent, warnings=sorted(set(source.problems)))
+    warnings = {replace(one, message=scrub(one.message)) for one in source.problems}
+    return replace(agent, warnings=sorted(warnings))
+
+
+def _has_briefing(skill: Skill) -> bool:
+    """A lazy skill stays out of the prompt, and a tool may happen to be named `briefing`."""
+    method = type(skill).briefing
+    return method is not Skill.briefing and not hasattr(method, MARK) and not skill.config.lazy

@@ -1,4 +1,4 @@
-"""Collects what each skill gives an agent."""
+"""This module collects what each skill gives an agent."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from offhook.protocol.swml import RESERVED_FUNCTIONS
 from offhook.skill.playbooks import SkillSet
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
+from offhook.telemetry.private_values import is_private_name
 from offhook.telemetry.redaction import keep_secret
 
 Check = Callable[[Any], str | None]
@@ -24,7 +25,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 @dataclass(frozen=True)
 class Deferred:
-    """What a lazy skill holds back until it is loaded."""
+    """This is what a lazy skill holds back until it is loaded."""
 
     skill: Skill
     sections: Sequence[PromptSection]
@@ -34,6 +35,8 @@ class Deferred:
 
 @dataclass
 class Contributions:
+    """This is all that the skills have given so far."""
+
     tools: dict[str, Tool] = field(default_factory=dict)
     awaited: set[str] = field(default_factory=set)
     """The names of tools that their skills cannot offer yet."""
@@ -96,13 +99,14 @@ def _both(first: Check, second: Check, value: Any) -> str | None:
 
 
 def _adopted(skill: Skill, offered: Tool, name: str) -> Tool:
-    options = skill.config
+    options, names = skill.config, offered.parameters.schema["properties"]
     # Two instances of a skill offer the same words, so only this tells them apart.
     purpose = None if options.lazy else options.description
     return replace(
         offered,
         name=name,
         skill=skill.id,
+        sensitive=[name for name in names if name in offered.sensitive or is_private_name(name)],
         requires=tuple(listed(offered.requires)),
         description=" ".join(filter(None, [offered.description, purpose])),
         timeout=offered.timeout or options.timeout or DEFAULT_TIMEOUT,

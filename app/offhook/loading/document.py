@@ -1,4 +1,4 @@
-"""Renders an agent's SWML once, leaving a gap for each call's webhook address."""
+"""This module renders an agent's SWML once, with gaps for what differs from call to call."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
@@ -8,18 +8,25 @@ import msgspec
 from offhook.config.agent import AgentConfig
 from offhook.loading.contributions import Contributions
 from offhook.protocol import swml
+from offhook.protocol.expansion import defuse
+from offhook.protocol.prompt import PromptSection
 from offhook.skill.parameters import NO_PARAMETERS
 from offhook.skill.tool import Tool
-from offhook.telemetry.redaction import display_json, map_strings, redact
+from offhook.telemetry.redaction import display_json, encodable, map_strings, redact
 
 # Functions can toggle each other only if they share this. It is a label, not a secret.
 META_DATA_TOKEN = "offhook"
 
 _GAP = "\0webhooks\0"
+_BRIEFING_GAP = "\0briefing\0"
+BRIEFING_TITLE = "This call"
+
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class Document:
+    """This is the SWML of one version of an agent."""
+
     def __init__(
         self, config: AgentConfig, added: Contributions, hooks: Mapping[str, Tool]
     ) -> None:
@@ -39,11 +46,28 @@ class Document:
             {"ai": ai},
             *config.after_ai,
         ]
-        self._pieces = _encode(swml.document(verbs)).split(_encode(_GAP)[1:-1])
+        self._pieces = _encode(swml.document(verbs)).split(_in_json(_GAP))
+        # The platform refuses an empty section, so a call with a briefing has a form of its own.
+        briefed = [*added.sections, PromptSection(title=BRIEFING_TITLE, body=_BRIEFING_GAP)]
+        ai["prompt"] |= map_strings(config.prompt.wire(briefed), redact)
+        self._before_briefing, _, rest = _encode(swml.document(verbs)).partition(
+            _in_json(_BRIEFING_GAP)
+        )
+        self._after_briefing = rest.split(_in_json(_GAP))
+        self._latest_briefing = "", self._pieces
 
-    def render(self, webhooks: bytes) -> bytes:
-        """The SWML, for a base URL that holds nothing which JSON would escape."""
-        return webhooks.join(self._pieces)
+    def render(self, webhooks: bytes, briefing: str = "") -> bytes:
+        """Return the SWML for a base URL that holds nothing which JSON would escape.
+
+        The briefing may hold outside text, so it is masked and defused here.
+        """
+        if not briefing:
+            return webhooks.join(self._pieces)
+        if briefing != self._latest_briefing[0]:  # Most briefings change only with the minute.
+            first, *rest = self._after_briefing
+            start = self._before_briefing + _in_json(encodable(defuse(redact(briefing))))
+            self._latest_briefing = briefing, [start + first, *rest]
+        return webhooks.join(self._latest_briefing[1])
 
     def for_display(self, base: str) -> str:
         """The SWML as indented JSON, with every credential taken out."""
@@ -99,9 +123,7 @@ class Document:
     def _function(self, tool: Tool) -> dict[str, Any]:
         phrases = [tool.fillers] if isinstance(tool.fillers, str) else tool.fillers
         fillers = phrases if isinstance(phrases, Mapping | None) else {"default": phrases}
-        described = _filled(
-            description=tool.description, parameters=tool.parameters.schema, fillers=fillers
-        )
+        described = _filled(description=tool.description, parameters=tool.schema, fillers=fillers)
         return {
             "function": tool.name,
             **self._without_secrets(described, "skills"),
@@ -137,3 +159,7 @@ def _context(context: swml.Context, awaited: Container[str]) -> dict[str, Any]:
 def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:
     """The platform refuses some empty lists, and needs none."""
     return {name: part for name, part in parts.items() if part}
+
+
+def _in_json(text: str) -> bytes:
+    return _encode(text)[1:-1]

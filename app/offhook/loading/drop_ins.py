@@ -1,4 +1,4 @@
-"""Imports the skills in a folder of Python files."""
+"""This module imports the skills in a folder of Python files."""
 
 import hashlib
 import importlib
@@ -11,6 +11,7 @@ from types import ModuleType
 from offhook.config.problems import Problem, shown
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_versions
 from offhook.skill.skill import Skill
+from offhook.telemetry.secrets import declaring
 
 Found = tuple[list[type[Skill]], list[Problem]]
 
@@ -27,7 +28,8 @@ def import_skills(folder: Path) -> Found:
     with _importing:
         now = read_versions([folder / PYTHON_FILES])
         if folder not in _imported or _imported[folder][0] != now:
-            _imported[folder] = now, _import_afresh(folder)
+            with declaring(None):  # A module outlives the version of the agent that imported it.
+                _imported[folder] = now, _import_afresh(folder)
         return _imported[folder][1]
 
 

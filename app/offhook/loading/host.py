@@ -1,9 +1,10 @@
-"""Keeps one agent running, and replaces it when its files or its skills change."""
+"""This module keeps one agent running, and replaces it when its files or its skills change."""
 
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,11 +18,16 @@ from offhook.loading.assembly import build_agent
 from offhook.loading.blueprint import Blueprint, read_blueprint
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_versions
 from offhook.loading.registry import SkillRegistry, skill_folders
-from offhook.loading.running_skill import RunningSkill
+from offhook.loading.running_skill import RunningSkill, Usage
 from offhook.outbound.client import HttpClient
+from offhook.skill.events import Event
 from offhook.skill.options import Origin
 from offhook.skill.skill import AgentInfo, Skill
+from offhook.skill.transaction import Storage
+from offhook.store.jobs import Job
+from offhook.store.store import Store
 from offhook.telemetry.log import log
+from offhook.telemetry.secrets import Secrets, declaring
 
 Config = Path | Mapping[str, Any]
 
@@ -35,20 +41,36 @@ def config_folder(config: Config) -> Path:
 
 @dataclass(frozen=True)
 class SharedResources:
-    """What every agent of a server shares."""
+    """This is what every agent of a runtime shares."""
 
+    store: Store
     registry: SkillRegistry = field(default_factory=SkillRegistry)
     http: HttpClient = field(default_factory=HttpClient)
     clock: Callable[[], float] = time.time
     env: Mapping[str, str] | None = None
     """In place of the process's variables and the `.env` files."""
+    is_observed: bool = False
+    """This says whether a harness wants to see every event."""
+
+
+@dataclass(eq=False)
+class _Version:
+    """This is what one load of the config has started, and has to end."""
+
+    secrets: Secrets = field(default_factory=Secrets)
+    running: dict[str, RunningSkill] = field(default_factory=dict)
+    usages: list[Usage] = field(default_factory=list)
+    """Each agent that was built from this version counts its own requests."""
+    blueprint: Blueprint | None = None
 
 
 class AgentHost:
+    """This holds the current version of one agent, and builds the next beside it."""
+
     agent: Agent
     """The current agent, once `load` has succeeded. Read it afresh for each request."""
     info: AgentInfo
-    """What its skills were told when the config was last read."""
+    """This is what the current agent's skills were told."""
 
     def __init__(self, config: Config, shared: SharedResources) -> None:
         self.config = config
@@ -59,9 +81,10 @@ class AgentHost:
         """Why the latest load failed. The agent from before it still serves."""
         self._shared = shared
         self._changes: dict[str, Skill | None] = {}
-        self._running: dict[str, RunningSkill] = {}
-        self._stamps: dict[Path, FileVersions] = {}
-        self._blueprint: Blueprint | None = None
+        self._current: _Version | None = None
+        self._versions: list[_Version] = []
+        self._storage = Storage(shared.store, self.id, shared.clock, self._jobs_for)
+        self._watched: dict[Path, FileVersions] = {}
         self._stale = False
         self._background: set[asyncio.Task[None]] = set()
         self._loading = asyncio.Lock()
@@ -73,14 +96,18 @@ class AgentHost:
         """
         async with self._loading:
             wanted = {**self._changes, **(changes or {})}
+            self._versions.append(version := _Version())
             try:
-                agent, running, blueprint = await self._build(wanted)
-            except ConfigError as error:
-                self.error = self.error if changes else error
+                with declaring(version.secrets):
+                    agent = await self._build(version, wanted)
+            except BaseException as error:
+                if isinstance(error, ConfigError) and not changes:
+                    self.error = error
+                await self._end(version)
                 raise
             self._retire()
-            self.agent, self._running, self._changes = agent, running, wanted
-            self._blueprint, self.loaded_at, self.error = blueprint, time.time(), None
+            self.agent, self._current, self._changes = agent, version, wanted
+            self.loaded_at, self.error = time.time(), None
 
     def rebuild(self) -> None:
         """Soon, ask the running skills again what they offer.
@@ -93,8 +120,8 @@ class AgentHost:
 
     def changed_files(self) -> dict[Path, FileVersions]:
         """The watched paths that differ from when they were last read. It blocks."""
-        now = {path: read_versions([path]) for path in self._stamps}
-        return {path: mark for path, mark in now.items() if mark != self._stamps.get(path)}
+        now = {path: read_versions([path]) for path in self._watched}
+        return {path: mark for path, mark in now.items() if mark != self._watched.get(path)}
 
     async def settle(self) -> None:
         """Wait for any rebuild, and until replaced agents have finished and been cleaned up."""
@@ -104,58 +131,63 @@ class AgentHost:
     async def close(self) -> None:
         async with self._loading:
             self._retire()
-            self._running, self._blueprint, self.loaded_at = {}, None, None
+            self._current = self.loaded_at = None
         await self.settle()
 
-    async def _build(
-        self, changes: dict[str, Skill | None]
-    ) -> tuple[Agent, dict[str, RunningSkill], Blueprint]:
-        blueprint, files = await asyncio.to_thread(self._read, changes)
-        running: dict[str, RunningSkill] = {}
-        try:
-            for id, skill in blueprint.skills.items():
-                old = self._running.get(id)
-                # A skill that was handed over as an object cannot be made afresh.
-                reuse = old and (
-                    old.skill is skill or (id not in changes and old.serves_as(skill, files[id]))
-                )
-                running[id] = old if old and reuse else RunningSkill(skill, files[id])
-                running[id].hold()
-            for id, started in running.items():
-                blueprint.skills[id] = started.skill
-                try:
-                    await started.started()
-                except Exception as error:
-                    blueprint.drop(id, error, "setup failed")
-            return await asyncio.to_thread(build_agent, self.id, blueprint), running, blueprint
-        except BaseException:
-            await _release(running)
-            raise
+    async def _build(self, version: _Version, changes: dict[str, Skill | None]) -> Agent:
+        blueprint, info, files = await asyncio.to_thread(self._read, changes)
+        for id, skill in blueprint.skills.items():
+            old = self._current.running.get(id) if self._current else None
+            # A skill that was handed over as an object cannot be made afresh.
+            if old and (
+                old.skill is skill or (id not in changes and old.serves_as(skill, files[id]))
+            ):
+                version.running[id] = old
+                self.agent.secrets.share_with(version.secrets, id)
+            else:
+                version.running[id] = RunningSkill(skill, files[id])
+        for id, running in version.running.items():
+            blueprint.skills[id] = running.skill
+            try:
+                await running.started()
+            except Exception as error:
+                blueprint.drop(id, error, "setup failed")
+        version.blueprint = blueprint
+        agent = await self._assemble(version, info)
+        self.info = info
+        return agent
+
+    async def _assemble(self, version: _Version, info: AgentInfo) -> Agent:
+        assert version.blueprint is not None
+        build = partial(build_agent, is_observed=self._shared.is_observed)
+        agent = await asyncio.to_thread(build, info, version.blueprint, version.secrets)
+        version.usages = [usage for usage in version.usages if usage.is_in_use] + [agent.usage]
+        return agent
 
     async def _rebuild(self) -> None:
         async with self._loading:
             self._stale = False
-            if self._blueprint is None:
+            if self._current is None:
                 return
             try:
-                agent = await asyncio.to_thread(build_agent, self.id, self._blueprint)
+                with declaring(self._current.secrets):
+                    agent = await self._assemble(self._current, self.info)
             except ConfigError as error:
                 log.error("agent not rebuilt; nothing changed", agent=self.id, problems=str(error))
                 return
-            for skill in self._running.values():
-                skill.hold()
-            self._retire()
             for warning in sorted(set(agent.warnings) - set(self.agent.warnings)):
                 log.warning(str(warning), agent=self.id)
             self.agent = agent
 
-    def _read(self, changes: dict[str, Skill | None]) -> tuple[Blueprint, dict[str, FileVersions]]:
-        # Files are stamped before they are read, so that an edit made meanwhile is not missed.
-        stamps = self._stamps = {path: read_versions([path]) for path in self._stamps}
+    def _read(
+        self, changes: dict[str, Skill | None]
+    ) -> tuple[Blueprint, AgentInfo, dict[str, FileVersions]]:
+        # Versions are noted before the files are read, so that an edit made meanwhile is seen.
+        versions = self._watched = {path: read_versions([path]) for path in self._watched}
 
         def watch(*paths: Path) -> FileVersions:
-            stamps.update({path: read_versions([path]) for path in paths if path not in stamps})
-            return frozenset().union(*(stamps[path] for path in paths))
+            versions.update({path: read_versions([path]) for path in paths if path not in versions})
+            return frozenset().union(*(versions[path] for path in paths))
 
         file = self.config if isinstance(self.config, Path) else None
         watch(*env_files(self.folder), *([file] if file else []))
@@ -168,7 +200,7 @@ class AgentHost:
             source = Source(Node.of(dict(self.config)), "config", Origin(self.folder, env))
         blueprint = read_blueprint(source, self._shared.registry, file)
         blueprint.skills = {id: s for id, s in (blueprint.skills | changes).items() if s}
-        info = self.info = self._describe(blueprint)
+        info = self._describe(blueprint)
         files = {}
         for id, skill in list(blueprint.skills.items()):
             skill.id, skill.agent = id, info
@@ -180,11 +212,13 @@ class AgentHost:
                 )
             except Exception as error:
                 blueprint.drop(id, error, "cannot be loaded")
-        return blueprint, files
+        return blueprint, info, files
 
     def _describe(self, blueprint: Blueprint) -> AgentInfo:
         config = blueprint.config
         return AgentInfo(
+            id=self.id,
+            storage=self._storage,
             name=config.name,
             timezone=ZoneInfo(config.timezone),
             region=config.country,
@@ -196,20 +230,29 @@ class AgentHost:
             rebuild=self.rebuild,
         )
 
-    def _retire(self) -> None:
-        async def after_its_requests(agent: Agent, running: dict[str, RunningSkill]) -> None:
-            await agent.usage.finished()
-            await _release(running)
+    def _jobs_for(self, event: Event) -> list[Job]:
+        if not hasattr(self, "agent"):
+            raise RuntimeError("an event cannot be emitted during setup; schedule a job instead")
+        return self.agent.subscriptions.jobs_for(event, self._shared.clock())
 
-        if self.loaded_at is not None:
-            self._in_background(after_its_requests(self.agent, self._running))
+    def _retire(self) -> None:
+        if self._current:
+            self._in_background(self._end(self._current))
+
+    async def _end(self, version: _Version) -> None:
+        """Wait for a version's last request, then stop the skills that no other version runs."""
+        for usage in version.usages:
+            await usage.finished()
+        self._versions.remove(version)
+        shared = {running for other in self._versions for running in other.running.values()}
+        try:
+            for running in reversed(version.running.values()):
+                if running not in shared:
+                    await running.stop()
+        finally:
+            version.secrets.withdraw()
 
     def _in_background(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._background.discard)
-
-
-async def _release(running: dict[str, RunningSkill]) -> None:
-    for skill in reversed(running.values()):
-        await skill.release()

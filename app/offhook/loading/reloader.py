@@ -1,14 +1,16 @@
-"""The agents of one server: a single file, or every YAML in a folder."""
+"""This module loads a server's agents, and reloads each one when its files change."""
 
 import asyncio
 import re
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.loading.agent import Agent
 from offhook.loading.file_versions import FileVersions
 from offhook.loading.host import AgentHost, Config, SharedResources
+from offhook.skill.skill import Skill
 from offhook.telemetry import metrics
 from offhook.telemetry.log import log
 
@@ -41,6 +43,8 @@ def name_problem(file: Path) -> Problem | None:
 
 
 class Reloader:
+    """This holds the agents of one config: a single file, or every YAML in a folder."""
+
     def __init__(self, config: Config, shared: SharedResources) -> None:
         self._shared = shared
         self.folder = config if isinstance(config, Path) and config.is_dir() else None
@@ -59,11 +63,10 @@ class Reloader:
     def agents(self) -> list[Agent]:
         return [host.agent for host in self.hosts.values() if host.loaded_at]
 
-    async def start(self) -> None:
+    async def start(self, changes: Mapping[str, Skill | None] | None = None) -> None:
         """A single agent must load. In a folder, a broken file costs only itself."""
         if self.only:
-            await self.only.load()
-            _log_warnings(self.only)
+            await self.only.load(changes)
         elif self.folder:
             self._follow(agent_files(self.folder))
             await asyncio.gather(*self._reloads.values())
@@ -134,9 +137,9 @@ async def _reload(host: AgentHost) -> None:
     else:
         metrics.reloads.labels(host.id, "ok").inc()
         log.info("config loaded", agent=host.id, skills=list(host.agent.skills))
-        _log_warnings(host)
+        log_warnings(host)
 
 
-def _log_warnings(host: AgentHost) -> None:
+def log_warnings(host: AgentHost) -> None:
     for warning in host.agent.warnings:
         log.warning(str(warning), agent=host.id)

@@ -1,11 +1,13 @@
-"""How long skills and agents stay up."""
+"""This module keeps a skill up between its setup and its cleanup."""
 
 import asyncio
 import inspect
 from collections.abc import Callable
+from typing import Any
 
 from offhook.loading.file_versions import FileVersions
 from offhook.skill.skill import Skill
+from offhook.telemetry.context import running_skill
 from offhook.telemetry.log import log
 
 SETUP_SECONDS = 300
@@ -13,7 +15,7 @@ CLEANUP_SECONDS = 10
 
 
 class Usage:
-    """Counts those who are using something, so that it closes only after the last."""
+    """This counts those who are using something, so that it closes only after the last."""
 
     __slots__ = ("_count", "_unused")
 
@@ -29,7 +31,11 @@ class Usage:
         if self._unused and not self._count:
             self._unused.set()
 
-    def hold_until(self, task: asyncio.Task[None]) -> None:
+    @property
+    def is_in_use(self) -> bool:
+        return self._count > 0
+
+    def hold_until(self, task: asyncio.Task[Any]) -> None:
         self.__enter__()
         task.add_done_callback(self.__exit__)
 
@@ -40,15 +46,14 @@ class Usage:
 
 
 class RunningSkill:
-    """A skill between its setup and its cleanup. Agents before and after a reload share it.
+    """This is a skill that is set up. The versions before and after a reload may share it.
 
-    Both run in one task of its own, as libraries with cancel scopes require.
+    Its setup and cleanup run in one task of its own, as libraries with cancel scopes require.
     """
 
     def __init__(self, skill: Skill, files: FileVersions) -> None:
         self.skill = skill
         self.files = files
-        self._holders = 0
         self._stop = asyncio.Event()
         self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._run())
@@ -62,21 +67,17 @@ class RunningSkill:
             and not self._stop.is_set()
         )
 
-    def hold(self) -> None:
-        self._holders += 1
-
     async def started(self) -> None:
         await asyncio.shield(self._started)
 
-    async def release(self) -> None:
-        self._holders -= 1
-        if not self._holders:
-            self._stop.set()
-            if not self._started.done():
-                self._task.cancel()
-            await asyncio.wait([self._task])
+    async def stop(self) -> None:
+        self._stop.set()
+        if not self._started.done():
+            self._task.cancel()
+        await asyncio.wait([self._task])
 
     async def _run(self) -> None:
+        running_skill.set(self.skill.id)
         try:
             await _within(SETUP_SECONDS, self.skill.setup)
         except (Exception, SystemExit) as error:

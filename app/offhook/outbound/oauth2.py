@@ -30,6 +30,9 @@ _FIXES = {
     "invalid_scope": "check scope",
 }
 
+# A token is masked until it has been replaced and is this old, or old ones would pile up.
+_MASKED_SECONDS = 86_400
+
 
 class TokenStorage(Protocol):
     """This is durable storage for a refresh token that rotates. A skill's `data` is one."""
@@ -112,7 +115,7 @@ class OAuth2:
             await asyncio.sleep(_RIVAL_SECONDS)  # Another worker may just have spent the token.
             if await self._take_stored_token():
                 status, reply = await self._ask()
-        keep_secret(reply.access_token, reply.refresh_token)
+        keep_secret(reply.access_token, reply.refresh_token, seconds=_MASKED_SECONDS)
         if status >= 300 or not _SENDABLE.fullmatch(token := reply.access_token or ""):
             raise self._failure(status, reply)
         if self._refresh_token:

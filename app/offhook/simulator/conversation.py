@@ -42,7 +42,8 @@ class Conversation:
         self.context: str | None = None
         self.step: Step | None = None
         self.toggled: dict[str, bool] = {}
-        self.enter_context("default")
+        contexts = host.agent.config.contexts
+        self.enter_context("default" if "default" in contexts else next(iter(contexts), ""))
 
     @property
     def active_tools(self) -> dict[str, Tool]:
@@ -81,6 +82,11 @@ class Conversation:
             self._apply(action)
         return outcome
 
+    async def briefing(self) -> str:
+        """Return what the skills add to this call's prompt."""
+        about = ToolRequest("", None, self.call_id, self.parties, global_data=self.global_data)
+        return await self._dispatcher.briefing(self._host.agent, about)
+
     async def hook(self, moment: str) -> Outcome | None:
         """Run the `start` or `end` hook, if the agent has one."""
         name = HOOKS[moment]
@@ -89,7 +95,7 @@ class Conversation:
     def enter_context(self, name: str) -> None:
         if context := self._host.agent.config.contexts.get(name):
             self.context = name
-            self.enter_step(context.steps[0].name)
+            self.enter_step(context.first_step)
 
     def enter_step(self, name: str) -> None:
         context = self._host.agent.config.contexts.get(self.context or "")

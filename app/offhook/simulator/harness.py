@@ -1,34 +1,41 @@
-"""Runs an agent inside a test or a script: the real dispatcher, no server, and no records."""
+"""This module runs an agent inside a test or a script, with no server and no records."""
 
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from offhook.dispatch.dispatcher import Dispatcher
+from offhook.config.problems import ConfigError, Problem
 from offhook.loading.agent import Agent
-from offhook.loading.host import AgentHost, SharedResources
+from offhook.loading.host import AgentHost
 from offhook.loading.registry import SkillRegistry
+from offhook.loading.subscriptions import OBSERVER
 from offhook.outbound.client import HttpClient
 from offhook.protocol.requests import Parties
+from offhook.runtime import Runtime
 from offhook.simulator.conversation import SAMPLE_PARTIES, Conversation
+from offhook.skill.events import Event
 from offhook.skill.outcome import Outcome
 from offhook.skill.skill import Skill
+from offhook.store import jobs
 from offhook.store.calls import read_state
 from offhook.store.database import CallKey
 from offhook.store.drivers import Sqlite
 from offhook.store.erasure import erase
-from offhook.store.store import Store
+from offhook.store.inbox import InboxItem, InboxSearch, list_items
+from offhook.store.jobs import Job
 
 if TYPE_CHECKING:
     import httpx
 
 
 class Harness:
-    """Use it with `async with`. It starts one call; `new_call` starts another.
+    """This plays calls to a real runtime. Use it with `async with`.
+
+    It starts one call; `new_call` starts another.
 
     `config` is a YAML file or the same as a dictionary, `skills` are added to it, and those
     in `without` left out. `env` replaces the environment, `transport` the network, `now` the clock.
@@ -36,7 +43,8 @@ class Harness:
     """
 
     conversation: Conversation
-    dispatcher: Dispatcher
+    runtime: Runtime
+    host: AgentHost
 
     def __init__(
         self,
@@ -51,23 +59,31 @@ class Harness:
     ) -> None:
         self.now = now
         self._changes = {**dict.fromkeys(without), **{skill.id: skill for skill in skills}}
-        self._http = HttpClient(transport, caching=caching)
+        self.events: list[Event] = []
+        """These are the events so far. None of them is delivered."""
+        self.finished_jobs: list[Job] = []
+        """These are the skills' jobs and event handlers that have succeeded so far."""
         self._exits = AsyncExitStack()
-        self.host = AgentHost(
+        self._open = partial(
+            Runtime.open,
             Path(config) if isinstance(config, str | Path) else {"prompt": "-", **(config or {})},
-            SharedResources(
-                SkillRegistry() if registry is None else registry, self._http, self._clock, env
-            ),
+            Sqlite(None),
+            registry=registry,
+            env=env,
+            http=HttpClient(transport, caching=caching),
+            clock=self._clock,
+            observer=self._observe,
         )
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as exits:
-            self.store = await exits.enter_async_context(Store.open(Sqlite(None)))
-            exits.push_async_callback(self._http.close)
-            exits.push_async_callback(self.host.close)
-            await self.host.load(self._changes)
-            self.dispatcher = Dispatcher(self.store, counted=False, recorded=False)
-            exits.push_async_callback(self.dispatcher.close)
+            self.runtime = await exits.enter_async_context(self._open())
+            if not self.runtime.reloader.only:
+                raise ConfigError(
+                    [Problem(str(self.runtime.reloader.folder), 0, "name one YAML file")]
+                )
+            self.store, self.host = self.runtime.store, self.runtime.reloader.only
+            await self.runtime.load(self._changes)
             self.new_call()
             self._exits = exits.pop_all()
         return self
@@ -89,13 +105,37 @@ class Harness:
     ) -> Conversation:
         parties = Parties(caller, dialled, outbound)
         self.conversation = Conversation(
-            self.host, self.dispatcher, parties=parties, caller_name=caller_name
+            self.host, self.runtime.dispatcher, parties=parties, caller_name=caller_name
         )
         return self.conversation
 
     async def call(self, tool: str, /, **arguments: Any) -> Outcome:
         """Run a tool in the current call, as the model would."""
-        return await self.conversation.run(tool, arguments)
+        outcome = await self.conversation.run(tool, arguments)
+        await self.run_jobs()
+        return outcome
+
+    async def run_jobs(self) -> None:
+        """Run the jobs and event handlers that are due. `call` and `advance` do this themselves."""
+        if self.store.jobs_added.is_set():  # No worker clears it here, so it means "ever".
+            await self.runtime.jobs.run_due()
+
+    async def advance(self, seconds: float | timedelta) -> None:
+        """Move the clock forward, stopping to run each job at the time that it falls due."""
+        zone = self.host.info.timezone
+        length = seconds.total_seconds() if isinstance(seconds, timedelta) else seconds
+        end = self._clock() + length
+        while self._clock() < end:
+            await self.run_jobs()
+            _, due = await self.store.database.read(partial(jobs.look_ahead, now=self._clock()))
+            # A datetime rounds to a microsecond, which must not leave it short of the job's time.
+            self.now = datetime.fromtimestamp(min(due + 1e-6, end) if due else end, zone)
+            end = end if due and due < end else self._clock()
+        await self.run_jobs()
+
+    async def inbox(self) -> list[InboxItem]:
+        """Return the open items that need a person, newest first."""
+        return (await self.store.database.read(partial(list_items, search=InboxSearch())))[0]
 
     async def state(self) -> dict[str, Any]:
         """The current call's saved state."""
@@ -106,6 +146,12 @@ class Harness:
         """Drop a finished call's state, so that a long-lived harness does not grow."""
         call = CallKey(conversation.call_id, self.agent.id)
         await self.store.database.write(partial(erase, calls=[call]))
+
+    def _observe(self, job: Job, event: Event | None) -> None:
+        if job.skill:
+            self.finished_jobs.append(job)
+        elif event and job.name == OBSERVER:
+            self.events.append(event)
 
     def _clock(self) -> float:
         return self.now.timestamp() if self.now else time.time()

@@ -1,29 +1,42 @@
-"""What a running tool may know and touch."""
+"""This module defines what a running tool may know and touch."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
+from offhook.protocol.swml import Context
+from offhook.skill.events import Event, new_event
 from offhook.skill.outcome import Outcome
 from offhook.skill.state import State
+from offhook.telemetry.private_values import PrivateValues
 
-if TYPE_CHECKING:
-    from offhook.skill.skill import Skill
-    from offhook.skill.tool import Tool
+# Carriers send these for a withheld number. The long ones spell ANONYMOUS and UNAVAILABLE.
+_WITHHELD = re.compile(
+    r"(?:sips?:)?(?:anonymous|private|restricted|unavailable|unknown|withheld)(?:@.*)?"
+    r"|\+?(?:0*|266696687|86282452253)",
+    re.I,
+)
 
 
-class Peers(Protocol):
-    """The rest of the agent that a skill is part of."""
+def unless_withheld(address: str) -> str | None:
+    """Return None for a withheld number, or all such callers would pass for one customer."""
+    return None if _WITHHELD.fullmatch(address) else address
+
+
+class Switchboard(Protocol):
+    """This is the rest of the agent, as a tool reaches it from within one call."""
 
     @property
-    def skills(self) -> Mapping[str, "Skill"]: ...
+    def skills(self) -> Mapping[str, Any]:
+        """This has each `Skill` by its id."""
 
     @property
-    def tools(self) -> Mapping[str, "Tool"]: ...
+    def tools(self) -> Mapping[str, Any]:
+        """This has each `Tool` by its name."""
 
-
-class Switchboard(Peers, Protocol):
-    """The rest of the agent, as reached from within one call."""
+    @property
+    def contexts(self) -> Mapping[str, Context]: ...
 
     async def run(
         self, tool: str, arguments: object, global_data: Mapping[str, Any] | None = None
@@ -31,23 +44,39 @@ class Switchboard(Peers, Protocol):
         """Run another tool for this call, under the same rules as any other."""
 
     def url_of(self, agent: str) -> str:
-        """A short-lived SWML URL that hands this call to another agent of this server."""
+        """Return a short-lived SWML URL that hands this call to another agent of this server."""
 
 
 @dataclass(slots=True)
 class Call:
-    """Give a tool a parameter of this type, and it gets the call that it serves."""
+    """A tool that has a parameter of this type gets the call that it serves."""
 
     id: str
     caller: str
-    """The calling number or SIP address. Empty if it is not known."""
+    """This is the calling number or SIP address. It is empty if it is not known."""
     caller_name: str
     dialled: str
     outbound: bool
-    """Whether the agent placed the call, so that the person is at `dialled`."""
+    """This says whether the agent placed the call, so that the person is at `dialled`."""
     global_data: Mapping[str, Any]
     meta_data: Mapping[str, Any]
     state: State
     agent: Switchboard
+    private: PrivateValues = field(default_factory=PrivateValues, repr=False)
     idempotency_key: str = ""
-    """In a write, a value that is unique to it, for the `Idempotency-Key` header."""
+    """In a write, this is a value that is unique to it, for the `Idempotency-Key` header."""
+    events: tuple[Event, ...] = ()
+    """These are the events that the running tool has emitted so far."""
+
+    @property
+    def person(self) -> str | None:
+        """This is the outside party's number or address, or None if it is withheld."""
+        return unless_withheld(self.dialled if self.outbound else self.caller)
+
+    def emit(self, type: str, data: Mapping[str, Any] | None = None) -> None:
+        """Announce an event. It is committed with the tool's result, and only then passed on."""
+        self.events += (new_event(type, data, self.id, self.person or ""),)
+
+    def keep_private(self, *values: object, name: str | None = None) -> None:
+        """Keep these values, and whatever has this name, out of the call's record and logs."""
+        self.private.add([name] if name else (), values)

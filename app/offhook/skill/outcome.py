@@ -1,4 +1,4 @@
-"""How a tool call ended."""
+"""This module says how a tool call ended."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -23,6 +23,8 @@ SUCCESSES = frozenset({"ok", "replayed", "repeated"})
 
 @dataclass(slots=True)
 class Outcome:
+    """This is the end of one tool call: its status and its reply."""
+
     status: Status
     reply: dict[str, Any]
     """The body for the platform: redacted, cut to length and defused."""

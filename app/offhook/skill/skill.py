@@ -2,28 +2,33 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 from zoneinfo import ZoneInfo
 
 from offhook.errors import OptionError
 from offhook.outbound.client import HttpClient
 from offhook.protocol.model import listed
 from offhook.protocol.prompt import PromptSection
-from offhook.skill.call import Peers
+from offhook.protocol.swml import Context
+from offhook.skill.call import Call
+from offhook.skill.data import SkillData
 from offhook.skill.options import SkillConfig
 from offhook.skill.tool import MARK, Tool
+from offhook.skill.transaction import Seconds, Storage
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True)
 class AgentInfo:
-    """What a skill knows about the agent that it serves."""
+    """This is what a skill knows about the agent that it serves."""
 
+    id: str
+    """Records, state and data belong to this name."""
     name: str
     timezone: ZoneInfo
     region: str
@@ -34,6 +39,8 @@ class AgentInfo:
     env: Mapping[str, str] = field(repr=False)
     http: HttpClient
     clock: Callable[[], float]
+    storage: Storage = field(compare=False, repr=False)
+    """A skill reaches this through `self.data`."""
     rebuild: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
     """Call it, on the event loop, when what the skill offers has changed. It returns at once."""
 
@@ -44,6 +51,8 @@ class AgentInfo:
 
 @dataclass(frozen=True)
 class Manifest:
+    """This describes a kind of skill without running it."""
+
     name: str
     description: str
     version: str
@@ -51,6 +60,26 @@ class Manifest:
     tags: tuple[str, ...]
     required_env: tuple[str, ...]
     config_schema: dict[str, Any]
+
+
+class Peers(Protocol):
+    """This is the finished agent that a skill is part of."""
+
+    @property
+    def skills(self) -> Mapping[str, "Skill"]: ...
+
+    @property
+    def tools(self) -> Mapping[str, Tool]: ...
+
+    @property
+    def contexts(self) -> Mapping[str, Context]: ...
+
+
+class _OwnData:
+    """This gives a skill its data. Unlike a property, it lets a skill use the name for itself."""
+
+    def __get__(self, skill: "Skill | None", kind: type) -> SkillData:
+        return SkillData(skill.agent.storage, skill.id) if skill else self  # type: ignore[return-value]
 
 
 class Skill:
@@ -68,7 +97,9 @@ class Skill:
     id: str
     """This instance's key under `skills`."""
     agent: AgentInfo
-    """Set before `setup`."""
+    """This is set before `setup`."""
+    data = _OwnData()
+    """These are the skill's durable values."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -94,10 +125,10 @@ class Skill:
         )
 
     @classmethod
-    def marked_methods(cls) -> list[str]:
-        """The names of the methods marked with `@tool`, in the order written."""
+    def marked_methods(cls, mark: str = MARK) -> list[str]:
+        """Return the names of the methods with a decorator's mark, by default that of `@tool`."""
         names = dict.fromkeys(name for base in reversed(cls.__mro__) for name in vars(base))
-        return [name for name in names if hasattr(getattr(cls, name, None), MARK)]
+        return [name for name in names if hasattr(getattr(cls, name, None), mark)]
 
     def tools(self) -> Iterable[Tool]:
         """By default, the methods marked with `@tool`. The YAML overrides their options."""
@@ -127,6 +158,34 @@ class Skill:
 
     def global_data(self) -> Mapping[str, Any]:
         return {}
+
+    def briefing(self, call: Call) -> str | Awaitable[str | None] | None:
+        """Return text for this call's prompt.
+
+        An `async def` briefing may read data, under a short deadline. A plain one must not block.
+        """
+        return None
+
+    async def schedule(
+        self,
+        method: Callable[..., Any],
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        after: Seconds = 0,
+        at: datetime | None = None,
+        key: str | None = None,
+        person: str | None = None,
+    ) -> None:
+        """Run a `@job` later. It takes the place of one of the same method with the same `key`."""
+        await self.data.transaction(
+            lambda data: data.schedule(
+                method, arguments, after=after, at=at, key=key, person=person
+            )
+        )
+
+    async def unschedule(self, method: Callable[..., Any], key: str) -> bool:
+        """Cancel the job with this key, and say whether it was still waiting."""
+        return await self.data.transaction(lambda data: data.unschedule(method, key))
 
     async def setup(self) -> None:
         """Runs once before the skill serves. An exception fails the load."""

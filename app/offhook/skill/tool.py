@@ -11,6 +11,7 @@ from pydantic import Field, PydanticUserError
 from pydantic.fields import FieldInfo
 
 from offhook.errors import OptionError
+from offhook.protocol.model import did_you_mean, listed
 from offhook.skill.call import Call
 from offhook.skill.parameters import NO_PARAMETERS, Parameters
 from offhook.skill.threads import threaded
@@ -20,6 +21,7 @@ Handler = Callable[[dict[str, Any], Call], Any]
 
 LONGEST_RESPONSE = 8_000
 MARK = "__offhook_tool__"
+AGAIN = "again"
 
 _DOCSTRING_SECTION = re.compile(r"^(?:Args|Arguments|Returns|Raises):\s*$", re.MULTILINE)
 _ARGUMENT_LINE = re.compile(r"^( +)(\w+)(?: \(.*?\))?: *(.*(?:\n\1 +.*)*)", re.MULTILINE)
@@ -39,6 +41,14 @@ class Tool:
     """Whether it changes something outside, and so must happen only once."""
     repeatable: bool = False
     """Whether a caller may really want the same write twice."""
+    identity: Sequence[str] | None = None
+    """These arguments alone decide whether two writes are the same. `[]` means once a call."""
+    effect: Callable[[dict[str, Any], Call], object] | None = None
+    """This returns what a write would send, as JSON data, to tell whether two are the same."""
+    resumable: bool = False
+    """After an unknown outcome, the write may run again with the same `idempotency_key`."""
+    sensitive: Sequence[str] = ()
+    """These arguments stay out of records, logs, pages and deliveries."""
     requires: Sequence[str] = ()
     """Keys that the call's state must hold first."""
     timeout: float | None = None
@@ -46,8 +56,8 @@ class Tool:
     fillers: Mapping[str, Sequence[str]] | Sequence[str] | None = None
     active: bool = True
     """Whether the model sees it from the start of the call."""
-    uses_state: bool = False
-    """Load the state before the handler starts, rather than when it first asks."""
+    uses_state: bool | None = None
+    """False saves a trip to the database, for a handler that takes the call but not its state."""
     takes_call: bool = True
     """False if the handler ignores the call, so that nothing about it needs looking up."""
     max_length: int = LONGEST_RESPONSE
@@ -61,11 +71,40 @@ class Tool:
         if not isinstance(given, Parameters):
             make = Parameters.from_schema if isinstance(given, Mapping) else Parameters.from_model
             object.__setattr__(self, "parameters", make(given))
+        if self.uses_state is None:
+            object.__setattr__(self, "uses_state", self.takes_call)
+        known = self.parameters.schema["properties"]
+        for option in ("identity", "sensitive"):
+            if (names := getattr(self, option)) is not None:
+                object.__setattr__(self, option, names := tuple(listed(names)))
+                if stray := next((name for name in names if name not in known), None):
+                    hint = did_you_mean(stray, known)
+                    raise OptionError(f'{self.name}: {option}: no parameter "{stray}"{hint}')
+        if self.identity is not None and not self.writes:
+            raise OptionError(f"{self.name}: identity is only for a write; add writes: true")
         if self.handler is None:
             if "data_map" not in self.platform:
                 raise ValueError(f'tool "{self.name}" needs a handler or a data_map')
         elif not inspect.iscoroutinefunction(self.handler):
             object.__setattr__(self, "handler", threaded(self.handler))
+
+    @property
+    def takes_again(self) -> bool:
+        """This says whether Offhook adds the `again` argument, which the handler never sees."""
+        return (
+            self.writes
+            and not self.repeatable
+            and AGAIN not in self.parameters.schema["properties"]
+        )
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """This is the schema of the arguments, as the model is shown it."""
+        schema = self.parameters.schema
+        if not self.takes_again:
+            return schema
+        again = {"type": "boolean", "description": "Leave out, unless this tool's reply offers it."}
+        return schema | {"properties": schema["properties"] | {AGAIN: again}}
 
     @classmethod
     def from_function(
@@ -94,7 +133,6 @@ class Tool:
             "name": function.__name__,
             "description": description or function.__name__.replace("_", " "),
             "takes_call": bool(call_names),
-            "uses_state": bool(call_names) and "state" in function.__code__.co_names,
             **getattr(function, MARK, {}),
             **options,
         }
@@ -108,10 +146,16 @@ class Tool:
 
 
 class ToolOptions(TypedDict, total=False):
+    """These are the options of `@tool`. `Tool` explains them."""
+
     name: str
     description: str
     writes: bool
     repeatable: bool
+    identity: Sequence[str] | None
+    effect: Callable[[dict[str, Any], Call], object] | None
+    resumable: bool
+    sensitive: Sequence[str]
     requires: Sequence[str]
     timeout: float | None
     secure: bool | None

@@ -1,4 +1,4 @@
-"""The row that every call has: its parties and its state."""
+"""This module keeps the row that every call has: its parties, state and private values."""
 
 from collections.abc import Callable, Iterable
 from time import time
@@ -9,7 +9,8 @@ import msgspec
 from offhook.protocol.requests import Parties
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, insert_many
-from offhook.telemetry.redaction import redact_json
+from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.secrets import every_secret
 
 LARGEST_STATE = 1024 * 1024
 
@@ -27,7 +28,7 @@ _FILL_BLANKS = """
 
 
 class CallUpdate(NamedTuple):
-    """What one request says about its call."""
+    """This is what one request says about its call."""
 
     call: CallKey
     at: float
@@ -35,11 +36,11 @@ class CallUpdate(NamedTuple):
     caller_name: str = ""
 
 
-def note_calls(sql: Connection, sightings: Iterable[CallUpdate]) -> None:
+def note_calls(sql: Connection, updates: Iterable[CallUpdate]) -> None:
     """Make sure that each call has its row, and lock it. A call may appear only once."""
     rows = [
         (*call, at, parties.caller, name[:256], parties.dialled, int(parties.outbound))
-        for call, at, parties, name in sightings
+        for call, at, parties, name in updates
     ]
     columns = "call_id, agent, started_at, caller, caller_name, dialled, outbound"
     insert_many(sql, f"INSERT INTO calls ({columns})", sorted(rows), _FILL_BLANKS)
@@ -53,34 +54,51 @@ def read_parties(sql: Connection, call: CallKey) -> Parties:
 
 
 def read_state(sql: Connection, call: CallKey) -> dict[str, Any]:
-    rows = sql.run("SELECT state FROM calls WHERE call_id = ? AND agent = ?", *call)
-    return msgspec.json.decode(rows[0][0], type=dict) if rows else {}
+    return read_state_and_private(sql, call)[0]
+
+
+def read_state_and_private(sql: Connection, call: CallKey) -> tuple[dict[str, Any], PrivateValues]:
+    """Return the call's state, and the values that any agent of the call keeps private."""
+    rows = sql.run("SELECT agent, state, private FROM calls WHERE call_id = ?", call.call_id)
+    state = next((state for agent, state, _ in rows if agent == call.agent), "{}")
+    return msgspec.json.decode(state, type=dict), PrivateValues.decode(*(row[2] for row in rows))
+
+
+def add_private(
+    sql: Connection, call: CallKey, names: Iterable[str], values: Iterable[str]
+) -> None:
+    private = PrivateValues.decode(_lock_and_read(sql, call, "private"))
+    private.add(names, values)
+    sql.run("UPDATE calls SET private = ? WHERE call_id = ? AND agent = ?", private.encode(), *call)
+
+
+def _lock_and_read(sql: Connection, call: CallKey, column: str) -> str:
+    query = f"""INSERT INTO calls (call_id, agent, started_at) VALUES (?, ?, ?)
+        ON CONFLICT (call_id, agent) DO UPDATE SET {column} = calls.{column} RETURNING {column}"""
+    return str(sql.run(query, *call, time())[0][0])
 
 
 def change_state(
     sql: Connection, call: CallKey, change: Callable[[dict[str, Any]], dict[str, Any] | None]
 ) -> dict[str, Any] | None:
     """Replace the state with what `change` makes of it, under the row's lock. None keeps it."""
-    [(stored,)] = sql.run(
-        """INSERT INTO calls (call_id, agent, started_at) VALUES (?, ?, ?)
-        ON CONFLICT (call_id, agent) DO UPDATE SET state = calls.state RETURNING state""",
-        *call,
-        time(),
-    )
-    state = change(msgspec.json.decode(stored, type=dict))
+    state = change(msgspec.json.decode(_lock_and_read(sql, call, "state"), type=dict))
     if state is not None:
         encoded = msgspec.json.encode(state)
         if len(encoded) > LARGEST_STATE:
             raise ValueError(f"a call's state is limited to {LARGEST_STATE} bytes of JSON")
         query = "UPDATE calls SET state = ? WHERE call_id = ? AND agent = ?"
-        sql.run(query, redact_json(encoded.decode()), *call)  # A service may echo its key.
+        sql.run(query, text := encoded.decode(), *call)
+        # A service may echo its key. Tools get it back whole, but the record must not show it.
+        if echoed := [secret for secret in every_secret() if secret in text]:
+            add_private(sql, call, (), echoed)
     return state
 
 
-def close_unreported(sql: Connection, agent: str, before: float, skip_locked: str) -> list[CallKey]:
+def close_unreported(sql: Connection, agent: str, before: float) -> list[CallKey]:
     """Give up waiting for the reports of a batch of calls that started before this time."""
     query = f"""UPDATE calls SET status = 'unreported' WHERE agent = ? AND call_id IN (
             SELECT call_id FROM calls WHERE agent = ? AND status = 'open' AND started_at < ?
-            LIMIT 200 {skip_locked}
+            LIMIT 200 {sql.driver.skip_locked}
         ) RETURNING call_id, agent"""
     return [CallKey(*row) for row in sql.run(query, agent, agent, before)]

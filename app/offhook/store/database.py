@@ -1,4 +1,4 @@
-"""Runs queries on background threads. Writes that wait together share one commit."""
+"""This module runs queries on background threads. Writes that wait together share a commit."""
 
 import asyncio
 import threading
@@ -31,7 +31,9 @@ class CallKey(NamedTuple):
     agent: str
 
 
-class _Job(NamedTuple):
+class _Request(NamedTuple):
+    """This is a query that waits for a thread."""
+
     query: Query[Any]
     call: CallKey | None
     future: Future[Any]
@@ -43,8 +45,12 @@ class Database:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.has_failed = False
-        self._writes = _Lanes(self, driver.writers, commits=True)
-        self._reads = _Lanes(self, driver.readers, commits=False) if driver.readers else None
+        self.is_hanging = False
+        """This says whether the latest wait for the database ran out."""
+        self._writes = _ConnectionThreads(self, driver.writers, commits=True)
+        self._reads = (
+            _ConnectionThreads(self, driver.readers, commits=False) if driver.readers else None
+        )
 
     def start_write(self, query: Query[T], call: CallKey | None = None) -> Future[T]:
         """Queue a transaction. One that touches a single call names it, and may share a commit."""
@@ -57,38 +63,33 @@ class Database:
         """Return once the change is durable."""
         return await self._wait(self.start_write(query, call))
 
-    async def read(self, query: Query[T]) -> T:
-        return await self._wait(self.start_read(query))
-
-    def read_blocking(self, query: Query[T]) -> T:
-        try:
-            return self.start_read(query).result(PATIENCE)
-        except TimeoutError:
-            raise self._too_slow() from None
+    async def read(self, query: Query[T], patience: float = PATIENCE) -> T:
+        return await self._wait(self.start_read(query), patience)
 
     async def close(self) -> None:
-        for lanes in filter(None, (self._reads, self._writes)):
-            await asyncio.to_thread(lanes.close)
+        for threads in filter(None, (self._reads, self._writes)):
+            await asyncio.to_thread(threads.close)
 
-    async def _wait(self, future: Future[T]) -> T:
+    async def _wait(self, future: Future[T], patience: float = PATIENCE) -> T:
         try:
-            async with asyncio.timeout(PATIENCE):
-                return await asyncio.wrap_future(future)
+            async with asyncio.timeout(patience):
+                result = await asyncio.wrap_future(future)
         except TimeoutError:
-            raise self._too_slow() from None
+            self.is_hanging = self.is_hanging or patience == PATIENCE
+            message = f"{self.driver.name} did not answer in {patience:g} seconds"
+            raise StoreUnavailable(message) from None
+        self.is_hanging = False
+        return result
 
-    def _too_slow(self) -> StoreUnavailable:
-        return StoreUnavailable(f"{self.driver.name} did not answer in {PATIENCE:g} seconds")
 
-
-class _Lanes:
-    """Threads that share a queue. Each has its own connection, opened when it is needed."""
+class _ConnectionThreads:
+    """These threads share a queue. Each has its own connection, opened when it is needed."""
 
     def __init__(self, database: Database, count: int, *, commits: bool) -> None:
         self._database = database
         self._driver = database.driver
         self._commits = commits
-        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._queue: SimpleQueue[_Request | None] = SimpleQueue()
         self._local = threading.local()
         self._threads = [
             threading.Thread(target=self._serve, name="offhook-store", daemon=True)
@@ -99,7 +100,7 @@ class _Lanes:
 
     def submit(self, query: Query[T], call: CallKey | None) -> Future[T]:
         future: Future[T] = Future()
-        self._queue.put(_Job(query, call, future))
+        self._queue.put(_Request(query, call, future))
         return future
 
     def close(self) -> None:
@@ -109,59 +110,64 @@ class _Lanes:
 
     def _serve(self) -> None:
         self._local.sql = None
-        while jobs := self._take():
-            jobs = [job for job in jobs if job.future.set_running_or_notify_cancel()]
+        while requests := self._take():
+            requests = [
+                request for request in requests if request.future.set_running_or_notify_cancel()
+            ]
             # Every transaction locks calls in the same order, so replicas cannot deadlock.
-            if group := sorted((job for job in jobs if job.call), key=lambda job: job.call or ()):
+            if group := sorted(
+                (request for request in requests if request.call),
+                key=lambda request: request.call or (),
+            ):
                 self._settle(group)
-            for job in jobs:
-                if not job.call:
-                    self._settle([job])
+            for request in requests:
+                if not request.call:
+                    self._settle([request])
         self._disconnect()
 
-    def _take(self) -> list[_Job]:
-        jobs: list[_Job] = []
+    def _take(self) -> list[_Request]:
+        requests: list[_Request] = []
         with suppress(Empty):
-            while len(jobs) < (_LARGEST_GROUP if self._commits else 1):
-                job = self._queue.get(block=not jobs)
-                if job is None:
-                    self._queue.put(None)  # The other lanes stop on it too.
+            while len(requests) < (_LARGEST_GROUP if self._commits else 1):
+                request = self._queue.get(block=not requests)
+                if request is None:
+                    self._queue.put(None)  # The other threads stop on it too.
                     break
-                jobs.append(job)
-        return jobs
+                requests.append(request)
+        return requests
 
-    def _settle(self, jobs: list[_Job]) -> None:
+    def _settle(self, requests: list[_Request]) -> None:
         try:
-            results = self._run(jobs)
+            results = self._run(requests)
         except self._driver.errors as error:
             self._disconnect()
             self._database.has_failed = True
             cause = " ".join(str(error).split())
-            for job in jobs:
-                job.future.set_exception(StoreUnavailable(f"{self._driver.name}: {cause}"))
+            for request in requests:
+                request.future.set_exception(StoreUnavailable(f"{self._driver.name}: {cause}"))
         except Exception as error:
-            if len(jobs) == 1:
-                jobs[0].future.set_exception(error)
+            if len(requests) == 1:
+                requests[0].future.set_exception(error)
                 return
-            for job in jobs:  # One query's fault costs only that query.
-                self._settle([job])
+            for request in requests:  # One query's fault costs only that query.
+                self._settle([request])
         else:
-            for job, result in zip(jobs, results, strict=True):
-                job.future.set_result(result)
+            for request, result in zip(requests, results, strict=True):
+                request.future.set_result(result)
 
-    def _run(self, jobs: list[_Job]) -> list[Any]:
+    def _run(self, requests: list[_Request]) -> list[Any]:
         reused = self._local.sql is not None
         sql = self._local.sql or self._connect()
         try:
             if self._commits:
                 sql.run(self._driver.begin)
-            results = [job.query(sql) for job in jobs]
+            results = [request.query(sql) for request in requests]
         except self._driver.errors:
             if not reused:
                 raise
             # The connection may have died while idle. Nothing is committed, so try a new one.
             self._disconnect()
-            return self._run(jobs)
+            return self._run(requests)
         except Exception:
             if self._commits:
                 sql.run("ROLLBACK")

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,10 @@ _ROWS_PER_STATEMENT = (256, 32, 4, 1)
 
 
 class Connection(Protocol):
+    """This is one open connection. Every query is a function of one."""
+
+    driver: "Driver"
+
     def run(self, query: str, *values: Any) -> list[Row]:
         """Run one statement and return its rows."""
 
@@ -22,14 +26,21 @@ class Connection(Protocol):
 
 
 class Driver(Protocol):
+    """This opens connections to one kind of database, and knows its dialect."""
+
     name: str
     begin: str
     """Starts a transaction that will write."""
     lock_schema: str
     """Makes replicas that start together migrate one at a time."""
+    lock_name: str
+    """This makes transactions that give the same name take turns."""
     has_table: str
     skip_locked: str
     blob: str
+    bytewise: str
+    """This makes a text column sort by its bytes, whatever the database's locale."""
+    json_object: str
     drop_old_pages: str
     """Removes the copies of erased data that a log still holds, where that is up to us."""
     writers: int
@@ -43,19 +54,25 @@ class Driver(Protocol):
         """Set a connection up, once the data is known to be in a format that may be changed."""
 
 
+def marks(values: Sized) -> str:
+    """Return a `?` for each value, with commas between them."""
+    return ",".join("?" * len(values))
+
+
 def insert_many(sql: Connection, insert: str, rows: Sequence[Row], after: str = "") -> None:
     """Insert many rows per statement. Row by row, each would wait its turn for the GIL."""
     done = 0
     for size in _ROWS_PER_STATEMENT:
         while len(rows) - done >= size:
-            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
-            sql.run(f"{insert} VALUES {marks} {after}", *chain(*rows[done : done + size]))
+            values = ",".join([f"({marks(rows[0])})"] * size)
+            sql.run(f"{insert} VALUES {values} {after}", *chain(*rows[done : done + size]))
             done += size
 
 
 class _SqliteConnection:
-    def __init__(self, target: str | Path) -> None:
-        self._connection = sqlite3.connect(target, timeout=2, isolation_level=None)
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self._connection = sqlite3.connect(driver.name, timeout=2, isolation_level=None)
 
     def run(self, query: str, *values: Any) -> list[Row]:
         return self._connection.execute(query, values).fetchall()
@@ -72,6 +89,9 @@ class Sqlite:
     has_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
     skip_locked = ""
     blob = "BLOB"
+    bytewise = ""
+    json_object = "json_object"
+    lock_name = "SELECT ?"
     drop_old_pages = "PRAGMA wal_checkpoint(TRUNCATE)"
     writers = 1
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
@@ -87,7 +107,7 @@ class Sqlite:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files this file's mode.
                 os.close(os.open(self._file, os.O_CREAT | os.O_EXCL, 0o600))
-        return _SqliteConnection(self.name)
+        return _SqliteConnection(self)
 
     def tune(self, sql: Connection) -> None:
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
@@ -105,9 +125,10 @@ class Sqlite:
 
 
 class _PostgresConnection:
-    def __init__(self, url: str) -> None:
+    def __init__(self, driver: Driver, url: str) -> None:
         import psycopg
 
+        self.driver = driver
         self._connection = psycopg.connect(
             url, autocommit=True, connect_timeout=3, tcp_user_timeout=10_000, keepalives_idle=10
         )
@@ -129,6 +150,9 @@ class Postgres:
     has_table = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
     skip_locked = "FOR UPDATE SKIP LOCKED"
     blob = "BYTEA"
+    bytewise = 'COLLATE "C"'
+    json_object = "json_build_object"
+    lock_name = "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))"
     drop_old_pages = "SELECT 1"
     writers = 3
     readers = 3
@@ -140,7 +164,7 @@ class Postgres:
         self.errors: tuple[type[Exception], ...] = (psycopg.Error,)
 
     def connect(self) -> Connection:
-        return _PostgresConnection(self._url)
+        return _PostgresConnection(self, self._url)
 
     def tune(self, sql: Connection) -> None:
         # A replica that freezes must not keep other replicas waiting on its row locks.

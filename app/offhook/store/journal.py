@@ -1,4 +1,4 @@
-"""Records fetches and tool calls behind the reply, so that recording never makes a caller wait."""
+"""This module records fetches and tool calls behind the reply, so that no caller waits."""
 
 import asyncio
 from contextlib import suppress
@@ -28,7 +28,7 @@ _ADD_TO_SUMS = """
 
 @dataclass(slots=True)
 class _Page:
-    """What one transaction will write."""
+    """This is what one transaction will write."""
 
     calls: dict[CallKey, CallUpdate] = field(default_factory=dict)
     tool_calls: list[Row] = field(default_factory=list)
@@ -37,7 +37,7 @@ class _Page:
 
     def write(self, sql: Connection) -> None:
         note_calls(sql, self.calls.values())
-        insert_many(sql, "INSERT INTO tool_calls", self.tool_calls)
+        add_tool_calls(sql, [row for row in self.tool_calls if row[-1]])
         # Charts read these sums, so their cost does not grow with the number of calls.
         hours: dict[Row, list[float]] = {}
         for _, agent, at, tool, outcome, milliseconds, _ in self.tool_calls:
@@ -52,8 +52,15 @@ class _Page:
             insert_many(sql, table, rows, _ADD_TO_SUMS.format(span=span))
 
 
+def add_tool_calls(sql: Connection, rows: list[Row]) -> None:
+    insert_many(sql, "INSERT INTO tool_calls", rows)
+
+
 class Journal:
-    """While the database is down, entries wait in memory, up to a limit."""
+    """This gathers entries and commits many at once.
+
+    While the database is down, entries wait in memory, up to a limit.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -64,7 +71,7 @@ class Journal:
         self._writer: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
-    def saw(self, sighting: CallUpdate, size: int = 0) -> bool:
+    def note_call(self, update: CallUpdate, size: int = 0) -> bool:
         """Note a call. False if there is no room left to remember it."""
         if self._size > _MOST_BYTES:
             self._dropped += 1
@@ -72,13 +79,13 @@ class Journal:
         if self._page.entries >= _PAGE_ENTRIES:
             self._seal()
         page = self._page
-        earlier = page.calls.setdefault(sighting.call, sighting)
-        if earlier is not sighting and not (earlier.caller_name and earlier.parties.dialled):
-            page.calls[sighting.call] = CallUpdate(
+        earlier = page.calls.setdefault(update.call, update)
+        if earlier is not update and not (earlier.caller_name and earlier.parties.dialled):
+            page.calls[update.call] = CallUpdate(
                 earlier.call,
                 earlier.at,
-                earlier.parties if earlier.parties.dialled else sighting.parties,
-                earlier.caller_name or sighting.caller_name,
+                earlier.parties if earlier.parties.dialled else update.parties,
+                earlier.caller_name or update.caller_name,
             )
         page.entries += 1
         page.size += size + _ENTRY_BYTES
@@ -87,19 +94,19 @@ class Journal:
             self._writer = asyncio.create_task(self._write_all())
         return True
 
-    def ran(
-        self, sighting: CallUpdate, tool: str, outcome: str, milliseconds: float, detail: str
+    def note_tool_call(
+        self, update: CallUpdate, tool: str, outcome: str, milliseconds: float, detail: str
     ) -> None:
-        """Note a tool call. `detail` is JSON, already scrubbed."""
-        if self.saw(sighting, len(detail)):
-            row = (*sighting.call, sighting.at, tool, outcome, milliseconds, detail)
+        """Note a tool call. `detail` is masked JSON. Without it, the call is only counted."""
+        if self.note_call(update, len(detail)):
+            row = (*update.call, update.at, tool, outcome, milliseconds, detail)
             self._page.tool_calls.append(row)
 
     def parties(self, call: CallKey) -> Parties | None:
         """The parties of a call whose fetch has not been written yet."""
         for page in (*self._sealed, self._page):
-            if (sighting := page.calls.get(call)) and sighting.parties.dialled:
-                return sighting.parties
+            if (update := page.calls.get(call)) and update.parties.dialled:
+                return update.parties
         return None
 
     async def close(self) -> None:

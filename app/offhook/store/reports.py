@@ -1,4 +1,4 @@
-"""End-of-call reports: one per AI session of a call."""
+"""This module keeps the end-of-call reports, one for each AI session of a call."""
 
 import zlib
 from time import time
@@ -29,6 +29,12 @@ def add_report(
     return True
 
 
+def unnamed_report(sql: Connection, call: CallKey) -> bytes | None:
+    """Return the call's first report that named no session, as the platform sent it."""
+    query = "SELECT original FROM reports WHERE call_id = ? AND agent = ? AND session_id = ''"
+    return next((zlib.decompress(original) for (original,) in sql.run(query, *call)), None)
+
+
 def latest_in_conversation(sql: Connection, agent: str, conversation_id: str) -> list[str]:
     query = """SELECT report FROM reports WHERE agent = ? AND conversation_id = ?
         AND conversation_id <> '' ORDER BY received_at DESC LIMIT 10"""
@@ -36,6 +42,6 @@ def latest_in_conversation(sql: Connection, agent: str, conversation_id: str) ->
 
 
 def originals(sql: Connection, call: CallKey) -> list[bytes]:
-    """The call's reports as the platform sent them, less credentials and secrets."""
+    """Return the call's reports as the platform sent them, less credentials and secrets."""
     query = "SELECT original FROM reports WHERE call_id = ? AND agent = ? ORDER BY received_at"
     return [zlib.decompress(original) for (original,) in sql.run(query, *call)]

@@ -1,11 +1,11 @@
-"""Opens the store, and keeps the secrets that Offhook generates."""
+"""This module opens the store, and keeps the secrets that Offhook generates."""
 
 import asyncio
 import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from offhook.store.database import Database, StoreUnavailable
 from offhook.store.drivers import Connection, Driver
@@ -17,8 +17,12 @@ _REPORT_SIZED = 256 * 1024
 
 @dataclass(frozen=True)
 class Store:
+    """This is the database, with the journal that writes to it behind the replies."""
+
     database: Database
     journal: Journal
+    jobs_added: asyncio.Event = field(default_factory=asyncio.Event)
+    """Whoever commits a job sets this, so that the worker need not wait for its next poll."""
 
     @classmethod
     @asynccontextmanager

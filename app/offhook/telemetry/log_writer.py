@@ -105,4 +105,4 @@ def _write_whole(descriptor: int, lines: bytes) -> None:
 def _dropped_lines() -> "Counter":
     from offhook.telemetry import metrics  # Commands that run no tool start faster without it.
 
-    return metrics._counter("log_lines_dropped", "Log lines that standard error did not take.")
+    return metrics.log_lines_dropped

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every label comes from the operator's config or from a fixed set."""
+"""This module holds the Prometheus metrics. No label ever comes from a caller."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -38,6 +38,10 @@ reloads = Gauge(
 )
 deliveries = _counter("delivery_attempts", "Attempts to deliver a call.", "agent", "kind", "result")
 
+jobs = _counter("job_attempts", "Attempts at the jobs of skills.", "agent", "skill", "result")
+log_lines_dropped = _counter("log_lines_dropped", "Log lines that standard error did not take.")
+task_crashes = _counter("task_crashes", "Background tasks that had to be restarted.", "task")
+
 
 def count_tool_call(agent: str, tool: str, outcome: str, seconds: float) -> None:
     count, latency = _tool_series(agent, tool, outcome)
@@ -53,6 +57,8 @@ def _tool_series(agent: str, tool: str, outcome: str) -> tuple[Counter, Histogra
 
 
 class _Scrape(Collector):
+    """This collects the metrics for one scrape."""
+
     def __init__(self, outbox: Mapping[str, int] | None) -> None:
         self._outbox = outbox
 

@@ -1,20 +1,19 @@
-"""The process's known secrets, and their removal from anything about to leave it."""
+"""This module masks text as it leaves for a model or a person.
 
-import base64
-import json
+Masking never changes a call's stored state or a request to a service.
+"""
+
 import re
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 import msgspec
 
-MASK = "[redacted]"
-
-# Masking anything shorter would garble ordinary words and numbers.
-SHORTEST_SECRET = 6
+from offhook.telemetry.private_values import MASK as MASK
+from offhook.telemetry.private_values import private_in_force
+from offhook.telemetry.secrets import every_secret, secrets_in_force
+from offhook.telemetry.secrets import keep_secret as keep_secret
 
 # Neither pattern matches a quote or a backslash, so both are safe to apply to encoded JSON.
 _URL_LOGIN = re.compile(r'://[^\s/@"\\]{1,1024}@')
@@ -22,46 +21,13 @@ _SIP_PASSWORD = re.compile(r'(sips?:[^\s:@"\\]{1,256}):[^\s@"\\]{1,256}@')
 
 _LOGINS = {"authorization", "password"}
 
-_spellings: tuple[str, ...] = ()
-_adding = threading.Lock()
 _encoder = msgspec.json.Encoder(enc_hook=str)
 _encode = _encoder.encode
 
 
-def keep_secret(*values: str | None) -> None:
-    """Mask these values from now on, also where they are URL-, JSON- or base64-encoded."""
-    global _spellings
-    found = {
-        spelling
-        for value in (value.strip() for value in values if value)
-        if len(value) >= SHORTEST_SECRET
-        for spelling in (
-            value,
-            quote(value, safe=""),
-            quote_plus(value),
-            json.dumps(value)[1:-1],
-            json.dumps(value, ensure_ascii=False)[1:-1],
-            *_in_base64(value.encode()),
-        )
-    }
-    with _adding:
-        # Longest first, so that a secret which contains another is masked whole.
-        _spellings = tuple(sorted(found.union(_spellings), key=len, reverse=True))
-
-
-def _in_base64(secret: bytes) -> Iterator[str]:
-    """How it looks wherever it stands in encoded text, as after the user's name in a login."""
-    for before, first in enumerate((0, 2, 3)):
-        encoded = base64.b64encode(bytes(before) + secret).decode()
-        yield encoded[first : (before + len(secret)) * 4 // 3]
-
-
 def redact(text: str) -> str:
-    """Return the text with every known secret masked."""
-    for spelling in _spellings:
-        if spelling in text:
-            text = text.replace(spelling, MASK)
-    return text
+    """Return the text with the running agent's secrets masked, so that a model may read it."""
+    return _without(secrets_in_force.get().spellings, text)
 
 
 def strip_logins(text: str) -> str:
@@ -73,7 +39,7 @@ def strip_logins(text: str) -> str:
 
 def scrub(text: str) -> str:
     """Make text fit for a log, a record or a screen."""
-    return redact(strip_logins(text))
+    return private_in_force.get().mask_text(_without_secrets(strip_logins(text)))
 
 
 def scrub_json(value: object) -> str:
@@ -82,27 +48,24 @@ def scrub_json(value: object) -> str:
         encoded = _encode(value)
     except UnicodeEncodeError:
         encoded = _encode(map_strings(value, encodable))
-    return redact_json(strip_logins(encoded.decode()))
-
-
-def redact_json(text: str) -> str:
-    if redact(text) is text:
+    text, private = strip_logins(encoded.decode()), private_in_force.get()
+    if not private and _without_secrets(text) is text:
         return text
     # Masking the encoded text could break it, as when a secret's digits occur in a number.
-    return _encode(map_strings(msgspec.json.decode(text), redact)).decode()
+    return _encode(private.mask(map_strings(msgspec.json.decode(text), _without_secrets))).decode()
 
 
 def scrub_json_lines(values: Sequence[object]) -> str:
-    """`scrub_json` for many values, one to a line."""
+    """Do what `scrub_json` does for many values that belong to no one call, one to a line."""
     with suppress(UnicodeEncodeError):
         text = _encoder.encode_lines(values).decode()[:-1]
-        if scrub(text) is text:
+        if _without_secrets(strip_logins(text)) is text:
             return text
     return "\n".join(map(scrub_json, values))
 
 
 def display_json(value: object) -> str:
-    """Indented JSON for a screen. Logins that only the platform should see are masked too."""
+    """Return indented JSON for a screen, without the logins that only the platform may see."""
 
     def masked(part: Any) -> Any:
         if isinstance(part, dict):
@@ -129,3 +92,14 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [map_strings(item, change) for item in value]
     return value
+
+
+def _without_secrets(text: str) -> str:
+    return _without(every_secret(), text)
+
+
+def _without(spellings: Sequence[str], text: str) -> str:
+    for spelling in spellings:
+        if spelling in text:
+            text = text.replace(spelling, MASK)
+    return text

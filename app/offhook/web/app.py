@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from offhook.config.environment import Settings, read_environment
 from offhook.config.problems import ConfigError, Problem
-from offhook.loading.host import AgentHost, SharedResources, config_folder
+from offhook.loading.host import AgentHost, config_folder
 from offhook.loading.registry import SkillRegistry
 from offhook.skill.skill import Skill
 from offhook.web.exchange import respond
@@ -53,8 +53,9 @@ class Offhook:
     async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
         """Runs the agents. A server enters it for you, and so does `mount`."""
         env = read_environment(config_folder(self._config)) if self._env is None else self._env
-        shared = SharedResources(self.registry, env=self._env)
-        async with running(self._config, Settings.from_env(env), shared) as service:
+        async with running(
+            self._config, Settings.from_env(env), self.registry, self._env
+        ) as service:
             site = self._site = Site(service)
             try:
                 yield

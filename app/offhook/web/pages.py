@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends, FastAPI, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from offhook.store import outbox
+from offhook.store import deliveries
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.metrics import exposition
 from offhook.web.admin import Running, require_admin
@@ -16,7 +16,7 @@ _router = APIRouter()
 @_router.get("/metrics", dependencies=[Depends(require_admin)])
 async def _metrics(service: Running) -> Response:
     try:
-        depth = await service.store.database.read(outbox.depth)
+        depth = await service.store.database.read(deliveries.depth)
     except StoreUnavailable:
         depth = None
     return Response(exposition(depth), media_type=CONTENT_TYPE_PLAIN_0_0_4)

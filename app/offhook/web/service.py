@@ -1,20 +1,16 @@
-"""Starts the parts of a server in order, and stops them in reverse."""
+"""This module starts a runtime for a server."""
 
-import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
-from offhook.calls.courier import Courier
-from offhook.calls.retention import keep_up
 from offhook.config.environment import Settings
 from offhook.config.logins import load_keys
-from offhook.dispatch.dispatcher import Dispatcher
-from offhook.dispatch.late_results import LateResults
-from offhook.loading.host import Config, SharedResources
-from offhook.loading.reloader import Reloader
+from offhook.loading.host import Config
+from offhook.loading.registry import SkillRegistry
+from offhook.loading.reloader import Reloader, log_warnings
 from offhook.protocol.credentials import Keys
+from offhook.runtime import Runtime
 from offhook.store.database import StoreUnavailable
 from offhook.store.store import Store
 from offhook.telemetry.log import log
@@ -24,13 +20,19 @@ DATABASE_START_SECONDS = 20
 
 @dataclass(frozen=True)
 class Service:
+    """This is a runtime that is being served, with the server's settings and keys."""
+
+    runtime: Runtime
     settings: Settings
-    shared: SharedResources
-    store: Store
     keys: Keys
-    reloader: Reloader
-    dispatcher: Dispatcher
-    courier: Courier
+
+    @property
+    def store(self) -> Store:
+        return self.runtime.store
+
+    @property
+    def reloader(self) -> Reloader:
+        return self.runtime.reloader
 
     def path_of(self, agent: str) -> str:
         return f"/{agent}" if self.reloader.folder else ""
@@ -38,23 +40,19 @@ class Service:
 
 @asynccontextmanager
 async def running(
-    config: Config, settings: Settings, shared: SharedResources
+    config: Config, settings: Settings, registry: SkillRegistry, env: Mapping[str, str] | None
 ) -> AsyncIterator[Service]:
-    async with AsyncExitStack() as exits:
-        store = await exits.enter_async_context(Store.open(settings.driver()))
-        await _connect(settings, store)
-        keys = await load_keys(settings, store)
-        exits.push_async_callback(shared.http.close)
-        reloader = Reloader(config, shared)
-        exits.push_async_callback(reloader.close)
-        await reloader.start()
-        late = LateResults(settings.account, shared.http)
-        dispatcher = Dispatcher(store, late if settings.account.is_complete else None)
-        exits.push_async_callback(dispatcher.close)
-        courier = Courier(store.database, reloader, shared.http)
-        for work in (reloader.watch(), courier.run(), keep_up(store.database, reloader)):
-            await exits.enter_async_context(_in_background(work))
-        yield Service(settings, shared, store, keys, reloader, dispatcher, courier)
+    opening = Runtime.open(
+        config, settings.driver(), registry=registry, env=env, account=settings.account
+    )
+    async with opening as runtime:
+        await _connect(settings, runtime.store)
+        keys = await load_keys(settings, runtime.store)
+        await runtime.load()
+        if runtime.reloader.only:
+            log_warnings(runtime.reloader.only)
+        runtime.start_background_tasks()
+        yield Service(runtime, settings, keys)
 
 
 async def _connect(settings: Settings, store: Store) -> None:
@@ -68,13 +66,3 @@ async def _connect(settings: Settings, store: Store) -> None:
         if not independent:
             raise
         log.error("starting without the database", cause=str(error))
-
-
-@asynccontextmanager
-async def _in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])

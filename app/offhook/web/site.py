@@ -3,6 +3,7 @@
 import asyncio
 from importlib import import_module
 
+import msgspec
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from offhook.web.exchange import respond
@@ -23,6 +24,10 @@ class Site:
         path = self.webhooks.local_path(scope)
         if path == "/health" and scope.get("state", {}).get("draining"):
             await respond(send, 503, b'{"status":"stopping"}')
+        elif path == "/ready" and (failing := self.service.runtime.supervisor.failing):
+            await respond(
+                send, 503, msgspec.json.encode({"status": "a task is failing", "tasks": failing})
+            )
         elif path == "/health" or (path == "/ready" and await self.service.store.is_ready()):
             await respond(send, 200, _OK)
         elif path == "/ready":

@@ -36,6 +36,7 @@ class Webhooks:
         self._service = service
         self._settings = service.settings
         self._keys = service.keys
+        self._dispatcher = service.runtime.dispatcher
         self._reloader = service.reloader
         self._prefix = urlsplit(service.settings.public_url or "").path
         self._routes: dict[str, Route] = {
@@ -81,6 +82,8 @@ class Webhooks:
         body = await exchange.body()
         self._check_signature(exchange, body, required=True)
         fetch = decode(body, FetchRequest) if body.strip() else FetchRequest()
+        if fetch.is_message:
+            raise Refusal(400, "This address answers calls, and the request is about a text.")
         call_id = grant.call_among(fetch.named_call or _call_in_query(exchange.scope))
         if call_id is None:
             raise unauthorized()
@@ -88,8 +91,14 @@ class Webhooks:
         address = self._webhook_address(host, exchange, call_id, parties)
         if call_id:
             exchange.facts["call_id"] = call_id
-            self._service.store.journal.saw(CallUpdate(CallKey(call_id, host.id), time(), parties))
-        return host.agent.document.render(address.encode())
+            self._service.store.journal.note_call(
+                CallUpdate(CallKey(call_id, host.id), time(), parties)
+            )
+        agent, briefing = host.agent, ""
+        if agent.briefers:
+            about = ToolRequest("", None, call_id, parties, global_data=agent.global_data)
+            briefing = await self._dispatcher.briefing(agent, about)
+        return agent.document.render(address.encode(), briefing)
 
     async def _swaig(self, host: AgentHost, exchange: Exchange) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
@@ -121,7 +130,7 @@ class Webhooks:
             parties_known=parties is not None,
             link=partial(self._handoff_url, exchange),
         )
-        outcome = await self._service.dispatcher.dispatch(agent, asked)
+        outcome = await self._dispatcher.dispatch(agent, asked)
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}
         return _encode(outcome.reply)
 
@@ -139,16 +148,15 @@ class Webhooks:
         if not call_id:
             raise Refusal(400, 'The JSON body is malformed: it names no "call_id".')
         exchange.facts["call_id"] = call_id
-        sighting = CallUpdate(CallKey(call_id, host.id), time(), grant.parties or _NOBODY)
+        update = CallUpdate(CallKey(call_id, host.id), time(), grant.parties or _NOBODY)
         database, config = self._service.store.database, host.agent.config
         any_conversation = grant.kind != Kind.CALL
         if report.get("action") == "fetch_conversation":
             summary = await earlier_summary(
-                database, config, sighting, conversation, any_conversation
+                database, config, update, conversation, any_conversation
             )
             return _encode({"conversation_summary": summary} if summary else {})
-        await keep_report(database, config, sighting, report, any_conversation)
-        self._service.courier.wake()
+        await keep_report(self._service.store, host.agent, update, report, any_conversation)
         return b'{"stored":true}'
 
     def _signatures(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from offhook import Call, OptionError, Peers, SwaigFunctionResult, did_you_mean
 from offhook.skill.fields import LONGEST_SMS, for_texts, read_yes_no
@@ -47,7 +47,7 @@ class Action:
 
     def add_to(self, reply: SwaigFunctionResult, scope: Scope, call: Call) -> None:
         """Raises `TemplateFault`, and then adds nothing."""
-        if self.when and not _holds(self.when.condition(scope)):
+        if self.when and not holds(self.when.condition(scope)):
             return
         values = render_defused(self.arguments, scope)
         for key in self.arguments:
@@ -89,7 +89,7 @@ class Action:
             raise TemplateFault(f"a text has at most {LONGEST_SMS:,} characters")
 
 
-def _holds(condition: str | bool) -> bool:
+def holds(condition: str | bool) -> bool:
     """Text is true unless it is empty or says no, as a tag that prints `false` does."""
     text = str(condition).strip()
     try:
@@ -123,7 +123,7 @@ def compile_actions(
 
 def check_moves(tools: Sequence[ToolSpec], peers: Peers) -> Iterator[OptionError]:
     """Find each `change_step` and `change_context` that names a place which the agent lacks."""
-    contexts = cast(Any, peers).config.contexts
+    contexts = peers.contexts
     steps = [step.name for context in contexts.values() for step in context.steps]
     places = {"change_step": steps and [*steps, "next"], "change_context": list(contexts)}
     for index, spec in enumerate(tools):

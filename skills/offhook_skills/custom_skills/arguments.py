@@ -1,4 +1,4 @@
-"""A custom tool's parameters."""
+"""This module builds a custom tool's parameters."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -11,16 +11,16 @@ from offhook_skills.custom_skills.options import ToolSpec
 
 
 def build_parameters(
-    spec: ToolSpec, compiler: Compiler, region: str, now: Callable[[], datetime]
+    spec: ToolSpec, compiler: Compiler, region: str, now: Callable[[], datetime], language: str
 ) -> tuple[Parameters, set[str]]:
     """The parameters, and the names of those whose values the YAML lists in full."""
-    annotations, closed = {}, set()
+    annotations, readers, closed = {}, {}, set()
     defaults = {p.name: p.default for p in spec.parameters if not is_blank(p.default)}
     blanks = {p.name: "" for p in spec.parameters if p.default == ""}
     for index, parameter in enumerate(spec.parameters):
         name = parameter.name
         try:
-            reader = Reader(parameter, region, now)
+            readers[name] = reader = Reader(parameter, region, now, language)
             shown = _shown_default(reader, defaults.get(name))
         except ValueError as error:
             compiler.report(f"{name}: {error}", "parameters", index)
@@ -35,7 +35,7 @@ def build_parameters(
     typed = Parameters.typed(annotations)
 
     def check(given: dict[str, Any]) -> dict[str, Any]:
-        present = {name: value for name, value in given.items() if not is_blank(value)}
+        present = {n: v for n, v in given.items() if n in readers and not readers[n].is_missing(v)}
         return blanks | typed.validate(defaults | present)
 
     return Parameters(typed.schema, check), closed

@@ -1,16 +1,18 @@
-"""Sends a tool's request, and decides what the answer means."""
+"""This module sends a tool's request, and decides what the answer means."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from offhook import Call, NoAnswer, Skill, ToolError, log
-from offhook.skill.templates import Compiler, Scope, TemplateFault
+from offhook import Call, NoAnswer, Skill, ToolError, log, redact
+from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
+from offhook_skills.custom_skills.actions import holds
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
-from offhook_skills.custom_skills.reply import nothing_done, report
+from offhook_skills.custom_skills.reply import UNREADABLE, nothing_done, report
 from offhook_skills.custom_skills.request import Outgoing, RequestTemplate
 
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 _MOST_REDIRECTS = 3
 # These two say that nothing was done. The others often follow a write that went through.
 _NOT_HERE = (307, 308)
+_SUCCESS_FLAGS = ("ok", "success")
+_FALSE = (False, "false", "False")
+_LONGEST_REASON = 200
 _WORDS = {
     400: "The service rejected the details",
     401: "The service refused our credentials",
@@ -30,24 +35,36 @@ _WORDS = {
 }
 
 
-class Exchange:
+class ServiceRequest:
+    """This is one tool's request, with the rules for reading its answer."""
+
     def __init__(
         self, skill: Skill, tool: ToolSpec, request: RequestSpec, compiler: Compiler
     ) -> None:
         self._http = skill.agent.http
         self._name = skill.tool_name(tool.name)
         self.changes = not request.only_reads if tool.writes is None else tool.writes
-        self._request = RequestTemplate(request, compiler)
+        self.template = RequestTemplate(request, compiler)
         compiler.allow("result", "status")
         self._errors = compiler.tree(tool.errors, "errors")
+        self._fail_when: Template | None = compiler.tree(tool.fail_when, "fail_when")
+        # For a lookup whose reply mentions the flag, false is an answer like any other.
+        said = f"{tool.response} {tool.instruction} {tool.save} {tool.actions}"
+        self._flags = [
+            flag
+            for flag in _SUCCESS_FLAGS
+            if self.changes or not re.search(rf"result\W+{flag}\b", said)
+        ]
 
     async def run(self, scope: Scope, call: Call) -> None:
         """Put `result` and `status` in the scope, or raise `ToolError`."""
         try:
-            outgoing = self._request.render(scope, call.idempotency_key)
+            outgoing = self.template.render(scope, call.idempotency_key)
         except TemplateFault as fault:
             report(fault, self._name, "request", call)
             raise nothing_done(fault) from None
+        for name in self.template.credential_headers.keys() & outgoing.headers.keys():
+            call.keep_private(outgoing.headers[name].rpartition(" ")[2])
         try:
             response = await self._send(outgoing)
         except NoAnswer as failure:
@@ -57,9 +74,13 @@ class Exchange:
             raise ToolError(words, uncertain=failure.uncertain) from None
         scope["status"] = status = response.status_code
         scope["result"] = _result(response)
-        if response.is_success:
+        if response.is_success and not self._says_no(scope, call):
             return
         words = self._words([str(status), f"{status // 100}xx", "default"], scope, call)
+        if response.is_success:
+            raise ToolError(
+                words or f"The service did not do that. {_reason(scope['result'])}".strip()
+            )
         if str(status) not in self._errors:
             log.warning("request failed", tool=self._name, status=status, call_id=call.id)
         usual = _WORDS.get(status, "The service could not do that")
@@ -67,6 +88,17 @@ class Exchange:
         raise ToolError(
             words or f"{usual} (HTTP {status}).", uncertain=self.changes and not certain
         )
+
+    def _says_no(self, scope: Scope, call: Call) -> bool:
+        """Say whether an answer with a successful status is a refusal all the same."""
+        result = scope["result"]
+        if self._fail_when is None:
+            return isinstance(result, dict) and any(result.get(f) in _FALSE for f in self._flags)
+        try:
+            return holds(self._fail_when.condition(scope))
+        except TemplateFault as fault:
+            report(fault, self._name, "fail_when", call)
+            raise ToolError(UNREADABLE, uncertain=self.changes) from None
 
     async def _send(self, outgoing: Outgoing) -> "httpx.Response":
         """Follows a redirect only within the service, since the headers may hold its key."""
@@ -91,6 +123,13 @@ class Exchange:
             except TemplateFault as fault:
                 report(fault, self._name, f"errors.{key}", call)
         return ""
+
+
+def _reason(result: object) -> str:
+    fields = result if isinstance(result, dict) else {}
+    given = (fields.get(name) for name in ("error", "message", "reason"))
+    reason = next((text for text in given if text and isinstance(text, str)), "")
+    return reason and f"It said: {redact(reason)[:_LONGEST_REASON]}"
 
 
 def _next(response: "httpx.Response") -> str | None:

@@ -1,4 +1,4 @@
-"""A custom tool as the YAML describes it."""
+"""This module defines a custom tool as the YAML describes it."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -25,7 +25,7 @@ Method = Annotated[
 
 
 def _status(key: Any) -> str:
-    if not re.fullmatch(r"[345](?:\d\d|xx)|default", status := str(key).lower()):
+    if not re.fullmatch(r"[2345](?:\d\d|xx)|default", status := str(key).lower()):
         raise ValueError("should be a status such as 404, a class such as 4xx, or default")
     return status
 
@@ -39,7 +39,7 @@ def _header_name(name: str) -> str:
 
 
 class Parameter(FieldSpec):
-    """An argument that the model gives."""
+    """This is an argument that the model gives."""
 
     default: Any = Field(None, description="Its value when the model leaves it out.")
 
@@ -53,14 +53,14 @@ class Parameter(FieldSpec):
 
 
 class Login(Options):
-    """HTTP basic authentication."""
+    """This is a login for HTTP basic authentication."""
 
     username: str = Field(description="The user's name.")
     password: SecretStr = Field(SecretStr(""), description="The password.")
 
 
 class RequestSpec(Options):
-    """An HTTP request. Its texts are templates."""
+    """This is an HTTP request. Its texts are templates."""
 
     url: TemplateText = Field(description="Values may go in its path and query, but not its host.")
     method: Method = Field("GET", description="Any but GET and HEAD makes the tool a write.")
@@ -91,7 +91,7 @@ class RequestSpec(Options):
 
 
 class ToolSpec(Options):
-    """One tool: a `response`, a `request` or `handler_code`."""
+    """This is one tool, with a `response`, a `request` or `handler_code`."""
 
     name: str = Field(description="What the model calls it.")
     description: str = Field(min_length=1, description="When to use it, for the model.")
@@ -109,6 +109,11 @@ class ToolSpec(Options):
     errors: dict[Annotated[str, BeforeValidator(_status)], TemplateText] = Field(
         {}, description="The reply to a failed request, by status (404), class (4xx) or default."
     )
+    fail_when: TemplateText | None = Field(
+        None,
+        description="When a 2xx means that nothing was done. By default, when the result's `ok` or"
+        " `success` is false.",
+    )
     save: dict[str, Any] = Field({}, description="Values to keep in the call's state.")
     actions: OneOrMore[Any] = Field([], description="What the platform should do, in order.")
     allow_arbitrary: bool = Field(
@@ -120,6 +125,9 @@ class ToolSpec(Options):
         " than GET or HEAD, or an action that texts or takes a payment.",
     )
     repeatable: bool = Field(False, description="A caller may really want the same write twice.")
+    identity: OneOrMore[str] | None = Field(
+        None, description="The parameters that alone make a write the same; `[]` is once a call."
+    )
     active: bool = Field(True, description="Whether the model sees it from the start of the call.")
     secure: bool | None = Field(None, description="Whether it needs credentials.")
     timeout: float | None = Field(None, gt=0, le=110, description="Seconds that it may take.")
@@ -133,8 +141,11 @@ class ToolSpec(Options):
             raise ValueError('a tool needs a "response", a "request" or "handler_code"')
         if self.errors and not self.request:
             raise ValueError('"errors" needs a "request"')
+        if self.fail_when and not self.request:
+            raise ValueError('"fail_when" needs a "request"')
         names = [parameter.name for parameter in self.parameters]
-        for name in self.required:
-            if name not in names:
-                raise ValueError(f'required: no parameter "{name}"{did_you_mean(name, names)}')
+        for option in ("required", "identity"):
+            for name in getattr(self, option) or ():
+                if name not in names:
+                    raise ValueError(f'{option}: no parameter "{name}"{did_you_mean(name, names)}')
         return self

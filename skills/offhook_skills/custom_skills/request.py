@@ -1,12 +1,11 @@
-"""Builds a tool's HTTP request, with each value encoded for the place where it lands."""
+"""This module builds a tool's HTTP request, with each value encoded for where it lands."""
 
-import base64
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from offhook import Filled, keep_secret
+from offhook import Filled, basic_auth, is_secret_name, map_strings, redact
 from offhook.skill.templates import (
     OMITTED,
     Compiler,
@@ -30,6 +29,8 @@ Pairs = dict[str, list[Template]]
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
+    """This is a request that is ready to be sent."""
+
     method: str
     url: str
     headers: dict[str, str]
@@ -37,6 +38,8 @@ class Outgoing:
 
 
 class RequestTemplate:
+    """This is a request whose templates are compiled."""
+
     def __init__(self, spec: RequestSpec, compiler: Compiler) -> None:
         self._method = spec.method
         faults = len(compiler.faults)
@@ -60,9 +63,12 @@ class RequestTemplate:
         elif self._json is not None:
             self._standard["Content-Type"] = "application/json"
         if spec.auth:
-            login = f"{spec.auth.username}:{spec.auth.password.get_secret_value()}"
-            keep_secret(token := base64.b64encode(login.encode()).decode())
-            self._standard["Authorization"] = f"Basic {token}"
+            password = spec.auth.password.get_secret_value()
+            self._standard["Authorization"] = basic_auth(spec.auth.username, password)
+        chosen = {name: header for name, header in self._headers.items() if not header.is_fixed}
+        self.credential_headers = {n: header for n, header in chosen.items() if is_secret_name(n)}
+        """These headers carry a credential that comes from the call."""
+        self._telling_headers = sorted(chosen.keys() - self.credential_headers.keys())
 
     def render(self, scope: Scope, idempotency_key: str) -> Outgoing:
         """Raises `TemplateFault`."""
@@ -74,6 +80,17 @@ class RequestTemplate:
             if text is not None:
                 headers[name] = quote(text.strip(), _PRINTABLE, errors="replace")
         return Outgoing(self._method, self._address(scope), headers, self._body(scope))
+
+    def effect(self, scope: Scope) -> object:
+        """Return what the request would say, without its credentials. Raises `TemplateFault`."""
+        url = urlsplit(self._address(scope))
+        address = [url.netloc.rpartition("@")[2], unquote(url.path), parse_qsl(url.query, True)]
+        body = render_tree(self._json, scope)
+        form = self._form and parse_qsl(_encode_pairs(self._form, scope), True)
+        # A header that is filled from the call, such as a branch's name, is as telling as the body.
+        headers = [self._headers[name].optional_text(scope, str) for name in self._telling_headers]
+        said = [self._method, address, None if body is OMITTED else body, form, headers]
+        return map_strings(said, redact)
 
     def _address(self, scope: Scope) -> str:
         url = self._url.text(scope, lambda value: _escape(value) + _MARK).strip().partition("#")[0]

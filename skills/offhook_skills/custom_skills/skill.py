@@ -1,3 +1,5 @@
+"""This skill turns the tools that are written in the YAML into real ones."""
+
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable
@@ -17,10 +19,11 @@ from offhook import (
     did_you_mean,
 )
 from offhook.skill.templates import Compiler, Scope, scope_of
-from offhook_skills.custom_skills.actions import WRITES
+from offhook_skills.custom_skills.actions import WRITES, check_moves
 from offhook_skills.custom_skills.arguments import build_parameters
 from offhook_skills.custom_skills.code import Function, compile_handler
-from offhook_skills.custom_skills.exchange import Exchange
+from offhook_skills.custom_skills.effect import Effect
+from offhook_skills.custom_skills.exchange import ServiceRequest
 from offhook_skills.custom_skills.options import ToolSpec
 from offhook_skills.custom_skills.reply import Reply
 
@@ -39,6 +42,8 @@ class CustomSkills(Skill):
 
     async def setup(self) -> None:
         self._faults: list[OptionError] = []
+        self._header_keys: set[str] = set()
+        """These keys of the state go into a credential header of some tool."""
         self._toggled: list[tuple[str, str]] = []
         if any(spec.request for spec in self.config.tools):
             await self.agent.http.prepare()
@@ -60,6 +65,7 @@ class CustomSkills(Skill):
 
     def check(self, peers: Peers) -> Iterable[OptionError | str]:
         yield from self._faults
+        yield from check_moves(self.config.tools, peers)
         for owner, name in self._toggled:
             if name not in peers.tools:
                 yield f'{owner} toggles an unknown tool "{name}"{did_you_mean(name, peers.tools)}'
@@ -76,8 +82,10 @@ class CustomSkills(Skill):
     def _build(self, index: int, spec: ToolSpec) -> Tool:
         names = [parameter.name for parameter in spec.parameters]
         compiler = Compiler("tools", index, owner=spec.name, parameters=names)
-        parameters, closed = build_parameters(spec, compiler, self.agent.region, self.agent.now)
-        exchange = Exchange(self, spec, spec.request, compiler) if spec.request else None
+        parameters, closed = build_parameters(
+            spec, compiler, self.agent.region, self.agent.now, self.agent.language
+        )
+        exchange = ServiceRequest(self, spec, spec.request, compiler) if spec.request else None
         function = self._compile_code(index, spec, compiler)
         reply = Reply(self.tool_name(spec.name), spec, compiler, closed, self.agent.region)
         self._faults += compiler.faults
@@ -86,6 +94,11 @@ class CustomSkills(Skill):
                 self._toggled += [(spec.name, name) for name in on]
         changes = exchange.changes if exchange else bool(function and spec.writes)
         acts_once = changes or any(action.name in WRITES for action in reply.actions)
+        headers = exchange.template.credential_headers.values() if exchange else ()
+        in_headers = {read for header in headers for read in header.reads}
+        self._header_keys |= {field for name, field in in_headers if name == "state" and field}
+        reply.private_keys = self._header_keys
+        uses_state = compiler.uses_state or bool(spec.save) or function is not None
         return Tool(
             name=spec.name,
             description=spec.description,
@@ -98,9 +111,17 @@ class CustomSkills(Skill):
             secure=spec.secure,
             fillers=spec.fillers,
             active=spec.active,
-            uses_state=compiler.uses_state
-            or bool(spec.save)
-            or "state" in (spec.handler_code or ""),
+            uses_state=uses_state,
+            identity=spec.identity,
+            effect=Effect(spec.name, exchange, reply, uses_state)
+            if acts_once and not function
+            else None,
+            sensitive=[
+                one.name
+                for one in spec.parameters
+                if one.name in parameters.schema["properties"]
+                and (one.sensitive or ("args", one.name) in in_headers)
+            ],
         )
 
     def _compile_code(self, index: int, spec: ToolSpec, compiler: Compiler) -> Function | None:
@@ -119,7 +140,11 @@ class CustomSkills(Skill):
             return None
 
     def _handler(
-        self, exchange: Exchange | None, function: Function | None, reply: Reply, changes: bool
+        self,
+        exchange: ServiceRequest | None,
+        function: Function | None,
+        reply: Reply,
+        changes: bool,
     ) -> Callable[[dict[str, Any], Call], Any]:
         def scope_for(arguments: dict[str, Any], call: Call) -> Scope:
             return scope_of(call, arguments, self.agent.now())

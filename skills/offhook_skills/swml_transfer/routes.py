@@ -36,7 +36,7 @@ class Route:
     def schedule(self, peers: Peers) -> Schedule | None:
         # Looked up for each call: a reload may keep this skill and replace that one.
         followed = peers.skills.get(self.options.follows or "")
-        return followed.schedule if isinstance(followed, KeepsHours) else self.own_hours
+        return followed.opening_hours if isinstance(followed, KeepsHours) else self.own_hours
 
 
 class Routes:

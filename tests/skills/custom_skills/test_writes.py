@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from offhook.dispatch import dispatcher as dispatch
+from offhook.dispatch import writes
 from tests.fakes.http import FakeHttp, drop, hang, trickle
 from tests.support.custom_tools import with_tool
 from tests.support.server import free_port
@@ -82,7 +82,7 @@ async def test_a_write_that_never_connected_may_run_again():
 
 @pytest.mark.parametrize("answer", [500, 503, 303, drop, hang, trickle])
 async def test_a_write_with_an_unknown_outcome_is_never_resent(upstream, answer, monkeypatch):
-    monkeypatch.setattr(dispatch, "LONGEST_WRITE", 1)
+    monkeypatch.setattr(writes, "LONGEST_WRITE", 1)
     moved = {"Location": "/done"}
     upstream.script = [answer if callable(answer) else web.Response(status=answer, headers=moved)]
     async with booking(upstream.url, errors={"default": "It failed."}) as harness:
@@ -107,22 +107,63 @@ async def test_a_slow_write_goes_on_and_its_result_is_collected(upstream):
     assert len(upstream.requests) == 1
 
 
-@pytest.mark.parametrize("body", ['{"other": 1}', '{"id": null}', "<p>Thanks</p>", "[" * 5000, ""])
-async def test_a_write_whose_reply_template_fails_still_succeeded(upstream, body):
+@pytest.mark.parametrize("body", ['{"other": 1}', '{"id": null}', "<p>Log in</p>", "[" * 5000, ""])
+@pytest.mark.parametrize(
+    "part", [{"response": "No. {{ result.id }}"}, {"save": {"id": "#{{ result.id }}"}}]
+)
+async def test_a_write_whose_answer_lacks_its_details_has_an_unknown_outcome(upstream, body, part):
     upstream.script = [web.Response(text=body)]
-    tool = {
-        "response": "Booked {{ result.id }}.",
-        "save": {"id": "#{{ result.id }}", "slot": "{{ args.slot }}"},
-        "actions": [{"send_sms": {"body": "Booked {{ result.id }}"}}, {"say": "Thanks"}],
-    }
-    async with booking(upstream.url, **tool) as harness:
+    async with booking(upstream.url, actions=[{"say": "Thanks"}], **part) as harness:
         outcome = await harness.call("act", slot="a")
-        assert await harness.state() == {"slot": "a"}
-        assert await statuses(harness, 1) == ["repeated"]
+        assert (outcome.status, outcome.actions) == ("unknown", [])
+        assert await statuses(harness, 1) == ["unknown"]
+        assert [item.kind for item in await harness.inbox()] == ["unknown_write"]
+
+
+async def test_a_write_stands_when_only_an_action_cannot_be_filled(upstream):
+    actions = [{"send_sms": {"body": "Booked {{ result.id }}"}}, {"say": "Thanks"}]
+    async with booking(upstream.url, actions=actions) as harness:
+        outcome = await harness.call("act", slot="a")
     assert outcome.status == "ok"
-    assert outcome.response.startswith("That succeeded")
     assert "send_sms step did not happen: result.id is missing" in outcome.response
     assert [next(iter(action)) for action in outcome.actions] == ["say", "set_global_data"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "words"),
+    [
+        ({"ok": False, "error": "Taken"}, {}, "The service did not do that. It said: Taken"),
+        ({"success": False}, {"errors": {"default": "No luck."}}, "No luck."),
+        (
+            {"status": "refused"},
+            {
+                "fail_when": "{{ result.status == 'refused' }}",
+                "errors": {200: "{{ result.status }}"},
+            },
+            "refused",
+        ),
+    ],
+)
+async def test_a_200_that_says_no_is_a_failure_and_can_be_retried(upstream, answer, options, words):
+    upstream.script = [web.json_response(answer), web.json_response({"status": "booked"})]
+    async with booking(upstream.url, **options) as harness:
+        outcome = await harness.call("act", slot="a")
+        assert (outcome.status, outcome.response) == ("failed", words)
+        assert await statuses(harness) == ["ok", "repeated"]
+
+
+async def test_fail_when_takes_the_place_of_the_usual_flags(upstream):
+    upstream.script = [web.json_response({"ok": False})]
+    async with booking(upstream.url, fail_when="{{ result.error is defined }}") as harness:
+        assert await statuses(harness, 1) == ["ok"]
+
+
+async def test_a_lookup_may_put_a_false_flag_into_its_own_words(upstream):
+    upstream.script = [web.json_response({"ok": False})]
+    async with booking(
+        upstream.url, "GET", response="{{ 'Free' if result.ok else 'Full' }}"
+    ) as harness:
+        assert (await harness.call("act", slot="a")).response == "Full"
 
 
 async def test_a_read_whose_reply_template_fails_says_why_and_saves_nothing(upstream):

@@ -117,7 +117,7 @@ def test_a_failed_delivery_is_sent_again_once(serve, database_env, upstream, tmp
     phone.report()
     assert "503" in page_of(server, phone, "Retrying").text
     sql = history.connect(tmp_path, database_env)
-    give_up = "UPDATE deliveries SET status = 'failed' WHERE sender = '' RETURNING 1"
+    give_up = "UPDATE jobs SET status = 'failed' WHERE lease = '' RETURNING 1"
     wait_for(lambda: sql.run(give_up))
     sql.close()
     failed, tries = page_of(server, phone, "Failed"), len(upstream.requests)

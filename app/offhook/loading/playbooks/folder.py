@@ -16,8 +16,8 @@ from offhook.loading.playbooks.markdown import (
     as_text,
     read_skill_file,
 )
-from offhook.skill.call import Peers
 from offhook.skill.playbooks import Playbook
+from offhook.skill.skill import Peers
 from offhook.telemetry.log import log
 
 LONGEST_NAME = 64

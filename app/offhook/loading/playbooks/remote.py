@@ -21,9 +21,9 @@ from offhook.loading.playbooks.markdown import (
 )
 from offhook.outbound.cache import Cache
 from offhook.outbound.failures import ServiceError
-from offhook.skill.call import Peers
 from offhook.skill.playbooks import Playbook
 from offhook.skill.service import Service
+from offhook.skill.skill import Peers
 from offhook.telemetry.log import log
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from offhook.dispatch.idempotency import is_receipt, without_receipts
+from offhook.dispatch.receipts import is_receipt, without_receipts
 from offhook.simulator.harness import Harness
 from offhook.simulator.scenarios.differences import Difference, differences, shown
 from offhook.simulator.scenarios.format import Expectations, RequestPattern

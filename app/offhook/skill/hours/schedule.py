@@ -123,4 +123,4 @@ class Schedule:
 class KeepsHours:
     """A skill inherits from this class to let other skills follow its `schedule`."""
 
-    schedule: Schedule
+    opening_hours: Schedule

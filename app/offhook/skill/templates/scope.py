@@ -1,13 +1,12 @@
 """This module gives templates their names, and checks at load that they use no others."""
 
-import re
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 from offhook.errors import OptionError
 from offhook.protocol.model import did_you_mean
-from offhook.skill.call import Call
+from offhook.skill.call import Call, unless_withheld
 from offhook.skill.templates.template import Template
 from offhook.skill.templates.values import TemplateFault
 
@@ -16,22 +15,11 @@ Location = tuple[str | int, ...]
 
 _NAMES = ("args", "call", "state", "global_data", "now")
 _CALL = ("id", "caller", "caller_name", "dialled", "outbound", "person", "idempotency_key")
-# What carriers send for a withheld number. The long ones spell ANONYMOUS and UNAVAILABLE.
-_WITHHELD = re.compile(
-    r"(?:sips?:)?(?:anonymous|private|restricted|unavailable|unknown|withheld)(?:@.*)?"
-    r"|\+?(?:0*|266696687|86282452253)",
-    re.I,
-)
 
 
 def lines_of(call: Call) -> tuple[str, str]:
     """Give the person's number or address, and the agent's."""
     return (call.dialled, call.caller) if call.outbound else (call.caller, call.dialled)
-
-
-def _unless_withheld(address: str) -> str | None:
-    """Drop a withheld number, or every such caller would be taken for the same customer."""
-    return None if _WITHHELD.fullmatch(address) else address
 
 
 def scope_of(call: Call, arguments: dict[str, Any], now: datetime) -> Scope:
@@ -41,11 +29,11 @@ def scope_of(call: Call, arguments: dict[str, Any], now: datetime) -> Scope:
         "args": arguments,
         "call": {
             "id": call.id or None,
-            "caller": _unless_withheld(call.caller),
+            "caller": unless_withheld(call.caller),
             "caller_name": call.caller_name or None,
             "dialled": call.dialled or None,
             "outbound": call.outbound,
-            "person": _unless_withheld(lines_of(call)[0]),
+            "person": call.person,
             "idempotency_key": call.idempotency_key or None,
         },
         "state": call.state,

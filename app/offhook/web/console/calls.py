@@ -10,10 +10,11 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from offhook.calls.reports import targets
-from offhook.store import outbox
+from offhook.calls import delivery
+from offhook.store.call_lists import Search, list_calls
 from offhook.store.database import CallKey
-from offhook.store.records import Line, Record, Search, ToolCall, list_calls, read_record
+from offhook.store.record_types import Line, Record, RecordedToolCall
+from offhook.store.records import read_record
 from offhook.web.admin import Running
 from offhook.web.console.guard import GuardedRoute
 from offhook.web.console.overview import zone_of
@@ -99,11 +100,14 @@ async def download(service: Running, id: str, agent: str) -> Response:
 
 @router.post("/replay")
 async def replay(request: Request, service: Running, id: str, agent: str) -> Response:
-    call, wanted = CallKey(id, agent), targets(host_named(service, agent).agent.config)
-    if not wanted:
+    # If the call's own agent was renamed, a server with one agent knows what it has become.
+    sender = (service.reloader.only or host_named(service, agent)).agent
+    if not sender.config.deliver:
         raise HTTPException(409, "The agent's YAML has nothing under deliver. Add a destination.")
-    count = await service.store.database.write(partial(outbox.replay, call=call, targets=wanted))
-    service.courier.wake()
+    count = await service.store.database.write(
+        partial(delivery.replay, call=CallKey(id, agent), agent=sender)
+    )
+    service.store.jobs_added.set()
     return see(request, "call", id=id, agent=agent, queued="yes" if count else "no")
 
 
@@ -114,7 +118,7 @@ async def _record(service: Service, id: str, agent: str) -> Record:
     return record
 
 
-def _in_order(record: Record) -> Iterator[Line | ToolCall]:
+def _in_order(record: Record) -> Iterator[Line | RecordedToolCall]:
     """What was said and done. The transcript keeps its own order, whatever its times say."""
     start = record.started_at
     return heapq.merge(record.transcript, record.tool_calls, key=lambda event: event.at or start)

@@ -6,7 +6,7 @@ from offhook.errors import OptionError
 from offhook.llm.chat import Chat, Event, Notice, Speech, ToolUse
 from offhook.llm.endpoint import find_endpoint
 from offhook.loading.host import AgentHost
-from offhook.store.records import Line, ToolCall
+from offhook.store.record_types import Line, RecordedToolCall
 from offhook.web.console.guard import Form, GuardedRoute
 from offhook.web.console.playground import Stage
 from offhook.web.console.rehearsal import Turn
@@ -54,10 +54,12 @@ def _model_of(host: AgentHost) -> str:
     return "" if endpoint.missing_key else str(endpoint)
 
 
-def _shown(event: Event, turn: Turn) -> Line | ToolCall | Notice:
+def _shown(event: Event, turn: Turn) -> Line | RecordedToolCall | Notice:
     if isinstance(event, Speech):
         return Line("agent", event.text, None)
     if isinstance(event, ToolUse):
         status = "held_back" if event.name in turn.held_back else event.status
-        return ToolCall(event.name, None, status, event.milliseconds, event.arguments, event.reply)
+        return RecordedToolCall(
+            event.name, None, status, event.milliseconds, event.arguments, event.reply
+        )
     return event

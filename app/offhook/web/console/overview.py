@@ -14,8 +14,8 @@ from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
 from offhook.protocol.credentials import operator_url
 from offhook.skill.outcome import SUCCESSES
+from offhook.store.call_lists import count_troubled
 from offhook.store.database import StoreUnavailable
-from offhook.store.records import count_troubled
 from offhook.store.statistics import read_activity
 from offhook.web.admin import Running
 from offhook.web.console.charts import SPANS, Span, chart, periods
@@ -114,7 +114,7 @@ async def _figures(service: Service, span: Span, agent: str, zone: tzinfo) -> di
         "total": activity.total,
         "tools": tools[:MOST_TOOLS],
         "more_tools": tools[MOST_TOOLS:],
-        "troubled": await read(partial(count_troubled, agent=agent, since=edges[0])),
+        "troubled": await read(partial(count_troubled, agent=agent)),
         "call_chart": chart(labels, activity.calls, number),
         "latency_chart": chart(labels, [runs.mean for runs in activity.runs], latency),
         "failure_chart": chart(labels, [runs.failures for runs in activity.runs], number),

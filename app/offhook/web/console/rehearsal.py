@@ -15,10 +15,11 @@ import msgspec
 from fastapi import HTTPException
 from starlette.types import ASGIApp
 
-from offhook.dispatch.dispatcher import LONGEST_WRITE, Dispatcher
-from offhook.dispatch.idempotency import is_receipt, without_receipts
+from offhook.dispatch.dispatcher import Dispatcher
+from offhook.dispatch.receipts import is_receipt, without_receipts
 from offhook.dispatch.replies import saying
 from offhook.dispatch.request import ToolRequest
+from offhook.dispatch.writes import LONGEST_WRITE
 from offhook.llm.chat import Chat, Notice
 from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
@@ -27,7 +28,7 @@ from offhook.skill.outcome import Outcome
 from offhook.store.calls import read_state
 from offhook.store.database import CallKey
 from offhook.store.drivers import Sqlite
-from offhook.store.records import Line, ToolCall
+from offhook.store.record_types import Line, RecordedToolCall
 from offhook.store.store import Store
 from offhook.telemetry.redaction import display_json
 from offhook.web.console import relay
@@ -46,7 +47,7 @@ class Turn:
     """One press of a button."""
 
     may_write: bool
-    ran: list[ToolCall] = field(default_factory=list)
+    ran: list[RecordedToolCall] = field(default_factory=list)
 
     @property
     def held_back(self) -> list[str]:
@@ -87,7 +88,7 @@ class _Watcher(Dispatcher):
         ]
         took = (monotonic() - began) * 1000
         turn.ran.append(
-            ToolCall(request.tool, None, status, took, arguments, outcome.response, actions)
+            RecordedToolCall(request.tool, None, status, took, arguments, outcome.response, actions)
         )
         return outcome
 
@@ -96,8 +97,8 @@ class Rehearsal:
     def __init__(self, id: str, host: AgentHost, store: Store, caller: str) -> None:
         self.id = id
         self.host = host
-        self.events: deque[Line | ToolCall | Notice] = deque(maxlen=EVENTS_KEPT)
-        self.dispatcher = _Watcher(store, counted=False, recorded=False)
+        self.events: deque[Line | RecordedToolCall | Notice] = deque(maxlen=EVENTS_KEPT)
+        self.dispatcher = _Watcher(store, is_live=False)
         parties = msgspec.structs.replace(SAMPLE_PARTIES, caller=caller or SAMPLE_PARTIES.caller)
         self.conversation = Conversation(host, self.dispatcher, parties=parties)
         self.question: Question | None = None

@@ -1,0 +1,77 @@
+"""This module puts tool calls on their call's record."""
+
+import msgspec
+
+from offhook.dispatch.replies import action_names
+from offhook.dispatch.request import ToolRequest
+from offhook.skill.outcome import Outcome
+from offhook.store.calls import CallUpdate
+from offhook.store.database import CallKey
+from offhook.store.drivers import Row
+from offhook.store.journal import Journal
+from offhook.telemetry.card_numbers import without_numbers
+from offhook.telemetry.redaction import scrub_json
+
+_LONGEST_ENTRY = 64 * 1024
+
+
+class Recorder:
+    """This makes each tool call's entry. Without a journal, it records nothing."""
+
+    def __init__(self, journal: Journal | None) -> None:
+        self._journal = journal
+
+    def record(
+        self,
+        call: CallKey | None,
+        request: ToolRequest,
+        outcome: Outcome,
+        at: float,
+        seconds: float,
+    ) -> None:
+        """Record a tool call behind its reply."""
+        if self._journal and call:
+            self._note(
+                self._journal, call, request, outcome, at, seconds, _detail(request, outcome)
+            )
+
+    def entries_for_commit(
+        self,
+        call: CallKey | None,
+        request: ToolRequest,
+        outcome: Outcome,
+        at: float,
+        seconds: float,
+    ) -> list[Row]:
+        """Return a write's entry, which is committed with its outcome and so is never lost."""
+        if not (self._journal and call):
+            return []
+        self._note(self._journal, call, request, outcome, at, seconds, "")
+        return [
+            (*call, at, request.tool, outcome.status, seconds * 1000, _detail(request, outcome))
+        ]
+
+    @staticmethod
+    def _note(
+        journal: Journal,
+        call: CallKey,
+        request: ToolRequest,
+        outcome: Outcome,
+        at: float,
+        seconds: float,
+        detail: str,
+    ) -> None:
+        update = CallUpdate(call, at, request.parties, request.caller_name)
+        journal.note_tool_call(update, request.tool, outcome.status, seconds * 1000, detail)
+
+
+def _detail(request: ToolRequest, outcome: Outcome) -> str:
+    entry = {"arguments": request.arguments, "response": outcome.response}
+    # Actions are only named, since their values can hold a destination's credentials.
+    if actions := outcome.actions and action_names(outcome.actions):
+        entry["actions"] = actions
+    detail = without_numbers(scrub_json(entry))
+    if len(detail) > _LONGEST_ENTRY:
+        parts = msgspec.json.decode(detail).items()
+        return scrub_json({name: scrub_json(part)[:8_000] for name, part in parts})
+    return detail

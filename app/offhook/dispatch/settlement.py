@@ -1,0 +1,60 @@
+"""This module commits a write's outcome together with everything that the write changed."""
+
+import msgspec
+
+from offhook.dispatch.digests import readings
+from offhook.dispatch.idempotency import Result
+from offhook.dispatch.replies import action_names
+from offhook.dispatch.state_draft import StateChanges
+from offhook.dispatch.tool_run import ToolRun
+from offhook.skill.outcome import Outcome
+from offhook.store import jobs, ledger
+from offhook.store.drivers import Connection, Row
+from offhook.store.journal import add_tool_calls
+from offhook.store.ledger import Write, WriteStatus
+from offhook.telemetry.log import log
+
+_STATUSES: dict[str, WriteStatus] = {"ok": "succeeded", "unknown": "unknown"}
+
+
+class Settlement:
+    """This is the transaction that ends one write. Saving it twice does no harm."""
+
+    def __init__(self, run: ToolRun, write: Write, outcome: Outcome, *, is_heard: bool) -> None:
+        self._draft = run.draft
+        self._changes: StateChanges | None = None
+        self.write = write
+        try:
+            self._changes = run.draft.changes() if run.keeps_changes else None
+        except (TypeError, ValueError, RecursionError):
+            self._lost_state()
+        result = Result(outcome.reply, is_unconfirmed="pay" in action_names(outcome.actions))
+        if (changes := self._changes) and not write.effect:
+            result.readings = readings(changes.after, changes.paths_read, loose=False)
+            result.loose_readings = readings(changes.after, changes.paths_read, loose=True)
+        self.write = write._replace(
+            status=_STATUSES.get(outcome.status, "failed"),
+            result=msgspec.json.encode(result).decode(),
+            unheard=int(not is_heard),
+        )
+        self.jobs = run.jobs()
+        self.entries: list[Row] = []
+
+    def save(self, sql: Connection) -> None:
+        write, call = self.write, self._draft.call
+        if write.status == "failed" and ledger.has_caller_left(sql, write):
+            write = write._replace(unheard=1)
+        if not ledger.settle(sql, write):
+            return
+        jobs.add(sql, self.jobs)
+        add_tool_calls(sql, self.entries)
+        self._draft.save_private(sql)
+        if call and self._changes:
+            try:
+                self._changes.save(sql, call, force=True)
+            except ValueError:
+                self._lost_state()
+
+    def _lost_state(self) -> None:
+        about = {"tool": self.write.tool, **self.write.call._asdict()}
+        log.exception("a write has run, but its state is unfit", **about)

@@ -1,0 +1,1 @@
+"""This package runs later work from one leased queue, and keeps background tasks alive."""

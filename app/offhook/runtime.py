@@ -1,0 +1,113 @@
+"""This module assembles a running Offhook: the store, the agents, the dispatcher and the jobs.
+
+The server, the commands, the harness and scenario tests all run on a `Runtime`. It starts its
+parts in order, and stops them in reverse.
+"""
+
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from offhook.calls.delivery import deliver
+from offhook.calls.events import read_event
+from offhook.calls.recovery import RECOVERY_SECONDS, recover
+from offhook.calls.retention import RETENTION_SECONDS, apply_retention
+from offhook.dispatch.dispatcher import Dispatcher
+from offhook.jobs.skill_jobs import run_skill_job
+from offhook.jobs.supervisor import Supervisor
+from offhook.jobs.worker import JobWorker
+from offhook.loading.agent import Agent
+from offhook.loading.host import Config, SharedResources
+from offhook.loading.registry import SkillRegistry
+from offhook.loading.reloader import Reloader
+from offhook.outbound.client import HttpClient
+from offhook.skill.events import Event
+from offhook.skill.signalwire_account import SignalWireAccount
+from offhook.skill.skill import Skill
+from offhook.store.drivers import Driver
+from offhook.store.jobs import Job
+from offhook.store.store import Store
+
+Observer = Callable[[Job, Event | None], None]
+"""This is told of each job that has run, and gets every event in place of its destinations."""
+
+
+class Runtime:
+    """This is everything that it takes to run agents, whatever asks for their tools."""
+
+    def __init__(
+        self,
+        config: Config,
+        shared: SharedResources,
+        account: SignalWireAccount | None,
+        observer: Observer | None,
+    ) -> None:
+        self.store = store = shared.store
+        self.shared = shared
+        self.reloader = Reloader(config, shared)
+        signalwire = account.client(shared.http) if account and account.is_complete else None
+        self.dispatcher = Dispatcher(store, signalwire, is_live=observer is None)
+        self.jobs = JobWorker(store, self.reloader, self._perform, shared.clock)
+        self.supervisor = Supervisor()
+        self._observer = observer
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        config: Config,
+        driver: Driver,
+        *,
+        registry: SkillRegistry | None = None,
+        env: Mapping[str, str] | None = None,
+        http: HttpClient | None = None,
+        clock: Callable[[], float] = time.time,
+        account: SignalWireAccount | None = None,
+        observer: Observer | None = None,
+    ) -> AsyncIterator["Runtime"]:
+        """Assemble a runtime that has loaded nothing yet. `env` replaces the environment.
+
+        With an `observer`, calls are only rehearsed: nothing is counted, recorded or delivered.
+        """
+        async with AsyncExitStack() as exits:
+            store = await exits.enter_async_context(Store.open(driver))
+            registry = SkillRegistry() if registry is None else registry
+            shared = SharedResources(
+                store, registry, http or HttpClient(), clock, env, observer is not None
+            )
+            runtime = cls(config, shared, account, observer)
+            for part in (
+                shared.http,
+                runtime.reloader,
+                runtime.jobs,
+                runtime.dispatcher,
+                runtime.supervisor,
+            ):
+                exits.push_async_callback(part.close)
+            yield runtime
+
+    async def load(self, changes: Mapping[str, Skill | None] | None = None) -> None:
+        """Load the agents. `changes` adds skills to a single agent, or removes them with None."""
+        await self.reloader.start(changes)
+
+    def start_background_tasks(self) -> None:
+        """Follow edits, run jobs and look after old calls, as a server does."""
+        database, supervisor = self.store.database, self.supervisor
+        supervisor.start("reload", self.reloader.watch)
+        supervisor.start("jobs", self.jobs.run)
+        supervisor.repeat("recovery", partial(recover, database, self.reloader), RECOVERY_SECONDS)
+        supervisor.repeat(
+            "retention", partial(apply_retention, database, self.reloader), RETENTION_SECONDS
+        )
+
+    async def _perform(self, agent: Agent, job: Job) -> None:
+        queued = await read_event(self.store.database, job) if job.event else None
+        if job.event and queued is None:
+            return
+        if job.skill:
+            await run_skill_job(agent, job, queued.event if queued else None)
+        elif queued and not self._observer:
+            await deliver(agent, job, queued, self.shared.http)
+        if self._observer:
+            self._observer(job, queued.event if queued else None)

@@ -1,0 +1,35 @@
+"""This module answers questions about the jobs that are deliveries, and sends them again."""
+
+from collections.abc import Iterable
+from time import time
+
+from offhook.store import jobs
+from offhook.store.database import CallKey
+from offhook.store.drivers import Connection
+
+FAILING = (
+    f"SELECT call_id, agent FROM jobs WHERE {jobs.IS_FAILING} AND skill = '' AND call_id <> ''"
+)
+
+
+def troubled_calls(sql: Connection) -> list[CallKey]:
+    """Return the calls with a delivery whose latest attempt failed."""
+    return sorted({CallKey(*row) for row in sql.run(FAILING)})
+
+
+def depth(sql: Connection) -> dict[str, int]:
+    """Count the deliveries that are `pending`, and those that have `failed`."""
+    count = "SELECT COUNT(*) FROM jobs WHERE skill = ''"
+    query = f"""SELECT ({count} AND status = 'pending'),
+        ({count} AND {jobs.IS_FAILING} AND status <> 'pending')"""
+    return dict(zip(("pending", "failed"), sql.run(query)[0], strict=True))
+
+
+def send_again(
+    sql: Connection, old: Iterable[jobs.Job], wanted: list[jobs.Job], served_by: str
+) -> int:
+    """Queue the `wanted` deliveries that are not done in place of `old` ones, and count them."""
+    jobs.add(sql, wanted)
+    for id in {job.id for job in old} - {job.id for job in wanted}:
+        jobs.cancel(sql, id, time())
+    return sum(jobs.start_over(sql, id, time(), served_by) for id in {job.id for job in wanted})

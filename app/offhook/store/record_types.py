@@ -1,0 +1,86 @@
+"""This module defines a call's record, as the commands, the API and deliveries give it."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+
+class Listing(msgspec.Struct):
+    """This is a call as a list shows it. Its status is `open`, `reported` or `unreported`."""
+
+    call_id: str
+    agent: str
+    started_at: datetime
+    ended_at: datetime | None
+    caller: str
+    caller_name: str
+    dialled: str
+    direction: str
+    status: str
+    summary: str
+    needs_checking: bool
+    """This says whether something about the call is in doubt, and nobody has checked it."""
+    delivery_failing: bool
+
+
+class Line(msgspec.Struct):
+    """This is one turn of the transcript."""
+
+    speaker: str
+    text: str
+    at: datetime | None
+
+
+class RecordedToolCall(msgspec.Struct):
+    """This is one use of a tool."""
+
+    tool: str
+    at: datetime | None
+    outcome: str
+    duration_ms: float | None = None
+    arguments: Any = None
+    response: str = ""
+    actions: Any = []
+
+
+class Session(msgspec.Struct):
+    """This is one run of the AI in a call, which has one report."""
+
+    ai_session_id: str
+    summary: str
+    summary_data: dict[str, Any] | None
+    ended_by: str
+    ended_at: datetime | None
+
+
+class Delivery(msgspec.Struct, omit_defaults=True):
+    """This is the call, or one of its events, on its way to one destination."""
+
+    id: str
+    kind: str
+    to: str
+    status: str
+    attempts: int
+    error: str
+    next_attempt_at: datetime | None
+    event: str | None = None
+    """This is the event's type. It is left out for the call itself."""
+
+
+class Record(Listing):
+    """This is a whole call. Where it had several AI sessions, the summary is the latest one's."""
+
+    summary_data: dict[str, Any] | None
+    recording_url: str
+    state: dict[str, Any]
+    global_data: dict[str, Any]
+    transcript: list[Line]
+    tool_calls: list[RecordedToolCall]
+    unknown_writes: list[RecordedToolCall]
+    sessions: list[Session]
+    deliveries: list[Delivery]
+    results: dict[str, str]
+    """These say how the verbs that the platform ran ended, such as `send_sms_result`."""
+    problems: list[str]
+    """Each of these is a sentence about something that a person still has to check."""

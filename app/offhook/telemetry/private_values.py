@@ -1,0 +1,111 @@
+"""This module masks a call's private values, which its tools may use and no person may read."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+MASK = "[redacted]"
+
+DIGIT_WORDS = ("zero|oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+BETWEEN_DIGITS = r"[ ,./-]{0,3}"
+
+_ONLY_DIGITS = re.compile(r"[0-9 ,./-]*[0-9][0-9 ,./-]*")
+
+_PRIVATE_NAME = re.compile(
+    r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:pin(?:_?code|_?number)?|pass(?:word|code|phrase)|cv[vc]|ssn"
+    r"|secret|(?:access|refresh|auth)?token|(?:api|access|secret)[_-]?key|authorization|cookie"
+    r"|credentials?|jwt)$"
+)
+
+
+@lru_cache(maxsize=1024)
+def is_private_name(name: str) -> bool:
+    """Say whether a value of this name is sensitive without being marked so."""
+    return _PRIVATE_NAME.search(name) is not None
+
+
+class PrivateValues:
+    """These are the names and the values that one call keeps out of its record."""
+
+    names: frozenset[str] = frozenset()
+    values: frozenset[str] = frozenset()
+
+    @classmethod
+    def decode(cls, *stored: str) -> "PrivateValues":
+        private = cls()
+        for encoded in filter(None, stored):
+            private.add(*msgspec.json.decode(encoded))
+        return private
+
+    def encode(self) -> str:
+        return msgspec.json.encode([sorted(self.names), sorted(self.values)]).decode()
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.values)
+
+    def add(self, names: Iterable[str] = (), values: Iterable[object] = ()) -> None:
+        """Mask whatever stands under one of these names, and these values wherever they stand."""
+        self.names |= frozenset(names)
+        self.values |= frozenset(_texts_in(list(values)))
+
+    def add_credentials(self, data: object, depth: int = 8) -> None:
+        """Add each value in JSON-like data that has a credential's name."""
+        if depth and isinstance(data, list):
+            for item in data:
+                self.add_credentials(item, depth - 1)
+        elif depth and isinstance(data, dict):
+            for name, item in data.items():
+                if isinstance(item, dict | list):
+                    self.add_credentials(item, depth - 1)
+                elif item and item is not True and is_private_name(str(name)):
+                    self.add([name], [item])
+
+    def mask_text(self, text: str) -> str:
+        return _pattern(self.values).sub(MASK, text) if self.values else text
+
+    def mask(self, data: Any) -> Any:
+        """Copy JSON-like data without the private values."""
+        if isinstance(data, str):
+            return self.mask_text(data)
+        if isinstance(data, Mapping):
+            return {k: MASK if k in self.names else self.mask(item) for k, item in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.mask(item) for item in data]
+        return MASK if type(data) in (int, float) and str(data) in self.values else data
+
+
+private_in_force: ContextVar[PrivateValues] = ContextVar(
+    "private_in_force",
+    default=PrivateValues(),  # noqa: B039  # Nothing adds to the default.
+)
+"""These are the private values of the call whose tool is running."""
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts_in(item)
+    elif not isinstance(value, bool | None) and (text := str(value).strip()):
+        yield text.encode(errors="replace").decode()
+
+
+@lru_cache(maxsize=64)
+def _pattern(values: frozenset[str]) -> re.Pattern[str]:
+    longest_first = sorted(values, key=len, reverse=True)
+    return re.compile("|".join(map(_as_written_or_said, longest_first)), re.IGNORECASE)
+
+
+def _as_written_or_said(value: str) -> str:
+    """Return a pattern for the value. A transcript may space its digits out, or spell them."""
+    if _ONLY_DIGITS.fullmatch(value):
+        digits = [rf"(?:{d}|\b(?:{DIGIT_WORDS[int(d)]})\b)" for d in value if d.isdigit()]
+        return rf"(?<![0-9]){BETWEEN_DIGITS.join(digits)}(?![0-9])"
+    spellings = {value, quote(value, safe=""), msgspec.json.encode(value).decode()[1:-1]}
+    either = "|".join(r"\s+".join(map(re.escape, spelling.split())) for spelling in spellings)
+    # A short value, such as a name, may well be part of an innocent word.
+    return f"(?:{either})" if len(value) >= 8 else rf"(?<!\w)(?:{either})(?!\w)"

@@ -1,0 +1,79 @@
+"""This module says what a custom write would send, so that a repeat can be recognised."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from offhook import Call, SwaigFunctionResult
+from offhook.skill.templates import Scope, TemplateFault, leaves, scope_of
+from offhook_skills._effects import TIMELESS
+from offhook_skills.custom_skills.actions import WRITES
+from offhook_skills.custom_skills.exchange import ServiceRequest
+from offhook_skills.custom_skills.reply import Reply
+
+# A token may be renewed between a write and its repeat. A PIN or a password may be what is written.
+_TOKEN = re.compile(
+    r"(?:access|refresh|auth|session|bearer|api|^)[_-]?(?:token|jwt)$|api_?key$", re.I
+)
+
+
+class Effect:
+    """This is a tool's `effect`. A request that changes something decides alone."""
+
+    def __init__(
+        self, name: str, request: ServiceRequest | None, reply: Reply, uses_state: bool
+    ) -> None:
+        self._name = name
+        self._request = request
+        self._reply = reply
+        self._uses_state = uses_state
+        self._actions = [action for action in reply.actions if action.name in WRITES]
+
+    def __call__(self, arguments: dict[str, Any], call: Call) -> object:
+        scope = scope_of(call, arguments, TIMELESS)
+        scope["call"]["idempotency_key"] = "-"
+        if self._uses_state:
+            scope["state"] = _without_tokens(call.state, self._reply.private_keys)
+        try:
+            if self._request and self._request.changes:
+                return self._request.template.effect(scope)
+            if self._request or self._reply.save:
+                return self._inputs(scope)
+            sent = SwaigFunctionResult()
+            for action in self._actions:
+                action.add_to(sent, scope, call)
+            return sent.actions or None
+        except TemplateFault:  # The tool meets the same fault when it runs, and explains it.
+            return None
+
+    def _inputs(self, scope: Scope) -> object:
+        """A text that depends on a result is not known yet, so what goes into it stands for it."""
+        saved = self._reply.save
+        trees = [saved, *([action.arguments, action.when] for action in self._actions)]
+        known = {
+            "state": {k: v for k, v in scope["state"].items() if k not in saved}
+            if self._uses_state
+            else {},
+            "global_data": dict(scope["global_data"]),
+        }
+        read = {
+            f"{name}.{field}": known[name].get(field) if field else known[name]
+            for _, template in leaves(trees)
+            for name, field in template.reads
+            if name in known
+        }
+        return [
+            self._name,
+            scope["args"],
+            read,
+            self._request and self._request.template.effect(scope),
+        ]
+
+
+def _without_tokens(values: Mapping[str, Any], also: Collection[str] = ()) -> dict[str, Any]:
+    def kept(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _without_tokens(value)
+        return "-" if value and (name in also or _TOKEN.search(name)) else value
+
+    return {name: kept(name, value) for name, value in values.items()}

@@ -10,6 +10,19 @@ CREATE TABLE agents (
     retention_days DOUBLE PRECISION
 );
 
+CREATE TABLE users (
+    name TEXT PRIMARY KEY,
+    password_hash TEXT NOT NULL,
+    agents TEXT NOT NULL,
+    created_at DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE sessions (
+    token_hash TEXT PRIMARY KEY,
+    user_name TEXT NOT NULL,
+    password_mark TEXT NOT NULL,
+    expires_at DOUBLE PRECISION NOT NULL
+);
+
 CREATE TABLE skill_data (
     agent TEXT NOT NULL,
     skill TEXT NOT NULL,

@@ -1,0 +1,1 @@
+"""This package reaches outside calendars, each through the one interface."""

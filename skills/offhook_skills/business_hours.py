@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+"""This skill tells the model when the business is open."""
+
 from datetime import date as Date
 from datetime import datetime
 from typing import Annotated
@@ -6,11 +7,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from offhook import PromptSection, Skill, SkillConfig, ToolError, tool
-from offhook.skill.fields import read_date
+from offhook import Call, Skill, SkillConfig, ToolError, tool
+from offhook.skill.fields import read_date, say_time
 from offhook.skill.hours import Holidays, KeepsHours, Schedule, Week
 
 _YEARS_EITHER_WAY = 10
+_DAYS_BRIEFED = 30
 
 
 class BusinessHours(Skill, KeepsHours):
@@ -32,22 +34,34 @@ class BusinessHours(Skill, KeepsHours):
     async def setup(self) -> None:
         zone = self.config.timezone or self.agent.timezone
         self.opening_hours = Schedule(self.config.hours, self.config.holidays, zone)
+        self._briefed = -1.0, ""
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = (
-            f"Use {self.tool_name('get_business_hours')} to say whether or when we are open."
-            " Never guess: holidays change the hours."
-        )
-        return [PromptSection(title="Opening hours", body=body)]
+    def briefing(self, call: Call) -> str | None:
+        """Give the hours. They are worked out once a minute, since every call asks for them."""
+        minute = self.agent.clock() // 60
+        if minute != self._briefed[0]:
+            now = self.agent.now().astimezone(self.opening_hours.zone)
+            self._briefed = minute, self._brief(now)
+        return self._briefed[1]
+
+    def _brief(self, now: datetime) -> str:
+        # With several instances, such as one for each branch, the model must tell them apart.
+        whose = self.config.description or (self.id if self.id != self.name else None)
+        facts = f"Opening hours{f' ({whose})' if whose else ''}, as of {say_time(now)}:"
+        facts += f" {self._today(now)} {self._usual(now)}"
+        if not self.config.holidays:
+            return facts
+        near = "; ".join(self.opening_hours.describe_holidays(now.date(), _DAYS_BRIEFED))
+        return f"{facts} Holidays, for the next {_DAYS_BRIEFED} days only: {near or 'none'}."
 
     @tool
     async def get_business_hours(
         self, date: Annotated[str, Field(max_length=100)] | None = None
     ) -> str:
-        """Get whether we are open now, when we next open, and the hours on a day.
+        """Get the opening hours on a day, if you have not been told them.
 
         Args:
-            date: A day as the caller said it, such as tomorrow or May 3. Leave it out for now.
+            date: The day as the caller said it. Leave it out for now.
         """
         schedule = self.opening_hours
         now = self.agent.now().astimezone(schedule.zone)
@@ -55,13 +69,20 @@ class BusinessHours(Skill, KeepsHours):
         is_now = not date or date.strip().lower() in ("", "now")
         day = today if is_now else _asked_day(date or "", now, self.agent.language)
         if day == today:
-            facts = f"We are {schedule.status(now)}. Today, {schedule.describe(day)}."
+            facts = self._today(now)
         else:
             facts = f"{schedule.describe(day)}."
             if day > today and not schedule.shifts_on(day):
                 facts += f" After that, {schedule.next_opening(now, after=day)}."
+        return f"{facts} {self._usual(now)}"
+
+    def _today(self, now: datetime) -> str:
+        hours = self.opening_hours
+        return f"We are {hours.status(now)}. Today, {hours.describe(now.date())}."
+
+    def _usual(self, now: datetime) -> str:
         place = f" Times are {now.tzname()}." if self.config.timezone else ""
-        return f"{facts} Usual hours: {schedule.usual}.{place}"
+        return f"Usual hours: {self.opening_hours.usual}.{place}"
 
 
 def _asked_day(text: str, now: datetime, language: str) -> Date:

@@ -1,9 +1,12 @@
+"""This skill tells the model the date and the time."""
+
 import re
-from collections.abc import Iterable
+from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from offhook import PromptSection, Skill, ToolError, tool
+from offhook import Call, Skill, ToolError, tool
+from offhook.skill.fields import say_date
 
 _ALIASES = {
     "America/New_York": ("eastern", "et", "est", "edt"),
@@ -18,22 +21,31 @@ class Datetime(Skill):
 
     tags = ("utility",)
 
-    def prompt_sections(self) -> Iterable[PromptSection]:
-        body = f"Use {self.tool_name('get_datetime')} for the date or time. Never guess them."
-        return [PromptSection(title="Date and time", body=body)]
+    _briefed = -1.0, ""
+
+    def briefing(self, call: Call) -> str | None:
+        """Give the time that the call began. It is written once a minute, for all calls in it."""
+        minute = self.agent.clock() // 60
+        if minute != self._briefed[0]:
+            self._briefed = minute, f"This call began at {_say(minute * 60, self.agent.timezone)}."
+        return self._briefed[1]
 
     @tool
     async def get_datetime(self, timezone: str | None = None) -> str:
-        """Get the current weekday, date and time.
+        """Get the exact time now, or the time in another timezone.
 
         Args:
             timezone: An IANA name such as Europe/Paris. Leave it out for local time.
         """
         zone = _find_zone(timezone) if timezone else self.agent.timezone
-        now = self.agent.now().astimezone(zone)
-        place = zone.key if "GMT" in zone.key else zone.key.rpartition("/")[2].replace("_", " ")
-        clock = f"{now.hour % 12 or 12}:{now:%M} {'AM' if now.hour < 12 else 'PM'}"
-        return f"It is {clock} on {now:%A, %B} {now.day}, {now.year}, {place} time."
+        return f"It is {_say(self.agent.clock(), zone)}."
+
+
+def _say(timestamp: float, zone: ZoneInfo) -> str:
+    now = datetime.fromtimestamp(timestamp, zone)
+    place = zone.key if "GMT" in zone.key else zone.key.rpartition("/")[2].replace("_", " ")
+    clock = f"{now.hour % 12 or 12}:{now:%M} {'AM' if now.hour < 12 else 'PM'}"
+    return f"{clock} on {say_date(now)}, {place} time"
 
 
 def _find_zone(asked: str) -> ZoneInfo:
@@ -45,7 +57,7 @@ def _find_zone(asked: str) -> ZoneInfo:
 
 @cache
 def _zones() -> dict[str, str]:
-    """By full name, by city, and by the American names that mean a region's current time."""
+    """Index the timezones by full name, by city, and by American names such as Eastern."""
     names = sorted(available_timezones() - {"localtime", "Factory"})
     # By GMT+5 a person means the opposite of Etc/GMT+5, and by San Juan not the one in Argentina.
     cities = [name for name in names if "GMT" not in name and name.count("/") == 1]

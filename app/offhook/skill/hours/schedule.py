@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from offhook.skill.fields.dates import say_date, say_day
-from offhook.skill.hours.holidays import Holiday, HolidayCalendar
+from offhook.skill.hours.holidays import Holiday, HolidayCalendar, SpecialDay
 from offhook.skill.hours.public_holidays import PublicHolidays
 from offhook.skill.hours.shifts import Shifts, clock, spoken
 from offhook.skill.hours.week import by_weekday, spoken_week
@@ -89,14 +90,25 @@ class Schedule:
 
     def describe(self, day: date) -> str:
         """Give a day's date and hours in words, with the name of any holiday."""
-        holiday = self._calendar.on(day)
-        why = f" ({holiday.name or 'a holiday'})" if holiday else ""
-        return f"{say_date(day)}{why}: {spoken(self.shifts_on(day))}"
+        return f"{say_date(day)}{_why(self._calendar.on(day))}: {spoken(self.shifts_on(day))}"
 
-    def holidays_ahead(self, today: date, days: int) -> list[date]:
-        """List the holidays among so many days after today."""
+    def describe_holidays(self, today: date, days: int) -> list[str]:
+        """Describe the holidays among so many days after today, with a run of days as one."""
+        described = []
         coming = (today + timedelta(ahead) for ahead in range(1, days + 1))
-        return [day for day in coming if self._calendar.on(day)]
+        for holiday, run in groupby(coming, self._calendar.on):
+            if holiday:
+                first = last = next(run)
+                # A break that goes on past those days is told whole, or it would seem to end early.
+                while (last - first).days < _DAYS_AHEAD and (
+                    self._calendar.on(last + timedelta(1)) == holiday
+                ):
+                    last += timedelta(1)
+                until = f" to {say_day(last, today)}" if last > first else ""
+                described.append(
+                    f"{say_day(first, today)}{until}{_why(holiday)}: {spoken(holiday.hours)}"
+                )
+        return described
 
     def _spans(self, now: datetime, days: int) -> Iterator[tuple[float, float]]:
         """Yield the shifts that have not ended, as timestamps: local times repeat and skip."""
@@ -121,6 +133,10 @@ class Schedule:
 
 
 class KeepsHours:
-    """A skill inherits from this class to let other skills follow its `schedule`."""
+    """A skill inherits from this class to let other skills follow its hours."""
 
     opening_hours: Schedule
+
+
+def _why(holiday: SpecialDay | None) -> str:
+    return f" ({holiday.name or 'a holiday'})" if holiday else ""

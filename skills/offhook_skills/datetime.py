@@ -6,7 +6,6 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from offhook import Call, Skill, ToolError, tool
-from offhook.skill.fields import say_date
 
 _ALIASES = {
     "America/New_York": ("eastern", "et", "est", "edt"),
@@ -45,7 +44,7 @@ def _say(timestamp: float, zone: ZoneInfo) -> str:
     now = datetime.fromtimestamp(timestamp, zone)
     place = zone.key if "GMT" in zone.key else zone.key.rpartition("/")[2].replace("_", " ")
     clock = f"{now.hour % 12 or 12}:{now:%M} {'AM' if now.hour < 12 else 'PM'}"
-    return f"{clock} on {say_date(now)}, {place} time"
+    return f"{clock} on {now:%A, %B} {now.day}, {now.year}, {place} time"
 
 
 def _find_zone(asked: str) -> ZoneInfo:

@@ -5,7 +5,7 @@ import sys
 import uvicorn
 
 from offhook.web.connection import LimitedProtocol
-from offhook.web.exchange import respond
+from offhook.web.webhook_request import respond
 
 
 async def app(scope, receive, send):

@@ -5,7 +5,7 @@ import pytest
 import uvicorn
 
 from offhook.web import connection
-from offhook.web.exchange import respond
+from offhook.web.webhook_request import respond
 
 HEAD = b"GET / HTTP/1.1\r\nHost: a\r\n"
 

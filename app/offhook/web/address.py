@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from starlette.types import Scope
 
-from offhook.web.exchange import Refusal
+from offhook.web.webhook_request import Refusal
 
 _HOST = re.compile(rb"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?")
 _PREFIX = re.compile(rb"(?:/[A-Za-z0-9._~-]+)*")

@@ -8,17 +8,17 @@ from fastapi import Depends, HTTPException, Request
 from offhook.config.logins import ADMIN_USER, admin_password
 from offhook.protocol.credentials import read_basic
 from offhook.store.database import StoreUnavailable
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 
 _HOW_TO_LOG_IN = f'Log in as {ADMIN_USER}. The command "offhook url" shows the password.'
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
+async def _service(request: Request) -> ServedRuntime:
+    service: ServedRuntime = request.app.state.service
     return service
 
 
-Running = Annotated[Service, Depends(_service)]
+Running = Annotated[ServedRuntime, Depends(_service)]
 
 
 async def require_admin(request: Request, service: Running) -> None:

@@ -12,9 +12,9 @@ from offhook.config.problems import ConfigError, Problem
 from offhook.loading.host import AgentHost, config_folder
 from offhook.loading.registry import SkillRegistry
 from offhook.skill.skill import Skill
-from offhook.web.exchange import respond
-from offhook.web.service import Service, running
+from offhook.web.served_runtime import ServedRuntime, running
 from offhook.web.site import Site
+from offhook.web.webhook_request import respond
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -81,7 +81,7 @@ class Offhook:
             app.router.routes.append(Route(path, _AtRoot(self, path)))
 
     @property
-    def service(self) -> Service:
+    def service(self) -> ServedRuntime:
         if self._site is None:
             raise RuntimeError("Offhook is not running; call this inside its lifespan")
         return self._site.service

@@ -8,7 +8,7 @@ from offhook.store.database import StoreUnavailable
 from offhook.telemetry.metrics import exposition
 from offhook.web.admin import Running, require_admin
 from offhook.web.console import add_console
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 
 _router = APIRouter()
 
@@ -22,7 +22,7 @@ async def _metrics(service: Running) -> Response:
     return Response(exposition(depth), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def pages_of(service: Service) -> FastAPI:
+def pages_of(service: ServedRuntime) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.service = service
     app.include_router(_router)

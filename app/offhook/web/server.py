@@ -26,7 +26,7 @@ from offhook.web.draining import (
     DrainingServer,
     lame_duck_seconds,
 )
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 from offhook.web.workers import JOINING, WorkerSupervisor
 
 _CONFIG_FOR_WORKERS = "OFFHOOK_WORKER_CONFIG"
@@ -134,7 +134,7 @@ def _uvicorn_config(app: Offhook | str, settings: Settings, **more: Any) -> uvic
     )
 
 
-async def _announce(service: Service, listener: socket.socket) -> None:
+async def _announce(service: ServedRuntime, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     agents = [agent.id for agent in service.reloader.agents()]

@@ -6,15 +6,15 @@ from importlib import import_module
 import msgspec
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from offhook.web.exchange import respond
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
+from offhook.web.webhook_request import respond
 from offhook.web.webhooks import Webhooks
 
 _OK = b'{"status":"ok"}'
 
 
 class Site:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: ServedRuntime) -> None:
         self.service = service
         self.webhooks = Webhooks(service)
         self._pages: asyncio.Task[ASGIApp] | None = None

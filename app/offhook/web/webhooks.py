@@ -20,10 +20,10 @@ from offhook.store.calls import CallUpdate
 from offhook.store.database import CallKey, StoreUnavailable
 from offhook.web.access_log import AccessLog
 from offhook.web.address import local_path, public_base
-from offhook.web.exchange import Exchange, Refusal, respond, unauthorized
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
+from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauthorized
 
-Route = Callable[[AgentHost, Exchange], Awaitable[bytes]]
+Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
 
 _TOKEN_GRACE = 86_400
 _NOBODY = Parties()
@@ -31,7 +31,7 @@ _encode = msgspec.json.encode
 
 
 class Webhooks:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: ServedRuntime) -> None:
         self.access = AccessLog()
         self._service = service
         self._settings = service.settings
@@ -58,7 +58,7 @@ class Webhooks:
         if host is None or name not in self._routes:
             return False
         began = monotonic()
-        exchange = Exchange(scope, receive)
+        exchange = WebhookRequest(scope, receive)
         try:
             if scope["method"] != "POST" and (name or scope["method"] != "GET"):
                 raise Refusal(405, "Use POST.")
@@ -75,7 +75,7 @@ class Webhooks:
         self.access.add(line | exchange.facts)
         return True
 
-    async def _document(self, host: AgentHost, exchange: Exchange) -> bytes:
+    async def _document(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
         grant = self._grant(host, exchange, Kind.HANDOFF)
         if grant is None:
             raise unauthorized()
@@ -100,7 +100,7 @@ class Webhooks:
             briefing = await self._dispatcher.briefing(agent, about)
         return agent.document.render(address.encode(), briefing)
 
-    async def _swaig(self, host: AgentHost, exchange: Exchange) -> bytes:
+    async def _swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
         if grant is None and not host.agent.has_open_tools:
             raise unauthorized()
@@ -134,7 +134,7 @@ class Webhooks:
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}
         return _encode(outcome.reply)
 
-    async def _post_prompt(self, host: AgentHost, exchange: Exchange) -> bytes:
+    async def _post_prompt(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
         if grant is None:
             raise unauthorized()
@@ -160,7 +160,7 @@ class Webhooks:
         return b'{"stored":true}'
 
     def _signatures(
-        self, host: AgentHost, exchange: Exchange, grant: Grant | None, request: SwaigRequest
+        self, host: AgentHost, exchange: WebhookRequest, grant: Grant | None, request: SwaigRequest
     ) -> bytes:
         call_id = grant.call_among(request.call_id, request.conversation_id) if grant else None
         if grant is None or call_id is None:
@@ -172,19 +172,21 @@ class Webhooks:
             address = self._address(exchange, host.id, login)
         return host.agent.document.signatures(request.functions or (), address)
 
-    def _grant(self, host: AgentHost, exchange: Exchange, *kinds: Kind) -> Grant | None:
+    def _grant(self, host: AgentHost, exchange: WebhookRequest, *kinds: Kind) -> Grant | None:
         grant = self._keys.check(exchange.headers.get(b"authorization"), host.id)
         return grant if grant and (grant.kind == Kind.OPERATOR or grant.kind in kinds) else None
 
     def _webhook_address(
-        self, host: AgentHost, exchange: Exchange, call_id: str, who: Parties
+        self, host: AgentHost, exchange: WebhookRequest, call_id: str, who: Parties
     ) -> str:
         kind = Kind.CALL if call_id else Kind.UNBOUND
         seconds = host.agent.config.longest_call + _TOKEN_GRACE
         login = self._keys.issue(kind, host.id, call_id, who, seconds)
         return self._address(exchange, host.id, login)
 
-    def _handoff_url(self, exchange: Exchange, agent: str, request: ToolRequest) -> str | None:
+    def _handoff_url(
+        self, exchange: WebhookRequest, agent: str, request: ToolRequest
+    ) -> str | None:
         if not (request.key(agent) and self._reloader.serving(agent)):
             return None
         login = self._keys.issue(
@@ -192,13 +194,15 @@ class Webhooks:
         )
         return self._address(exchange, agent, login)
 
-    def _address(self, exchange: Exchange, agent: str, login: bytes) -> str:
+    def _address(self, exchange: WebhookRequest, agent: str, login: bytes) -> str:
         return with_login(self._base(exchange) + self._service.path_of(agent), login.decode())
 
-    def _base(self, exchange: Exchange) -> str:
+    def _base(self, exchange: WebhookRequest) -> str:
         return public_base(self._settings.public_url, exchange.scope, exchange.headers)
 
-    def _check_signature(self, exchange: Exchange, body: bytes, *, required: bool = False) -> None:
+    def _check_signature(
+        self, exchange: WebhookRequest, body: bytes, *, required: bool = False
+    ) -> None:
         key = self._settings.signing_key
         # The platform's docs and its SDK disagree on whether other requests are signed.
         required = required or self._settings.require_signatures

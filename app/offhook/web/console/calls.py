@@ -19,7 +19,7 @@ from offhook.web.admin import Running
 from offhook.web.console.guard import GuardedRoute
 from offhook.web.console.overview import zone_of
 from offhook.web.console.pages import host_named, page, see
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 
 router = APIRouter(route_class=GuardedRoute)
 
@@ -111,7 +111,7 @@ async def replay(request: Request, service: Running, id: str, agent: str) -> Res
     return see(request, "call", id=id, agent=agent, queued="yes" if count else "no")
 
 
-async def _record(service: Service, id: str, agent: str) -> Record:
+async def _record(service: ServedRuntime, id: str, agent: str) -> Record:
     record = await service.store.database.read(partial(read_record, call=CallKey(id, agent)))
     if record is None:
         raise HTTPException(404, "There is no such call. It may have been erased.")

@@ -13,7 +13,7 @@ from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
 from offhook.web.admin import require_admin
 from offhook.web.console.pages import LOCKED_STYLE_HASH, base_of, locked_page, problem_page
-from offhook.web.exchange import Refusal
+from offhook.web.webhook_request import Refusal
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 

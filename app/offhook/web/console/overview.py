@@ -22,7 +22,7 @@ from offhook.web.console.charts import SPANS, Span, chart, periods
 from offhook.web.console.guard import GuardedRoute
 from offhook.web.console.pages import base_of, host_named, page
 from offhook.web.console.wording import latency, number
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 
 router = APIRouter(route_class=GuardedRoute)
 
@@ -54,7 +54,7 @@ class _Card:
         return cls(host.id, agent, host.loaded_at, errors, tools, url)
 
 
-def zone_of(service: Service, agent: str) -> tzinfo:
+def zone_of(service: ServedRuntime, agent: str) -> tzinfo:
     """The timezone that times are shown in: that agent's, or else the first agent's."""
     zones = {each.id: each.config.timezone for each in service.reloader.agents()}
     return ZoneInfo(zones.get(agent) or zones.get(min(zones, default=""), "UTC"))
@@ -98,11 +98,11 @@ async def reveal_url(request: Request, service: Running, agent: str = "") -> Res
     )
 
 
-def _url(service: Service, base: str, agent: str) -> str:
+def _url(service: ServedRuntime, base: str, agent: str) -> str:
     return base + (service.path_of(agent) or "/")
 
 
-async def _figures(service: Service, span: Span, agent: str, zone: tzinfo) -> dict[str, Any]:
+async def _figures(service: ServedRuntime, span: Span, agent: str, zone: tzinfo) -> dict[str, Any]:
     edges, labels = periods(span, datetime.now(zone))
     read = service.store.database.read
     activity = await read(partial(read_activity, edges=edges, agent=agent, fine=_NOT_FAILURES))

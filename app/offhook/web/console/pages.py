@@ -16,7 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from offhook.loading.host import AgentHost
 from offhook.web.address import public_base
 from offhook.web.console import wording
-from offhook.web.service import Service
+from offhook.web.served_runtime import ServedRuntime
 
 FOLDER = Path(__file__).parent
 
@@ -51,7 +51,7 @@ def base_of(request: Request) -> str:
     return public_base(configured, request.scope, dict(request.scope["headers"]))
 
 
-def host_named(service: Service, agent: str) -> AgentHost:
+def host_named(service: ServedRuntime, agent: str) -> AgentHost:
     """The agent with this id, or with no id the first."""
     if host := service.reloader.serving(
         agent or min((a.id for a in service.reloader.agents()), default="")

@@ -19,7 +19,7 @@ DATABASE_START_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Service:
+class ServedRuntime:
     """This is a runtime that is being served, with the server's settings and keys."""
 
     runtime: Runtime
@@ -41,7 +41,7 @@ class Service:
 @asynccontextmanager
 async def running(
     config: Config, settings: Settings, registry: SkillRegistry, env: Mapping[str, str] | None
-) -> AsyncIterator[Service]:
+) -> AsyncIterator[ServedRuntime]:
     opening = Runtime.open(
         config, settings.driver(), registry=registry, env=env, account=settings.account
     )
@@ -52,7 +52,7 @@ async def running(
         if runtime.reloader.only:
             log_warnings(runtime.reloader.only)
         runtime.start_background_tasks()
-        yield Service(runtime, settings, keys)
+        yield ServedRuntime(runtime, settings, keys)
 
 
 async def _connect(settings: Settings, store: Store) -> None:

@@ -33,7 +33,7 @@ def unauthorized() -> Refusal:
     return Refusal(401, "Valid credentials are required.")
 
 
-class Exchange:
+class WebhookRequest:
     __slots__ = ("_receive", "facts", "headers", "scope")
 
     def __init__(self, scope: Scope, receive: Receive) -> None:

@@ -57,7 +57,7 @@ async def keep_report(
 
     def keep(sql: Connection) -> None:
         note_calls(sql, [update])
-        if reports.add_report(sql, call, report, encoded, compressed):
+        if reports.add_report(sql, call, report, encoded, compressed, {}):
             jobs.add(sql, new_jobs)
             _flag_problems(sql, call, report)
 

@@ -1,19 +1,22 @@
 """This module finds calls, and lists them a page at a time."""
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from time import time
 from typing import Any
 
+from msgspec.structs import astuple
+
 from offhook.store import deliveries, inbox
 from offhook.store.database import CallKey
-from offhook.store.drivers import Connection, Row
+from offhook.store.drivers import Connection, Row, Rule, all_of, among_agents, marks
 from offhook.store.ledger import IS_ABANDONED, UNRECORDED
+from offhook.store.outcomes import as_filter
 from offhook.store.record_types import Listing
+from offhook.store.records import COLUMNS, listing_of, read_records
 
-COLUMNS = """call_id, agent, started_at, ended_at, caller, caller_name, dialled, outbound,
-    status, summary"""
+MOST_COUNTED = 1_000
 
 _IN_DOUBT = f"SELECT call_id, agent FROM inbox WHERE {inbox.NEEDS_CHECKING}"
 # These reach the inbox within seconds, but only while a server is running.
@@ -36,6 +39,12 @@ class Search:
     before: tuple[float, str, str] | None = None
     """Continue after this call: its start, id and agent, as `Page.next` gives them."""
     limit: int = 50
+    agents: Collection[str] | None = None
+    """These are the only agents whose calls the user may see. None means all, and empty none."""
+    outcomes: Mapping[str, Any] = field(default_factory=dict)
+    """Each of these outcomes must have this value. None or "" finds those that are empty."""
+    until: float | None = None
+    """Only calls that started before this time are listed."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +56,44 @@ class Page:
 
 
 def list_calls(sql: Connection, search: Search) -> Page:
-    rules: list[tuple[str, *tuple[Any, ...]]] = [("1 = 1",)]
-    if search.agent:
-        rules.append(("agent = ?", search.agent))
+    rows = _select(sql, _rules(search), search.limit + 1)
+    last = rows[search.limit - 1] if len(rows) > search.limit else None
+    return Page(_listings(sql, rows[: search.limit]), last and (last[2], *last[:2]))
+
+
+def count_calls(sql: Connection, search: Search, most: int = MOST_COUNTED) -> int:
+    """Count the calls on all of a search's pages. A count of `most` means that many or more."""
+    where, *values = all_of(_rules(replace(search, before=None)))
+    query = f"SELECT COUNT(*) FROM (SELECT 1 FROM calls WHERE {where} LIMIT ?) AS found"
+    return int(sql.run(query, *values, most)[0][0])
+
+
+def read_listings(sql: Connection, calls: Collection[CallKey]) -> dict[CallKey, Listing]:
+    """Return the listings of those of a page of calls that exist."""
+    ids = ["", *{call.call_id for call in calls}]
+    rows = _select(sql, [(f"call_id IN ({marks(ids)})", *ids)], MOST_COUNTED)
+    listings = _listings(sql, [row for row in rows if row[:2] in calls])
+    return {CallKey(listing.call_id, listing.agent): listing for listing in listings}
+
+
+def _listings(sql: Connection, rows: list[Row]) -> list[Listing]:
+    """A call that has changed since it was indexed is listed from its whole record."""
+    changed = read_records(sql, [CallKey(*row[:2]) for row in rows if not row[-3]])
+    fresh = {
+        (record.call_id, record.agent): Listing(*astuple(record)[: len(Listing.__struct_fields__)])
+        for record in changed
+    }
+    return [fresh.get(row[:2]) or listing_of((*row[:-3], *row[-2:])) for row in rows]
+
+
+def _rules(search: Search) -> list[Rule]:
+    rules = [among_agents(search.agent, search.agents)]
+    for name, value in search.outcomes.items():
+        same_call = "call_id = calls.call_id AND agent = calls.agent"
+        has = f"EXISTS (SELECT 1 FROM call_outcomes WHERE {same_call} AND name = ? AND value = ?)"
+        rules.append((has, name, as_filter(value)))
+    if search.until:
+        rules.append(("started_at < ?", search.until))
     if search.status == "needs_checking":
         rules.append((f"(call_id, agent) IN ({_NEEDS_CHECKING})", time()))
     elif search.status == "delivery_failing":
@@ -63,19 +107,20 @@ def list_calls(sql: Connection, search: Search) -> Page:
     for spellings in _terms(search.text):
         likes = " OR ".join(["words LIKE LOWER(?) ESCAPE '!'"] * len(spellings))
         rules.append((f"({likes})", *map(_anywhere, spellings)))
-    rows = _select(sql, rules, search.limit + 1)
-    last = rows[search.limit - 1] if len(rows) > search.limit else None
-    return Page([listing_of(row) for row in rows[: search.limit]], last and (last[2], *last[:2]))
+    return rules
 
 
-def count_troubled(sql: Connection, agent: str) -> dict[str, int]:
-    """Count the calls, of one agent or of all, that have each status which needs a person."""
+def count_troubled(
+    sql: Connection, agent: str = "", agents: Collection[str] | None = None
+) -> dict[str, int]:
+    """Count the calls that have each status which needs a person."""
+    among, *names = among_agents(agent, agents)
 
     def count(query: str, *values: Any) -> int:
         calls = f"""SELECT DISTINCT call_id, agent FROM ({query}) AS found
-            WHERE ? IN ('', agent) AND agent NOT LIKE ?"""
+            WHERE {among} AND agent NOT LIKE ?"""
         counted = f"SELECT COUNT(*) FROM ({calls}) AS troubled"
-        return int(sql.run(counted, *values, agent, f"%{UNRECORDED}")[0][0])
+        return int(sql.run(counted, *values, *names, f"%{UNRECORDED}")[0][0])
 
     return {
         "needs_checking": count(_NEEDS_CHECKING, time()),
@@ -83,11 +128,16 @@ def count_troubled(sql: Connection, agent: str) -> dict[str, int]:
     }
 
 
-def find_calls(sql: Connection, id_or_start: str) -> list[CallKey]:
-    """The calls with this id, or failing that a few whose id starts so."""
-    rows = sql.run("SELECT call_id, agent FROM calls WHERE call_id = ?", id_or_start)
-    query = "SELECT call_id, agent FROM calls WHERE SUBSTR(call_id, 1, ?) = ? LIMIT 10"
-    return [CallKey(*row) for row in rows or sql.run(query, len(id_or_start), id_or_start)]
+def find_calls(
+    sql: Connection, id_or_start: str, agents: Collection[str] | None = None
+) -> list[CallKey]:
+    """Return the calls with this id, or failing that a few whose id starts so."""
+    among, *names = among_agents("", agents)
+    query = f"SELECT call_id, agent FROM calls WHERE {among} AND"
+    rows = sql.run(f"{query} call_id = ?", *names, id_or_start) or sql.run(
+        f"{query} SUBSTR(call_id, 1, ?) = ? LIMIT 10", *names, len(id_or_start), id_or_start
+    )
+    return [CallKey(*row) for row in rows]
 
 
 def _terms(text: str) -> list[set[str]]:
@@ -115,32 +165,10 @@ def _select(sql: Connection, rules: list[tuple[str, *tuple[Any, ...]]], limit: i
             EXISTS ({_IN_DOUBT} {same_call}) OR EXISTS ({_ABANDONED} {same_call}),
             EXISTS ({deliveries.FAILING} {same_call})
         FROM (
-            SELECT {COLUMNS} FROM calls WHERE {" AND ".join(rule for rule, *_ in rules)}
+            SELECT {COLUMNS}, is_indexed FROM calls WHERE {" AND ".join(rule for rule, *_ in rules)}
             {newest_first} LIMIT ?
         ) AS page {newest_first}""",
         time(),
         *(value for _, *values in rules for value in values),
         limit,
     )
-
-
-def listing_of(row: Row) -> Listing:
-    id, agent, started, ended, caller, name, dialled, outbound, status, summary, *flags = row
-    return Listing(
-        call_id=id,
-        agent=agent,
-        started_at=datetime.fromtimestamp(round(started, 3), UTC),
-        ended_at=moment(ended),
-        caller=caller,
-        caller_name=name,
-        dialled=dialled,
-        direction="outbound" if outbound else "inbound",
-        status=status,
-        summary=summary,
-        needs_checking=bool(flags[0]),
-        delivery_failing=bool(flags[1]),
-    )
-
-
-def moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(round(seconds, 3), UTC)

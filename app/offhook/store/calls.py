@@ -20,10 +20,12 @@ _FILL_BLANKS = """
         caller = COALESCE(NULLIF(calls.caller, ''), excluded.caller),
         caller_name = COALESCE(NULLIF(calls.caller_name, ''), excluded.caller_name),
         dialled = COALESCE(NULLIF(calls.dialled, ''), excluded.dialled),
-        outbound = CASE calls.dialled WHEN '' THEN excluded.outbound ELSE calls.outbound END
+        outbound = CASE calls.dialled WHEN '' THEN excluded.outbound ELSE calls.outbound END,
+        config_version = COALESCE(NULLIF(calls.config_version, ''), excluded.config_version)
     WHERE (calls.caller = '' AND excluded.caller <> '')
         OR (calls.caller_name = '' AND excluded.caller_name <> '')
         OR (calls.dialled = '' AND excluded.dialled <> '')
+        OR (calls.config_version = '' AND excluded.config_version <> '')
 """
 
 
@@ -34,15 +36,16 @@ class CallUpdate(NamedTuple):
     at: float
     parties: Parties
     caller_name: str = ""
+    config_version: str = ""
 
 
 def note_calls(sql: Connection, updates: Iterable[CallUpdate]) -> None:
     """Make sure that each call has its row, and lock it. A call may appear only once."""
     rows = [
-        (*call, at, parties.caller, name[:256], parties.dialled, int(parties.outbound))
-        for call, at, parties, name in updates
+        (*call, at, parties.caller, name[:256], parties.dialled, int(parties.outbound), version)
+        for call, at, parties, name, version in updates
     ]
-    columns = "call_id, agent, started_at, caller, caller_name, dialled, outbound"
+    columns = "call_id, agent, started_at, caller, caller_name, dialled, outbound, config_version"
     insert_many(sql, f"INSERT INTO calls ({columns})", sorted(rows), _FILL_BLANKS)
 
 

@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence, Sized
+from collections.abc import Collection, Sequence, Sized
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
+Rule = tuple[str, *tuple[Any, ...]]
+"""This is a condition in SQL, followed by the values of its marks."""
 
 # Few distinct statement shapes keep both drivers' statement caches small.
 _ROWS_PER_STATEMENT = (256, 32, 4, 1)
@@ -57,6 +59,20 @@ class Driver(Protocol):
 def marks(values: Sized) -> str:
     """Return a `?` for each value, with commas between them."""
     return ",".join("?" * len(values))
+
+
+def all_of(rules: Sequence[Rule]) -> Rule:
+    values = (value for _, *values in rules for value in values)
+    return (" AND ".join(condition for condition, *_ in rules), *values)
+
+
+def among_agents(agent: str, agents: Collection[str] | None) -> Rule:
+    """Pick the rows of the chosen `agent`, or of any, among the `agents` that a user may see."""
+    if agent:
+        agents = [agent] if agents is None or agent in agents else []
+    if agents is None:
+        return ("1 = 1",)
+    return (f"agent IN ({marks(agents)})", *agents) if agents else ("1 = 0",)
 
 
 def insert_many(sql: Connection, insert: str, rows: Sequence[Row], after: str = "") -> None:

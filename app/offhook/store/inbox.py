@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from offhook.store.drivers import Connection, Row, marks
+from offhook.store.drivers import Connection, Row, all_of, among_agents, marks
 
 UNKNOWN_WRITE = "unknown_write"
 UNHEARD_FAILURE = "unheard_failure"
@@ -21,9 +21,8 @@ _DOUBTS = (UNKNOWN_WRITE, UNHEARD_FAILURE, PLATFORM_PROBLEM)
 NEEDS_CHECKING = f"resolved_at IS NULL AND kind IN {_DOUBTS}"
 """This condition picks the open items that put a call's own outcome in doubt."""
 
-_COLUMNS = (
-    "id, kind, agent, call_id, title, details, person, created_at, resolved_at, resolved_by, note"
-)
+_COLUMNS = """id, kind, agent, call_id, title, details, person, created_at, resolved_at,
+    resolved_by, note, job_id"""
 
 
 class NewItem(NamedTuple):
@@ -53,6 +52,8 @@ class InboxItem(msgspec.Struct):
     resolved_at: datetime | None
     resolved_by: str
     note: str
+    job_id: str
+    """This is the job or delivery that the item is about, if it is about one."""
 
 
 @dataclass(frozen=True)
@@ -115,27 +116,30 @@ def list_items(
     sql: Connection, search: InboxSearch
 ) -> tuple[list[InboxItem], tuple[float, str] | None]:
     """Return a page of items, and the position that the next page continues from, if any."""
-    rules: list[tuple[Any, ...]] = [("1 = 1",)]
-    if search.agents is not None:
-        rules.append((f"agent IN ({marks(['', *search.agents])})", "", *search.agents))
+    rules = [among_agents("", search.agents)]
     if search.call_id:
         rules.append(("call_id = ?", search.call_id))
     if search.resolved is not None:
         rules.append(("resolved_at IS NOT NULL" if search.resolved else "resolved_at IS NULL",))
     if search.before:
         rules.append(("(created_at, id) < (?, ?)", *search.before))
-    rows = sql.run(
-        f"""SELECT {_COLUMNS} FROM inbox WHERE {" AND ".join(rule for rule, *_ in rules)}
-        ORDER BY created_at DESC, id DESC LIMIT ?""",
-        *(value for _, *values in rules for value in values),
-        search.limit + 1,
-    )
+    where, *values = all_of(rules)
+    query = f"SELECT {_COLUMNS} FROM inbox WHERE {where} ORDER BY created_at DESC, id DESC LIMIT ?"
+    rows = sql.run(query, *values, search.limit + 1)
     last = rows[search.limit - 1] if len(rows) > search.limit else None
     return [_item(row) for row in rows[: search.limit]], (last[7], last[0]) if last else None
 
 
+def count_open(sql: Connection, agents: Collection[str] | None = None) -> int:
+    among, *names = among_agents("", agents)
+    query = f"SELECT COUNT(*) FROM inbox WHERE resolved_at IS NULL AND {among}"
+    return int(sql.run(query, *names)[0][0])
+
+
 def _item(row: Row) -> InboxItem:
-    id, kind, agent, call_id, title, details, person, _, _, by, note = row
-    created, resolved = (at and datetime.fromtimestamp(round(at, 3), UTC) for at in row[7:9])
-    details = msgspec.json.decode(details)
-    return InboxItem(id, kind, agent, call_id, title, details, person, created, resolved, by, note)
+    item = InboxItem(*row)
+    item.details = msgspec.json.decode(row[5])
+    item.created_at, item.resolved_at = (
+        at and datetime.fromtimestamp(round(at, 3), UTC) for at in row[7:9]
+    )
+    return item

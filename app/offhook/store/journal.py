@@ -86,6 +86,7 @@ class Journal:
                 earlier.at,
                 earlier.parties if earlier.parties.dialled else update.parties,
                 earlier.caller_name or update.caller_name,
+                earlier.config_version or update.config_version,
             )
         page.entries += 1
         page.size += size + _ENTRY_BYTES

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from offhook.protocol.report import CallUsage
+
 
 class Listing(msgspec.Struct):
     """This is a call as a list shows it. Its status is `open`, `reported` or `unreported`."""
@@ -22,6 +24,17 @@ class Listing(msgspec.Struct):
     needs_checking: bool
     """This says whether something about the call is in doubt, and nobody has checked it."""
     delivery_failing: bool
+    name: str
+    """This is the name that the caller gave. `caller_name` is the phone network's."""
+    prose: str
+    """This is the summary without its JSON, and without Markdown's marks."""
+    summary_data: dict[str, Any] | None
+    outcomes: dict[str, Any]
+    """These are the agent's `outcomes`. One that was missing or unfit is None."""
+    config_version: str
+    """This names the version of the config that took the call."""
+    usage: CallUsage
+    """These are the waits, minutes and tokens of all the call's sessions."""
 
 
 class Line(msgspec.Struct):
@@ -71,7 +84,6 @@ class Delivery(msgspec.Struct, omit_defaults=True):
 class Record(Listing):
     """This is a whole call. Where it had several AI sessions, the summary is the latest one's."""
 
-    summary_data: dict[str, Any] | None
     recording_url: str
     state: dict[str, Any]
     global_data: dict[str, Any]

@@ -1,22 +1,32 @@
 """This module reads whole calls back, with their private values masked."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from time import time
 from typing import Any, NamedTuple
 
 import msgspec
 
-from offhook.protocol.report import Report
+from offhook.protocol.report import CallUsage, Report
 from offhook.store import inbox
-from offhook.store.call_lists import COLUMNS, listing_of, moment
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, marks
-from offhook.store.record_types import Delivery, Line, Record, RecordedToolCall, Session
+from offhook.store.record_types import Delivery, Line, Listing, Record, RecordedToolCall, Session
+from offhook.store.summaries import given_name, split_summary
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub_json
 
+COLUMNS = """call_id, agent, started_at, ended_at, caller, caller_name, dialled, outbound,
+    status, summary, name, outcomes, config_version, usage"""
+"""A listing is made of these columns of `calls`, followed by its two flags."""
+
+# These tools' `name` is that of a skill, a colleague or something that is looked for.
+_NAMES_SOMETHING_ELSE = re.compile(
+    "skill|playbook|transfer|connect|search|find|look|^(get|read|load)"
+)
 _DELIVERY_STATUSES = {"done": "delivered", "stranded": "failed"}
 
 
@@ -66,7 +76,7 @@ def read_records(sql: Connection, calls: Sequence[CallKey]) -> list[Record]:
     private: dict[str, list[str]] = defaultdict(list)
     for (call_id, _), [(encoded, *_)] in rows.items():
         private[call_id].append(encoded)
-    return [
+    records = [
         _masked(
             _record(row, state, _Rows(*(table[call] for table in tables))),
             PrivateValues.decode(*private[call.call_id]),
@@ -74,6 +84,39 @@ def read_records(sql: Connection, calls: Sequence[CallKey]) -> list[Record]:
         for call in calls
         for _, state, *row in rows.get(call, ())
     ]
+    for record in records:
+        record.name = _name(record)
+    return records
+
+
+def listing_of(row: Row) -> Listing:
+    id, agent, started, ended, caller, caller_name, dialled, outbound, status, *rest = row
+    summary, name, outcomes, config_version, usage, needs_checking, delivery_failing = rest
+    prose, summary_data = split_summary(summary)
+    return Listing(
+        call_id=id,
+        agent=agent,
+        started_at=datetime.fromtimestamp(round(started, 3), UTC),
+        ended_at=moment(ended),
+        caller=caller,
+        caller_name=caller_name,
+        dialled=dialled,
+        direction="outbound" if outbound else "inbound",
+        status=status,
+        summary=summary,
+        needs_checking=bool(needs_checking),
+        delivery_failing=bool(delivery_failing),
+        name=name,
+        prose=prose,
+        summary_data=summary_data,
+        outcomes=msgspec.json.decode(outcomes),
+        config_version=config_version,
+        usage=msgspec.json.decode(usage, type=CallUsage),
+    )
+
+
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(round(seconds, 3), UTC)
 
 
 def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
@@ -95,9 +138,11 @@ def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
     )
     is_failing = any(sent.error and sent.status != "dismissed" for sent in deliveries)
     listing = listing_of((*row, rows.doubts or is_abandoned, is_failing))
+    listing.summary = latest.summary
+    listing.prose, found = split_summary(latest.summary)
+    listing.summary_data = latest.summary_data or found
     return Record(
-        **msgspec.structs.asdict(msgspec.structs.replace(listing, summary=latest.summary)),
-        summary_data=latest.summary_data,
+        **msgspec.structs.asdict(listing),
         recording_url=next((r.recording_url for r in reversed(reports) if r.recording_url), ""),
         state=msgspec.json.decode(without_numbers(scrub_json(msgspec.json.decode(state)))),
         global_data=reports[-1].global_data if reports else {},
@@ -140,9 +185,20 @@ def _masked(record: Record, private: PrivateValues) -> Record:
         for part in summarised:
             part.summary = private.mask(part.summary)
             part.summary_data = private.mask(part.summary_data)
+        record.prose, record.outcomes = private.mask([record.prose, record.outcomes])
         record.state, record.global_data = private.mask([record.state, record.global_data])
         for line in record.transcript:
             line.text = private.mask(line.text)
         for done in (*record.tool_calls, *record.unknown_writes):
             done.arguments, done.response = private.mask([done.arguments, done.response])
     return record
+
+
+def _name(record: Record) -> str:
+    """A name that was collected is surer than one in a write, and that than the model's memory."""
+    arguments = [
+        done.arguments
+        for done in reversed((*record.unknown_writes, *record.tool_calls))
+        if done.outcome != "invalid" and not _NAMES_SOMETHING_ELSE.search(done.tool)
+    ]
+    return given_name([record.state, *arguments, record.outcomes, record.summary_data])

@@ -2,6 +2,22 @@
 
 SCRIPT = """
 ALTER TABLE calls ADD COLUMN private TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN config_version TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN name TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN outcomes TEXT NOT NULL DEFAULT '{{}}';
+ALTER TABLE calls ADD COLUMN usage TEXT NOT NULL DEFAULT '{{}}';
+ALTER TABLE calls ADD COLUMN is_indexed INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE call_outcomes (
+    call_id TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    started_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (call_id, agent, name, value)
+);
+CREATE INDEX call_outcomes_by_value ON call_outcomes (name, value, started_at, call_id, agent);
+CREATE INDEX call_outcomes_by_time ON call_outcomes (started_at, agent, name, value);
 
 CREATE TABLE agents (
     agent TEXT PRIMARY KEY,

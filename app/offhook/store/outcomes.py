@@ -1,0 +1,33 @@
+"""This module keeps each call's outcomes as rows, by which calls are filtered and counted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from offhook.store.database import CallKey
+from offhook.store.drivers import Connection, insert_many
+
+_LONGEST_VALUE = 200
+
+
+def as_filter(value: Any) -> str:
+    """Return the text that stands for a value in filters and counts. An empty outcome is ""."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
+    text = (text or "").strip().lower()[:_LONGEST_VALUE]
+    return {"true": "yes", "false": "no"}.get(text, text)
+
+
+def save_outcomes(
+    sql: Connection, call: CallKey, started_at: float, outcomes: Mapping[str, Any]
+) -> None:
+    """Replace a call's rows. Each item of a list has a row of its own."""
+    sql.run("DELETE FROM call_outcomes WHERE call_id = ? AND agent = ?", *call)
+    rows = {
+        (*call, name, as_filter(item), started_at)
+        for name, value in outcomes.items()
+        for item in (value if value and isinstance(value, list) else [value])
+    }
+    insert_many(sql, "INSERT INTO call_outcomes", sorted(rows))

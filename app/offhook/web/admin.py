@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from offhook.calls.desk import ADMIN, Desk
 from offhook.config.logins import ADMIN_USER, admin_password
 from offhook.protocol.credentials import read_basic
 from offhook.store.database import StoreUnavailable
@@ -21,6 +22,13 @@ async def _service(request: Request) -> ServedRuntime:
 Running = Annotated[ServedRuntime, Depends(_service)]
 
 
+async def _desk(request: Request, service: Running) -> Desk:
+    return Desk(request.state.user, service.store, service.reloader)
+
+
+UsersDesk = Annotated[Desk, Depends(_desk)]
+
+
 async def require_admin(request: Request, service: Running) -> None:
     state = request.app.state
     if not hasattr(state, "admin_login"):
@@ -35,3 +43,4 @@ async def require_admin(request: Request, service: Running) -> None:
     if not hmac.compare_digest(given, state.admin_login):
         challenge = {"WWW-Authenticate": 'Basic realm="Offhook console", charset="UTF-8"'}
         raise HTTPException(401, _HOW_TO_LOG_IN, challenge)
+    request.state.user, request.state.has_session = ADMIN, False

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
+from offhook.calls.desk import DeskError
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
 from offhook.web.admin import require_admin
@@ -22,7 +23,8 @@ LARGEST_FORM = 256 * 1024
 _HEADERS = {
     "content-security-policy": (
         f"default-src 'none'; style-src 'self' '{LOCKED_STYLE_HASH}'; script-src 'self';"
-        " img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        " img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none';"
+        " frame-ancestors 'none'"
     ),
     "cache-control": "no-store",
     "cross-origin-opener-policy": "same-origin",
@@ -63,6 +65,14 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
+class DeskRoute(GuardedRoute):
+    """This is a page that front-desk users may open too. It shows only what their desk gives."""
+
+
+class OpenRoute(GuardedRoute):
+    """This is a page or a file that needs no login."""
+
+
 async def _answer(request: Request, handle: Handler) -> Response:
     try:
         if request.method == "POST" and not _is_from_here(request):
@@ -74,7 +84,7 @@ async def _answer(request: Request, handle: Handler) -> Response:
         response = await problem_page(request, error.status_code, error.detail)
         response.headers.update(error.headers or {})
         return response
-    except Refusal as refusal:
+    except (Refusal, DeskError) as refusal:
         return await problem_page(request, refusal.status, str(refusal))
     except RequestValidationError as error:
         names = ", ".join(sorted({str(fault["loc"][-1]) for fault in error.errors()}))

@@ -57,6 +57,13 @@ from .skill.skill import Skill as Skill
 from .skill.tool import Tool as Tool
 from .skill.tool import tool as tool
 from .skill.transaction import Transaction as Transaction
+from .skill.views import ActionContext as ActionContext
+from .skill.views import CalendarLayout as CalendarLayout
+from .skill.views import ViewPage as ViewPage
+from .skill.views import ViewQuery as ViewQuery
+from .skill.views import feed as feed
+from .skill.views import staff_action as staff_action
+from .skill.views import view as view
 from .telemetry.log import log as log
 from .telemetry.private_values import is_private_name as is_private_name
 from .telemetry.redaction import map_strings as map_strings

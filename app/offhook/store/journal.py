@@ -63,6 +63,8 @@ class Journal:
     """
 
     def __init__(self, database: Database) -> None:
+        self.config_versions: dict[str, str] = {}
+        """These name the config that each agent runs now. A call keeps the first that it meets."""
         self._database = database
         self._page = _Page()
         self._sealed: list[_Page] = []
@@ -79,14 +81,18 @@ class Journal:
         if self._page.entries >= _PAGE_ENTRIES:
             self._seal()
         page = self._page
-        earlier = page.calls.setdefault(update.call, update)
-        if earlier is not update and not (earlier.caller_name and earlier.parties.dialled):
-            page.calls[update.call] = CallUpdate(
-                earlier.call,
+        call, at, parties, name, _ = update
+        earlier = page.calls.get(call)
+        if earlier is None:
+            version = self.config_versions.get(call.agent, "")
+            page.calls[call] = CallUpdate(call, at, parties, name, version)
+        elif not (earlier.caller_name and earlier.parties.dialled):
+            page.calls[call] = CallUpdate(
+                call,
                 earlier.at,
-                earlier.parties if earlier.parties.dialled else update.parties,
-                earlier.caller_name or update.caller_name,
-                earlier.config_version or update.config_version,
+                earlier.parties if earlier.parties.dialled else parties,
+                earlier.caller_name or name,
+                earlier.config_version,
             )
         page.entries += 1
         page.size += size + _ENTRY_BYTES

@@ -8,25 +8,29 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from typing import Any
 
 from offhook.calls.delivery import deliver
 from offhook.calls.events import read_event
 from offhook.calls.recovery import RECOVERY_SECONDS, recover
 from offhook.calls.retention import RETENTION_SECONDS, apply_retention
 from offhook.dispatch.dispatcher import Dispatcher
+from offhook.jobs.callbacks import queue_callback
 from offhook.jobs.skill_jobs import run_skill_job
 from offhook.jobs.supervisor import Supervisor
+from offhook.jobs.texts import TextSender
 from offhook.jobs.worker import JobWorker
-from offhook.loading.agent import Agent
-from offhook.loading.host import Config, SharedResources
+from offhook.loading.host import AgentHost, Config, SharedResources
 from offhook.loading.registry import SkillRegistry
 from offhook.loading.reloader import Reloader
 from offhook.outbound.client import HttpClient
+from offhook.skill.callbacks import REHEARSAL_SIGNER
 from offhook.skill.events import Event
 from offhook.skill.signalwire_account import SignalWireAccount
 from offhook.skill.skill import Skill
+from offhook.skill.texts import TEXTS
 from offhook.store.drivers import Driver
-from offhook.store.jobs import Job
+from offhook.store.jobs import Attempt, Job
 from offhook.store.store import Store
 
 Observer = Callable[[Job, Event | None], None]
@@ -49,6 +53,7 @@ class Runtime:
         signalwire = account.client(shared.http) if account and account.is_complete else None
         self.dispatcher = Dispatcher(store, signalwire, is_live=observer is None)
         self.jobs = JobWorker(store, self.reloader, self._perform, shared.clock)
+        self.texts = TextSender(store.database, is_live=observer is None)
         self.supervisor = Supervisor()
         self._observer = observer
 
@@ -101,7 +106,18 @@ class Runtime:
             "retention", partial(apply_retention, database, self.reloader), RETENTION_SECONDS
         )
 
-    async def _perform(self, agent: Agent, job: Job) -> None:
+    async def call_back(self, agent: str, url: str, data: Mapping[str, Any]) -> None:
+        """In a rehearsal, post to a URL that `call.callback_url` made, and run its handler."""
+        if (ticket := REHEARSAL_SIGNER.read(url.rpartition("=")[2], time.time())) is None:
+            raise ValueError("this URL was not made by call.callback_url in a rehearsal")
+        await queue_callback(self.store, agent, ticket, dict(data), self.shared.clock())
+        await self.jobs.run_due()
+
+    async def _perform(self, host: AgentHost, attempt: Attempt) -> None:
+        agent, job = host.agent, attempt.job
+        if job.skill == TEXTS:
+            await self.texts.run_job(host.info, job)
+            return
         queued = await read_event(self.store.database, job) if job.event else None
         if job.event and queued is None:
             return

@@ -13,6 +13,7 @@ from offhook.deadlines import ends_at
 from offhook.errors import ToolError
 from offhook.jobs.skill_jobs import give_up_after
 from offhook.loading.agent import Agent
+from offhook.loading.host import AgentHost
 from offhook.loading.reloader import Reloader
 from offhook.skill.jobs import JobError
 from offhook.store import jobs
@@ -55,7 +56,7 @@ class JobWorker:
         self,
         store: Store,
         reloader: Reloader,
-        perform: Callable[[Agent, Job], Awaitable[None]],
+        perform: Callable[[AgentHost, Attempt], Awaitable[None]],
         clock: Callable[[], float],
     ) -> None:
         self._database = store.database
@@ -120,20 +121,20 @@ class JobWorker:
         job, ending = attempt.job, self._later(attempt, POLL_SECONDS)
         if host := self._reloader.serving(attempt.served_by):
             with host.agent.usage, declaring(host.agent.secrets):
-                ending = await self._attempt(host.agent, attempt, end)
+                ending = await self._attempt(host, attempt, end)
         with suppress(StoreUnavailable):  # Then the lease runs out, and the job runs again.
             await self._database.write(
                 ending, CallKey(job.call_id, job.agent) if job.call_id else None
             )
 
-    async def _attempt(self, agent: Agent, attempt: Attempt, end: float) -> Query[None]:
+    async def _attempt(self, host: AgentHost, attempt: Attempt, end: float) -> Query[None]:
         """Run a job once, and return the query that stores how that went."""
-        job = attempt.job
+        agent, job = host.agent, attempt.job
         ends_at.set(end)
         running_skill.set(job.skill or running_skill.get())
         try:
             async with asyncio.timeout(end - monotonic()):
-                await self._perform(agent, job)
+                await self._perform(host, attempt)
         except NotReady as wait:
             return self._later(attempt, wait.seconds)
         except TimeoutError:

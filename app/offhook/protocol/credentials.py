@@ -72,6 +72,13 @@ class Keys:
         self._operator = f"{user}:{password}".encode()
         self._signer = blake2b(key=blake2b(token_key.encode()).digest(), digest_size=16)
 
+    @property
+    def callback_key(self) -> bytes:
+        """This key signs the URLs of callbacks, and opens nothing else."""
+        signer = self._signer.copy()
+        signer.update(b"callbacks")
+        return signer.digest()
+
     def issue(self, kind: Kind, agent: str, call_id: str, parties: Parties, seconds: int) -> bytes:
         """`user:password` for a URL. Every character of it is URL-safe."""
         user = _pack(parties)

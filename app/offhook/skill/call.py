@@ -1,11 +1,19 @@
 """This module defines what a running tool may know and touch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from time import time
 from typing import Any, Protocol
 
 from offhook.protocol.swml import Context
+from offhook.skill.callbacks import (
+    CALLBACK_MARK,
+    CALLBACK_SECONDS,
+    REHEARSAL_SIGNER,
+    CallbackTicket,
+    request_signer,
+)
 from offhook.skill.events import Event, new_event
 from offhook.skill.outcome import Outcome
 from offhook.skill.state import State
@@ -76,6 +84,22 @@ class Call:
     def emit(self, type: str, data: Mapping[str, Any] | None = None) -> None:
         """Announce an event. It is committed with the tool's result, and only then passed on."""
         self.events += (new_event(type, data, self.id, self.person or ""),)
+
+    def callback_url(
+        self, method: Callable[..., Any], context: Mapping[str, Any] | None = None
+    ) -> str:
+        """Return a signed URL, good for a week, whose POSTs go to a skill's `@callback` method.
+
+        The `context` travels in the URL, so it should be short and hold nothing private.
+        """
+        skill = getattr(method, "__self__", None)
+        if skill is None or not hasattr(method, CALLBACK_MARK):
+            raise TypeError("callback_url needs a skill's method that is marked with @callback")
+        expires_at = int(time()) + CALLBACK_SECONDS
+        call = self.id, self.caller, self.dialled, self.outbound
+        ticket = CallbackTicket(skill.id, method.__name__, expires_at, *call, dict(context or {}))
+        signer = request_signer.get()
+        return (signer() if signer else REHEARSAL_SIGNER).url(ticket)
 
     def keep_private(self, *values: object, name: str | None = None) -> None:
         """Keep these values, and whatever has this name, out of the call's record and logs."""

@@ -1,13 +1,15 @@
 """This module holds the options that give a skill access to SignalWire's REST API."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Self
 
 from pydantic import Field, SecretStr
 
 from offhook.outbound.basic_auth import basic_auth
 from offhook.outbound.client import HttpClient
 from offhook.signalwire.client import SignalWireClient
-from offhook.skill.options import FromEnv, Options
+from offhook.skill.options import FromEnv, Options, Origin
 
 
 class SignalWireAccount(Options):
@@ -22,6 +24,11 @@ class SignalWireAccount(Options):
     api_key: Annotated[SecretStr | None, FromEnv("SIGNALWIRE_TOKEN", "SIGNALWIRE_API_TOKEN")] = (
         Field(None, description="An API token of that project.")
     )
+
+    @classmethod
+    def of(cls, env: Mapping[str, str]) -> Self:
+        """Return the account that these variables name. In a skill, pass `self.agent.env`."""
+        return cls.model_validate({}, context=Origin(Path(), env))
 
     @property
     def is_complete(self) -> bool:

@@ -1,4 +1,4 @@
-"""This module lets a skill change its data, jobs, events and inbox items all or not at all."""
+"""This module lets a skill change its data, jobs, texts and inbox items all or not at all."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -10,13 +10,15 @@ import msgspec
 from pydantic_core import to_json, to_jsonable_python
 
 from offhook.skill.call import Call
+from offhook.skill.callbacks import request_signer
 from offhook.skill.events import Event, new_event
 from offhook.skill.jobs import definition_of
-from offhook.store import inbox, jobs, skill_data
+from offhook.skill.texts import Text, is_e164, text_job_id
+from offhook.store import inbox, jobs, skill_data, texts
 from offhook.store.drivers import Connection
 from offhook.store.store import Store
 from offhook.telemetry.card_numbers import without_numbers
-from offhook.telemetry.redaction import scrub_json
+from offhook.telemetry.redaction import redact, scrub_json
 
 Seconds = float | timedelta
 
@@ -130,6 +132,51 @@ class Transaction:
     def unschedule(self, method: Callable[..., Any], key: str) -> bool:
         """Cancel the job with this key, and say whether it was still waiting."""
         return jobs.cancel(self._sql, self._job_id(method, key), self._now)
+
+    def send_text(
+        self,
+        *,
+        to: str,
+        from_: str,
+        body: str,
+        at: datetime | None = None,
+        key: str | None = None,
+        daytime_only: bool = False,
+        expires_at: datetime | None = None,
+        sensitive: bool = False,
+        call: Call | None = None,
+    ) -> None:
+        """Send a text at most once, now or `at` a time. One that fails goes to the inbox.
+
+        It takes the place of a waiting text with the same `key`. With `daytime_only`, it waits
+        until it is between 8:00 and 21:00. The words of a `sensitive` text are shown to nobody.
+        """
+        text = Text(
+            to=to,
+            from_=from_,
+            body=redact(body),
+            at=max(_timestamp(at) if at else 0, self._now),
+            daytime_only=daytime_only,
+            expires_at=_timestamp(expires_at) if expires_at else None,
+            sensitive=sensitive,
+            call_id=call.id if call else "",
+            person=to,
+        )
+        if signer := request_signer.get():
+            text = text.reporting_to(signer())
+        id = text_job_id(*self._owner, text.id if key is None else key)
+        jobs.replace(self._sql, text.job(self._owner.agent, id))
+        self.added_jobs = True
+
+    def cancel_text(self, key: str) -> bool:
+        """Cancel the text with this key, and say whether it was still waiting."""
+        return jobs.cancel(self._sql, text_job_id(*self._owner, key), self._now)
+
+    def may_text(self, to: str | None, from_: str | None) -> bool:
+        """Say whether both are phone numbers in E.164, and `to` has not told `from_` to stop."""
+        if not (to and from_ and is_e164(to) and is_e164(from_)):
+            return False
+        return not texts.has_opted_out(self._sql, to, from_)
 
     def emit(
         self,

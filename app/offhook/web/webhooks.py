@@ -16,10 +16,12 @@ from offhook.protocol import signature
 from offhook.protocol.credentials import HANDOFF_SECONDS, Grant, Kind, read_basic, with_login
 from offhook.protocol.report import text_at
 from offhook.protocol.requests import FetchRequest, MalformedRequest, Parties, SwaigRequest, decode
+from offhook.skill.callbacks import CALLBACK_PATH, CallbackSigner, request_signer
 from offhook.store.calls import CallUpdate
 from offhook.store.database import CallKey, StoreUnavailable
 from offhook.web.access_log import AccessLog
 from offhook.web.address import local_path, public_base
+from offhook.web.callbacks import take_callback
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauthorized
 
@@ -43,7 +45,10 @@ class Webhooks:
             "": self._document,
             "/swaig": self._swaig,
             "/post_prompt": self._post_prompt,
+            CALLBACK_PATH: self._callback,
         }
+        if self._settings.public_url:
+            service.runtime.texts.signer_for = self._signer
 
     def local_path(self, scope: Scope) -> str:
         return local_path(self._prefix, scope)
@@ -130,6 +135,7 @@ class Webhooks:
             parties_known=parties is not None,
             link=partial(self._handoff_url, exchange),
         )
+        request_signer.set(partial(self._signer, host.id, exchange) if asked.trusted else None)
         outcome = await self._dispatcher.dispatch(agent, asked)
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}
         return _encode(outcome.reply)
@@ -158,6 +164,15 @@ class Webhooks:
             return _encode({"conversation_summary": summary} if summary else {})
         await keep_report(self._service.store, host.agent, update, report, any_conversation)
         return b'{"stored":true}'
+
+    async def _callback(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
+        signer = CallbackSigner(self._keys.callback_key, host.id)
+        return await take_callback(self._service.store, signer, exchange)
+
+    def _signer(self, agent: str, exchange: WebhookRequest | None = None) -> CallbackSigner:
+        base = self._base(exchange) if exchange else self._settings.public_url
+        address = f"{base}{self._service.path_of(agent)}"
+        return CallbackSigner(self._keys.callback_key, agent, address)
 
     def _signatures(
         self, host: AgentHost, exchange: WebhookRequest, grant: Grant | None, request: SwaigRequest

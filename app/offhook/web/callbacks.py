@@ -1,0 +1,22 @@
+"""This module takes what the platform posts to a URL that `call.callback_url` made."""
+
+from time import time
+from typing import Any
+from urllib.parse import parse_qs
+
+from offhook.jobs.callbacks import queue_callback
+from offhook.protocol.requests import decode
+from offhook.skill.callbacks import CallbackSigner
+from offhook.store.store import Store
+from offhook.web.webhook_request import Refusal, WebhookRequest
+
+
+async def take_callback(store: Store, signer: CallbackSigner, request: WebhookRequest) -> bytes:
+    """The ticket in the URL is the credential. The platform may not sign these requests."""
+    token = parse_qs(request.scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
+    if (ticket := signer.read(token, time())) is None:
+        raise Refusal(403, "This address has expired, or was not made by this server.")
+    request.facts["call_id"] = ticket.call_id
+    data = decode(await request.body(authenticated=False), dict[str, Any])
+    await queue_callback(store, signer.agent, ticket, data, time())
+    return b'{"stored":true}'

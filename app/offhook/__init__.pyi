@@ -35,6 +35,8 @@ from .signalwire.client import SignalWireClient as SignalWireClient
 from .signalwire.errors import SignalWireError as SignalWireError
 from .simulator.harness import Harness as Harness
 from .skill.call import Call as Call
+from .skill.callbacks import Callback as Callback
+from .skill.callbacks import callback as callback
 from .skill.events import Event as Event
 from .skill.events import on as on
 from .skill.jobs import JobError as JobError

@@ -7,7 +7,7 @@ from offhook.store import deliveries
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.metrics import exposition
 from offhook.web.admin import Running, require_admin
-from offhook.web.console import add_console
+from offhook.web.console.routes import add_console
 from offhook.web.served_runtime import ServedRuntime
 
 _router = APIRouter()

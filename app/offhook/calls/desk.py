@@ -15,12 +15,12 @@ from offhook.config.logins import ADMIN_USER
 from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
 from offhook.store import inbox
-from offhook.store.call_lists import Page, Search, find_calls, list_calls, moment
+from offhook.store.call_lists import Page, Search, find_calls, list_calls
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.record_types import Record
-from offhook.store.records import read_record
+from offhook.store.records import moment, read_record
 from offhook.store.store import Store
 
 LONGEST_NOTE = 2_000

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from offhook.config.deliver import Destination
+from offhook.config.outcomes import Outcomes
 from offhook.config.skill_sets import OnDemand, SkillSetEntry
 from offhook.protocol.model import Model, OneOrMore, Timezone
 from offhook.protocol.params import Params
@@ -94,6 +95,9 @@ class AgentConfig(Options):
         default_factory=lambda: Prompt(text=DEFAULT_POST_PROMPT),
         description="What the model writes when the call ends.",
     )
+    outcomes: Outcomes = Field(
+        {}, description="Typed facts, by name, that the model fills in when the call ends."
+    )
     contexts: dict[str, Context] = Field({}, description="Named flows of steps.")
     languages: OneOrMore[Language] = []
     multilingual: Multilingual | None = Field(
@@ -138,6 +142,13 @@ class AgentConfig(Options):
     @property
     def country(self) -> str:
         return self.region or _countries().get(self.timezone, "US")
+
+    @property
+    def language(self) -> str:
+        """This is the code of the language that a call starts in."""
+        if self.multilingual:
+            return self.multilingual.start_language or "en"
+        return self.languages[0].code if self.languages else "en-US"
 
     @property
     def destinations(self) -> dict[str, Destination]:

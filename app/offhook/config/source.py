@@ -1,5 +1,6 @@
 """One YAML file: validates its parts, and collects every problem with its line."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,10 +33,12 @@ _PLAIN_WORDS = {
 class Source:
     """A source is a parsed YAML file, with the problems that have been found in it so far."""
 
-    def __init__(self, root: Node, name: str, origin: Origin) -> None:
+    def __init__(self, root: Node, name: str, origin: Origin, content: bytes = b"") -> None:
         self.root = root
         self.name = name
         self.origin = origin
+        self.content = content
+        """These are the file's bytes, followed by those of each file that it extends."""
         self.problems: list[Problem] = []
         self._unfilled: set[int] = set()
 
@@ -45,12 +48,17 @@ class Source:
         path = path.absolute()
         try:
             with path.open("rb") as file:
-                root = parse(file.read(LARGEST_FILE + 1))
+                root = parse(content := file.read(LARGEST_FILE + 1))
         except OSError as error:
             raise ConfigError([Problem(shown(path), 0, f"{error.strerror}")]) from None
         except YamlError as error:
             raise ConfigError([Problem(shown(path), error.line, str(error))]) from None
-        return cls(root, shown(path), Origin(path.parent, env))
+        return cls(root, shown(path), Origin(path.parent, env), content)
+
+    @property
+    def version(self) -> str:
+        """This digest is the same on every replica. It is empty for a config that has no file."""
+        return hashlib.sha256(self.content).hexdigest()[:12] if self.content else ""
 
     def report(
         self, at: Location | Node, message: str, *, warning: bool = False, below: int = 0

@@ -21,6 +21,8 @@ class Agent:
 
     id: str
     """The YAML's name without its ending. State, records and credentials belong to it."""
+    version: str
+    """This digest of the YAML goes on each call's record."""
     config: AgentConfig
     skills: Mapping[str, Skill]
     tools: Mapping[str, Tool]

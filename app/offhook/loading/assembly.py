@@ -36,6 +36,7 @@ def build_agent(
         source.report([part], f"{part} holds a secret, which is masked", warning=True)
     agent = Agent(
         id=info.id,
+        version=source.version,
         config=config,
         skills=blueprint.skills,
         tools=tools,

@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 
 from offhook.config.agent import AgentConfig
+from offhook.config.outcomes import outcome_sections
 from offhook.loading.contributions import Contributions
 from offhook.protocol import swml
 from offhook.protocol.expansion import defuse
-from offhook.protocol.prompt import PromptSection
+from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.skill.parameters import NO_PARAMETERS
 from offhook.skill.tool import Tool
 from offhook.telemetry.redaction import display_json, encodable, map_strings, redact
@@ -90,11 +91,15 @@ class Document:
         contexts = {
             name: _context(context, added.awaited) for name, context in config.contexts.items()
         }
+        asked = outcome_sections(config.outcomes)
+        for context in contexts.values():
+            if asked and "post_prompt" in context:  # It takes the place of the agent's.
+                context["post_prompt"] += f"\n\n{as_markdown(asked)}"
         corrections = [hint.wire() for hint in config.hints if hint.pattern]
         words = [*(hint.hint for hint in config.hints if not hint.pattern), *added.hints]
         for_the_model = {
             "prompt": config.prompt.wire(added.sections) | _filled(contexts=contexts),
-            "post_prompt": config.post_prompt.wire(),
+            "post_prompt": config.post_prompt.wire(asked),
             "hints": [*dict.fromkeys(words), *corrections],
             "pronounce": [rule.wire() for rule in config.pronounce],
             "global_data": added.global_data | config.global_data,

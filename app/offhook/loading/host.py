@@ -107,6 +107,7 @@ class AgentHost:
                 raise
             self._retire()
             self.agent, self._current, self._changes = agent, version, wanted
+            self._shared.store.journal.config_versions[self.id] = agent.version
             self.loaded_at, self.error = time.time(), None
 
     def rebuild(self) -> None:
@@ -222,7 +223,7 @@ class AgentHost:
             name=config.name,
             timezone=ZoneInfo(config.timezone),
             region=config.country,
-            language=config.languages[0].code if config.languages else "en-US",
+            language=config.language,
             folder=self.folder,
             env=blueprint.source.origin.env,
             http=self._shared.http,

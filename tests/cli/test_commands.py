@@ -145,4 +145,4 @@ def test_only_what_is_used_is_imported():
     assert not modules & {"httpx", "aiohttp", "jinja2", "psycopg", "mcp", "pydantic_ai", "tantivy"}
     assert "fastapi" not in modules
     built_ins = {name.partition(".")[2] for name in modules if name.startswith("offhook_skills.")}
-    assert built_ins == {"datetime", "joke", "math"}
+    assert built_ins == {"_lookups", "datetime", "joke", "math"}

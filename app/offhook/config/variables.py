@@ -21,8 +21,12 @@ _PLAIN_KEY = re.compile(
     r"|partition|routing|cache|object|lookup|idempotency|public|publishable)[_-]key$",
     re.IGNORECASE,
 )
-_LOGIN_HEADER = re.compile("login|session|auth(?!or\\b)|token|secret", re.IGNORECASE)
-_RANDOM_TEXT = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=.~-]{16,}")
+# A service may take its key in a header of any name, so only these values are taken for plain.
+_PLAIN_VALUE = re.compile(
+    r"(?:[A-Z][a-z]+\b[ .,'-]*)+[0-9]*|[^\W\d_]{1,15}|[\w.,'&-]{1,15}(?: [\w.,'&-]{1,15})+|[0-9.-]{1,10}"
+    r"|\+[0-9]+|\S+@\S+\.\w+|https?://\S+|(?:application|text)/\S+"
+)
+_LOGIN_HEADER = re.compile(r"login|session|auth(?!or\b)|token|secret", re.IGNORECASE)
 _URL_SECRET = re.compile(
     r"(?:://|\bsips?:)[^\s/:@]*:([^\s/@]+)@|[?&](?:api_?key|key|(?:access_)?token|secret)=([^\s&#]+)"
 )
@@ -88,11 +92,10 @@ def _fill_text(
         if name not in env and default is None:
             yield node, name
         value = env.get(name, "")
-        # A service may take its key in a header of any name, such as `X-Clinic`.
         if (
             is_secret
             or _is_credential(name, value)
-            or (is_header and _RANDOM_TEXT.fullmatch(value))
+            or (is_header and not _PLAIN_VALUE.fullmatch(value))
         ):
             keep_secret(value)
         parts += env.get(name) or default or "", after

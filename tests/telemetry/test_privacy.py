@@ -1,0 +1,183 @@
+"""Only credentials are secrets, and private values reach tools but never a person."""
+
+import json
+
+import pytest
+from aiohttp import web
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offhook import ConfigError, Harness, Skill, keep_secret, redact, tool
+from offhook.telemetry.card_numbers import find_numbers
+from offhook.telemetry.private_values import PrivateValues
+from tests.support.custom_tools import with_tool
+from tests.support.phone import client
+from tests.support.server import ADMIN, write
+from tests.support.waiting import wait_for
+
+
+async def test_names_of_places_and_projects_are_not_secrets(upstream):
+    upstream.script = [web.json_response({"id": "SUPPORT-3"})]
+    request = {
+        "url": upstream.url + "/${JIRA_PROJECT_KEY}",
+        "headers": {"X-Office": "${OFFICE}"},
+    }
+    env = {"JIRA_PROJECT_KEY": "SUPPORT", "OFFICE": "Springfield"}
+    async with with_tool(
+        env=env, request=request, response="{{ result.id }} Springfield"
+    ) as harness:
+        assert (await harness.call("act")).response == "SUPPORT-3 Springfield"
+
+
+async def test_a_secret_in_the_state_is_masked_for_the_model_but_reaches_the_service(upstream):
+    upstream.script = [web.json_response({"id": "hunter22-3"})]
+    read = {"name": "read", "description": "-", "request": upstream.url + "/{{ state.id }}"}
+    request = {"url": upstream.url, "headers": {"Authorization": "${KEY}"}}
+    async with with_tool(
+        read, env={"KEY": "hunter22"}, request=request, save={"id": "{{ result.id }}"}
+    ) as harness:
+        assert "hunter22" not in (await harness.call("act")).response
+        await harness.call("read")
+    assert upstream.requests[1].path == "/hunter22-3"
+
+
+class Echo(Skill):
+    @tool
+    def echo(self, text: str) -> str:
+        return text
+
+    @tool
+    def learn(self, secret: str) -> None:
+        keep_secret(secret)
+
+
+async def test_a_secret_ends_with_the_version_that_declared_it(tmp_path):
+    def config(rest):
+        return write(tmp_path / "agent.yaml", f"prompt: a\n{rest}")
+
+    def with_password(word):
+        return f"deliver: [{{webhook: {{url: 'http://127.0.0.1:9', secret: {word}}}}}]\n"
+
+    async def echoed(harness):
+        return (await harness.call("echo", text="first-word second-word third-word")).response
+
+    async with Harness(Echo(), config=config(with_password("first-word"))) as harness:
+        await harness.call("learn", secret="third-word")
+        async with Harness(Echo()) as other:
+            assert await echoed(other) == "first-word second-word third-word"
+        config(with_password("second-word") + "mistake: 1")
+        with pytest.raises(ConfigError):
+            await harness.host.load()
+        assert await echoed(harness) == "[redacted] second-word [redacted]"
+        config("")
+        await harness.host.load()
+        assert await echoed(harness) == "first-word second-word [redacted]"
+    assert redact("first-word third-word") == "first-word third-word"
+
+
+PRIVATE = """
+prompt: a
+skills:
+  info_gatherer:
+    fields: [{name: member, sensitive: true}, {name: insured, type: yes_no, sensitive: true}, city]
+  custom_skills:
+    tools:
+      - name: log_in
+        description: Logs in.
+        parameters: [pin, {name: word, sensitive: true}]
+        request: {method: POST, url: "${API}/login", json: {pin: "{{ args.pin }}"}}
+        save: {access_token: "{{ result.access_token }}", ticket: "{{ result.ticket }}"}
+      - name: balance
+        description: Looks up.
+        parameters: [note]
+        request:
+          url: ${API}/balance
+          headers: {Authorization: "Bearer {{ state.access_token }}", Cookie: "{{ state.ticket }}"}
+        response: Ten.
+deliver: [{webhook: {url: "${API}/calls"}}]
+"""
+HIDDEN = (
+    "48213",
+    "tok-aaa111",
+    "ref-bbb222",
+    "tkt-ccc333",
+    "marmalade",
+    "M-99017",
+    "1111",
+    "6789",
+    "eight two one",
+)
+
+
+def test_private_values_reach_tools_and_nothing_else(serve, upstream, database_env):
+    login = {"access_token": "tok-aaa111", "refresh_token": "ref-bbb222", "ticket": "tkt-ccc333"}
+    upstream.script = [web.json_response(login)]
+    server = serve(PRIVATE, env=database_env | {"API": upstream.url})
+    phone = server.dial(call_id="private")
+    phone.call("save_info", member="M-99017", insured="yes", city="Salem")
+    phone.call("log_in", pin="48213", word="marmalade")
+    phone.call("balance", note="card 4111 1111 1111 1111")
+    said = [
+        "My PIN is four eight two one three, and the word is Marmalade. I am M-99017.",
+        "The card is 4111 1111",
+        "and then 1111 1111. Call me on 202 555 0143 about order 55512345678.",
+        "My social is 123456789.",
+    ]
+    log = [{"role": "user", "content": text} for text in said]
+    phone.report(
+        call_log=log, raw_call_log=log, global_data=login, post_prompt_data={"raw": "PIN 48213."}
+    )
+    [delivered] = wait_for(lambda: [seen for seen in upstream.requests if seen.path == "/calls"])
+
+    assert upstream.requests[0].json == {"pin": "48213"}
+    assert upstream.requests[1].headers["Authorization"] == "Bearer tok-aaa111"
+    record = server.record("private")
+    assert record["state"]["gathered_info"] == {
+        "member": "[redacted]",
+        "insured": "[redacted]",
+        "city": "Salem",
+    }
+    assert "202 555 0143 about order 55512345678" in record["transcript"][2]["text"]
+    report = json.loads(server.cli("calls", "show", "private", "--report").stdout)
+    parts = ("transcript", "summary", "state", "global_data")
+    texts = [[done["arguments"], done["response"]] for done in record["tool_calls"]]
+    shown = str(
+        [
+            texts,
+            report["raw_call_log"],
+            *(one[part] for one in (record, delivered.json["data"]) for part in parts),
+        ]
+    )
+    assert not [value for value in HIDDEN if value.lower() in shown.lower()]
+    page = client.get(f"{server.base}/console/call?id=private&agent=agent", auth=ADMIN).text
+    assert "Salem" in page and not [value for value in HIDDEN[1:6] if value in page + server.log]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("4111-1111-1111-1111, expiring 12 27", "4111111111111111"),
+        ("it is 3782 822463 10005", "378282246310005"),
+        ("5555555555554444 1227 123", "5555555555554444"),
+        ("four " + "one " * 15, "4111111111111111"),
+        ("123-45-6789", "123456789"),
+        ("your social security number? | 123 456 789", "123456789"),
+        ("4111 1111 1111 1112", None),
+        ("+4915112345678, (202) 555-0143 or 202-555-0144", None),
+        ("order 123456789, zip 60614-1234", None),
+        ("id 41111111-1111-1111-abcd-0123456789ab", None),
+    ],
+)
+def test_card_and_social_security_numbers_are_found(text, found):
+    assert next(iter(find_numbers(text)), None) == found
+
+
+@given(
+    st.text("0123456789", min_size=4, max_size=12),
+    st.sampled_from(["", " ", "-", ", "]),
+    st.text("abc .", max_size=9),
+)
+def test_private_digits_are_masked_however_they_are_spaced(digits, gap, around):
+    private = PrivateValues()
+    private.add(values=[digits])
+    assert private.mask_text(f"{around}{gap.join(digits)}{around}") == f"{around}[redacted]{around}"

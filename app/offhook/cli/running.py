@@ -1,4 +1,4 @@
-"""What the commands share: finding the config, and ending on a fault without a traceback."""
+"""This module helps the commands find their config, and end on a fault without a traceback."""
 
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -9,6 +9,8 @@ import typer
 
 if TYPE_CHECKING:
     from offhook.config.environment import Settings
+    from offhook.loading.opening import Opening
+    from offhook.simulator.harness import Harness
     from offhook.store.store import Store
 
 T = TypeVar("T")
@@ -45,6 +47,17 @@ def find_agent(given: Path | None) -> Path:
     if len(files) != 1:
         fail(f"{config} holds {len(files)} agents; name one file.")
     return files[0]
+
+
+async def sample_opening(harness: "Harness", caller: str = "") -> "Opening":
+    """Return how a first call to the agent would begin now."""
+    from offhook.dispatch.request import ToolRequest
+    from offhook.protocol.requests import Parties
+
+    agent = harness.agent
+    parties = Parties(caller, next(iter(agent.config.numbers), ""))
+    request = ToolRequest("", None, "", parties, global_data=agent.global_data)
+    return await harness.runtime.dispatcher.open_call(agent, request)
 
 
 def load_settings(config: Path | None) -> "Settings":

@@ -84,12 +84,24 @@ class ChatModel(Options):
 class AgentConfig(Options):
     """A phone agent."""
 
+    extends: str | None = Field(
+        None, description="A YAML file whose settings this one starts from."
+    )
+    id: str | None = Field(
+        None, description="Records and data belong to this name; by default the file's."
+    )
+    numbers: OneOrMore[str] = Field(
+        [], description="A folder's own address sends these numbers' calls and texts here."
+    )
+    vars: dict[str, Any] = Field({}, description="Values to use anywhere, as {{ vars.NAME }}.")
     name: str = Field("Agent", description="Shown in the console and in deliveries.")
     timezone: Timezone = Field("UTC", description="An IANA name.")
     region: Annotated[str, AfterValidator(_region)] | None = Field(
         None, description="The country that local numbers belong to; by default the timezone's."
     )
-    greeting: str | None = Field(None, description="The opening line, spoken word for word.")
+    greeting: str | None = Field(
+        None, description="The opening line, spoken word for word. It is a template."
+    )
     prompt: Prompt = Field(description="Who the agent is and what it does.")
     post_prompt: Prompt = Field(
         default_factory=lambda: Prompt(text=DEFAULT_POST_PROMPT),

@@ -1,4 +1,4 @@
-"""The `skills:` section, in any of the ways that it may be written."""
+"""This module reads the `skills:` section, in any of the ways that it may be written."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from offhook.config.source import Source
+from offhook.config.vars import fill_vars
 from offhook.config.yaml import Node
 
 _boolean = TypeAdapter(bool).validate_python
@@ -29,11 +30,14 @@ def skill_entries(source: Source, section: Node | None) -> Iterator[SkillEntry]:
             source.report(node, f'skill "{id}" is repeated from line {seen[id]}')
             continue
         seen[id] = node.line
+        if isinstance(node.value, str):  # A var may give the switch, or all the options.
+            fill_vars(source, node)
         has_options = isinstance(node.value, dict)
-        options = node if has_options else Node({}, node.line)
+        options = node if has_options else node.holding({})
         switch = options.child("enabled") if has_options else node
         if switch:
             source.fill_variables(switch)
+            fill_vars(source, switch)
         try:
             enabled = not switch or switch.value is None or _boolean(switch.value)
         except ValidationError:
@@ -44,6 +48,7 @@ def skill_entries(source: Source, section: Node | None) -> Iterator[SkillEntry]:
             continue
         if enabled:
             source.fill_variables(options)
+            fill_vars(source, options)
         use = options.child("use")
         yield SkillEntry(id, str(use.value) if use and use.value else id, options, enabled)
 
@@ -55,6 +60,6 @@ def _named_nodes(source: Source, section: Node | None) -> Iterator[tuple[str, No
         if isinstance(item.value, dict):
             yield from item.value.items()
         elif isinstance(item.value, str):
-            yield item.value, Node(None, item.line)
+            yield item.value, item.holding(None)
         else:
             source.report(item, "skills: should be skill names, each with any options under it")

@@ -1,8 +1,9 @@
-"""One YAML file: validates its parts, and collects every problem with its line."""
+"""This module validates the parts of a YAML file, and collects every problem with its line."""
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,7 +49,7 @@ class Source:
         path = path.absolute()
         try:
             with path.open("rb") as file:
-                root = parse(content := file.read(LARGEST_FILE + 1))
+                root = parse(content := file.read(LARGEST_FILE + 1), path)
         except OSError as error:
             raise ConfigError([Problem(shown(path), 0, f"{error.strerror}")]) from None
         except YamlError as error:
@@ -63,8 +64,26 @@ class Source:
     def report(
         self, at: Location | Node, message: str, *, warning: bool = False, below: int = 0
     ) -> None:
-        line = (at if isinstance(at, Node) else self.find(at)).line
-        self.problems.append(Problem(self.name, line and line + below, message, warning))
+        node = at if isinstance(at, Node) else self.find(at)
+        line = node.line and node.line + below
+        self.problems.append(Problem(self._file_of(node), line, message, warning))
+
+    def report_in_text(
+        self, node: Node, below: int, message: str, *, warning: bool = False
+    ) -> None:
+        """Report a problem that stands so many lines below the start of a node's text."""
+        self.report(node, message, warning=warning, below=_lines_down(node, below))
+
+    def place(self, node: Node, below: int = 0) -> tuple[str, int]:
+        """Return the file and the line of a node, or of a line within its text."""
+        return self._file_of(node), node.line and node.line + _lines_down(node, below)
+
+    def set_aside(self, node: Node) -> None:
+        """Say no more about a value that could not be filled in."""
+        self._unfilled.add(id(node))
+
+    def _file_of(self, node: Node) -> str:
+        return shown(node.file) if node.file else self.name
 
     def raise_errors(self) -> None:
         if any(not problem.is_warning for problem in self.problems):
@@ -80,14 +99,15 @@ class Source:
     def fill_variables(self, node: Node) -> None:
         """Put the environment's values in for each `${VARIABLE}` under this node."""
         for unfilled, name in fill_in(node, self.origin.env):
-            self._unfilled.add(id(unfilled))
+            self.set_aside(unfilled)
             self.report(unfilled, f"{name} is not set; set it, or write ${{{name}:-a default}}")
 
     def validate(self, model: type[M], node: Node, owner: str = "") -> M | None:
         """Return the node as this model, or report all that is wrong with it and return None."""
+        origin = replace(self.origin, folders=self._folders_of_texts(node))
         while True:
             try:
-                return model.model_validate(node.data(), context=self.origin)
+                return model.model_validate(node.data(), context=origin)
             except ValidationError as failure:
                 errors = [(self.find(e["loc"], node), e) for e in failure.errors()]
             # `name: 1984` was read as a number, but the model wants text there.
@@ -103,6 +123,34 @@ class Source:
                 described.add(id(at))
                 self.report(at, _describe(error, node, owner))
         return None
+
+    def _folders_of_texts(self, node: Node) -> dict[str, Path]:
+        """Return the folder of each text that came from a template, in case it is a path."""
+        own, inherited = set(), {}
+        for leaf in _scalars(node):
+            text = leaf.text or str(leaf.value)
+            if leaf.file is None or leaf.file == self.root.file:
+                own.add(text)
+            else:
+                inherited[text] = leaf.file.parent
+        return {
+            str(Path(text)): folder
+            for text, folder in inherited.items()
+            if text not in own and "\n" not in text
+        }
+
+
+def _scalars(node: Node) -> Iterator[Node]:
+    if isinstance(node.value, dict | list):
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _scalars(child)
+    else:
+        yield node
+
+
+def _lines_down(node: Node, below: int) -> int:
+    """Only a block's lines are those of the file. Other text may have escapes or folds."""
+    return below + 1 if node.is_block else 0
 
 
 def _describe(error: ErrorDetails, node: Node, owner: str) -> str:

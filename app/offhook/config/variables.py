@@ -72,7 +72,7 @@ def fill_in(
     elif isinstance(node.value, list):
         for child in node.value:
             yield from fill_in(child, env, key, parent)
-    elif isinstance(node.value, str):
+    elif isinstance(node.value, str) and not isinstance(node.value, Filled):
         holds_secret = is_secret_name(key) and (parent in _SENT_WITH_REQUESTS or key != "key")
         if _VARIABLE.search(node.value):
             is_header = parent == "headers"

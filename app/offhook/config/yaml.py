@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -52,6 +53,13 @@ class Node:
     line: int = 0
     text: str | None = None
     """This is how a scalar that is not a string was typed."""
+    file: Path | None = None
+    is_block: bool = False
+    """This says whether its text starts on the line below, after a `|` or a `>`."""
+
+    def holding(self, value: Any) -> "Node":
+        """Return a node with another value, at this one's place."""
+        return Node(value, self.line, None, self.file)
 
     @classmethod
     def of(cls, data: Any) -> "Node":
@@ -73,12 +81,12 @@ class Node:
         return None
 
 
-def parse(content: bytes) -> Node:
+def parse(content: bytes, file: Path | None = None) -> Node:
     """Parse one document, in UTF-8 or UTF-16. Raises `YamlError`."""
     if len(content) > LARGEST_FILE:
         raise YamlError(0, f"the file is over the limit of {LARGEST_FILE // 2**20} MiB")
     try:
-        builder = _Builder(yaml.parse(content, yaml.CSafeLoader))
+        builder = _NodeBuilder(yaml.parse(content, yaml.CSafeLoader), file)
         root = builder.document()
         _refuse_cut_text(content, builder.text_ends)
         return root
@@ -139,13 +147,14 @@ def _refuse_cut_text(content: bytes, ends: list[Any]) -> None:
             raise YamlError(end.line + 1, _CUT_TEXT)
 
 
-class _Builder:
+class _NodeBuilder:
     """This builder makes nodes from the parser's events, within the limits on size."""
 
-    def __init__(self, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, events: Iterator[yaml.Event], file: Path | None) -> None:
         self.text_ends: list[Any] = []
         """These marks say where each piece of unquoted text ends."""
         self._events = events
+        self._file = file
         self._anchors: dict[str, Node] = {}
         self._values = 0
 
@@ -171,12 +180,14 @@ class _Builder:
             raise YamlError(line, "tags are not supported; quote text that starts with !")
         if isinstance(event, yaml.ScalarEvent):
             node = _scalar(event.value, line) if event.implicit[0] else Node(event.value, line)
+            node.is_block = event.style in ("|", ">")
             if event.implicit[0] and node.text is None:
                 self.text_ends.append(event.end_mark)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(_alike([self._node(item, depth + 1) for item in self._until_end()]), line)
         else:
             node = Node(self._mapping(depth), line)
+        node.file = self._file
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
@@ -212,7 +223,7 @@ class _Builder:
             value = {key: self._copy(item, depth + 1, line) for key, item in value.items()}
         elif isinstance(value, list):
             value = [self._copy(item, depth + 1, line) for item in value]
-        return Node(value, node.line, node.text)
+        return Node(value, node.line, node.text, node.file, node.is_block)
 
     def _count(self, depth: int, line: int) -> None:
         self._values += 1
@@ -228,7 +239,7 @@ def _alike(items: list[Node]) -> list[Node]:
     if all(isinstance(text, str) and text.isdigit() for text in texts) and any(
         map(_CODE.fullmatch, texts)
     ):
-        return [Node(text, item.line) for text, item in zip(texts, items, strict=True)]
+        return [item.holding(text) for text, item in zip(texts, items, strict=True)]
     return items
 
 

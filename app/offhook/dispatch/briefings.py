@@ -1,9 +1,12 @@
-"""This module gathers what an agent's skills add to one call's prompt."""
+"""This module asks an agent's skills about a call that is ringing, and makes its opening."""
 
 import asyncio
 from collections.abc import Awaitable
+from typing import Any
 
 from offhook.loading.agent import Agent
+from offhook.loading.opening import Opening
+from offhook.skill.briefing import Briefing
 from offhook.skill.call import Call
 from offhook.skill.skill import Skill
 from offhook.store.database import StoreUnavailable
@@ -17,33 +20,59 @@ BRIEFING_SECONDS = 0.5
 LONGEST_BRIEFING = 8_000
 
 
+async def open_call(agent: Agent, call: Call) -> Opening:
+    """Return how this call begins. A skill or a template that fails never loses the call."""
+    texts: list[str] = []
+    caller: dict[str, Any] = {}
+    words = agent.document.words
+    for briefing in await _briefings(agent, call):
+        if isinstance(briefing, Briefing):
+            if briefing.turn_away:
+                return Opening(agent.document, words, turned_away=briefing.turn_away)
+            caller |= briefing.caller
+            briefing = briefing.text
+        if briefing:
+            texts.append(briefing[:LONGEST_BRIEFING])
+    if agent.template:
+        with declaring(agent.secrets):
+            words = agent.template.for_call(call, caller)
+    return Opening(agent.document, words, "\n".join(texts))
+
+
 async def read_briefings(agent: Agent, call: Call) -> str:
+    return (await open_call(agent, call)).briefing
+
+
+async def _briefings(agent: Agent, call: Call) -> list[str | Briefing | None]:
     """Return the briefings in the order of their skills. One that fails is logged and left out."""
-    texts: list[str | None] = []
-    waiting: dict[int, asyncio.Task[str | None]] = {}
+    briefings: list[str | Briefing | None] = []
+    waiting: dict[int, asyncio.Task[str | Briefing | None]] = {}
     for skill in agent.briefers:
         try:
-            text = skill.briefing(call)
+            given = skill.briefing(call)
         except Exception:
             log.exception("briefing failed", agent=agent.id, skill=skill.id)
             continue
-        if not (text is None or isinstance(text, str)):
-            waiting[len(texts)] = asyncio.create_task(_within_deadline(agent, skill, text))
-            agent.usage.hold_until(waiting[len(texts)])
-            text = None
-        texts.append(text)
+        if not (given is None or isinstance(given, str | Briefing)):
+            waiting[len(briefings)] = asyncio.create_task(_within_deadline(agent, skill, given))
+            agent.usage.hold_until(waiting[len(briefings)])
+            given = None
+        briefings.append(given)
     for place, task in waiting.items():
-        texts[place] = await task
-    return "\n".join([text[:LONGEST_BRIEFING] for text in texts if text])
+        briefings[place] = await task
+    return briefings
 
 
-async def _within_deadline(agent: Agent, skill: Skill, text: Awaitable[str | None]) -> str | None:
+async def _within_deadline(
+    agent: Agent, skill: Skill, reading: Awaitable[str | Briefing | None]
+) -> str | Briefing | None:
     running_skill.set(skill.id)
     about = {"agent": agent.id, "skill": skill.id}
     with declaring(agent.secrets):
         try:
             async with asyncio.timeout(BRIEFING_SECONDS):
-                return str(await text or "")
+                briefing = await reading
+            return briefing if isinstance(briefing, Briefing) else str(briefing or "")
         except (TimeoutError, StoreUnavailable) as error:
             log.warning("call answered without a briefing", cause=str(error) or "too slow", **about)
         except Exception:

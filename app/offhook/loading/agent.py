@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from offhook.config.agent import AgentConfig
 from offhook.config.problems import Problem
@@ -13,6 +13,9 @@ from offhook.protocol.swml import Context
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
 from offhook.telemetry.secrets import Secrets
+
+if TYPE_CHECKING:
+    from offhook.loading.prompt_template import PromptTemplate
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +34,6 @@ class Agent:
     prerequisites: Mapping[str, Callable[[Any], str | None]]
     missing_env: Mapping[str, Sequence[str]]
     """The skills that lack a key, and the variables that each lacks."""
-    prompt: str
-    """The whole prompt as Markdown."""
     global_data: Mapping[str, Any]
     document: Document
     has_open_tools: bool
@@ -40,6 +41,8 @@ class Agent:
     subscriptions: Subscriptions
     briefers: Sequence[Skill]
     """These skills add a briefing to each call's prompt."""
+    template: "PromptTemplate | None"
+    """This is None if the greeting and the prompt are the same on every call."""
     secrets: Secrets
     clock: Callable[[], float]
     loader: str | None = None
@@ -49,6 +52,11 @@ class Agent:
     @property
     def contexts(self) -> Mapping[str, Context]:
         return self.config.contexts
+
+    @property
+    def prompt(self) -> str:
+        """This is the whole prompt as Markdown, for a call of which nothing is known."""
+        return self.document.markdown(self.document.words)
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or self.hooks.get(name)

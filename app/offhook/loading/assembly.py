@@ -1,19 +1,23 @@
 """This module assembles an agent from skills that are already set up."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from offhook.loading.agent import Agent
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
-from offhook.loading.document import Document
+from offhook.loading.document import Document, OwnWords
 from offhook.loading.references import check_references
 from offhook.loading.subscriptions import Subscriptions
 from offhook.protocol.swml import HOOKS
 from offhook.skill.playbooks import SkillSet
 from offhook.skill.skill import AgentInfo, Skill
 from offhook.skill.tool import MARK
-from offhook.telemetry.redaction import redact, scrub
+from offhook.telemetry.redaction import scrub
 from offhook.telemetry.secrets import Secrets
+
+if TYPE_CHECKING:
+    from offhook.loading.prompt_template import PromptTemplate
 
 
 def build_agent(
@@ -31,8 +35,10 @@ def build_agent(
     config, source, tools = blueprint.config, blueprint.source, parts.tools
     hooked = {function: getattr(config.hooks, moment, "") for moment, function in HOOKS.items()}
     hooks = {function: tools[name] for function, name in hooked.items() if name in tools}
-    document = Document(config, parts, hooks)
-    for part in document.masked:
+    template = _prompt_template(info, blueprint, parts)
+    words = template.for_unknown_call() if template else OwnWords.of(config)
+    document = Document(config, parts, hooks, words)
+    for part in document.masked + ["prompt"] * bool(template and template.is_masked):
         source.report([part], f"{part} holds a secret, which is masked", warning=True)
     agent = Agent(
         id=info.id,
@@ -43,7 +49,6 @@ def build_agent(
         hooks=hooks,
         prerequisites=parts.prerequisites,
         missing_env=parts.missing_env,
-        prompt=redact(config.prompt.markdown(parts.sections)),
         global_data=parts.global_data | config.global_data,
         document=document,
         has_open_tools=not all(tool.secure for tool in tools.values()),
@@ -52,6 +57,7 @@ def build_agent(
             info.id, blueprint.skills.values(), config.destinations, is_observed=is_observed
         ),
         briefers=[skill for skill in blueprint.skills.values() if _has_briefing(skill)],
+        template=template if template and template.varies else None,
         secrets=secrets,
         clock=info.clock,
         loader=loader,
@@ -65,6 +71,19 @@ def build_agent(
     source.raise_errors()
     warnings = {replace(one, message=scrub(one.message)) for one in source.problems}
     return replace(agent, warnings=sorted(warnings))
+
+
+def _prompt_template(
+    info: AgentInfo, blueprint: Blueprint, parts: Contributions
+) -> "PromptTemplate | None":
+    config = blueprint.config
+    written = f"{config.greeting} {config.prompt.markdown()}"
+    if "{{" not in written and "{%" not in written:
+        return None
+    from offhook.loading.prompt_template import PromptTemplate
+
+    global_data = parts.global_data | config.global_data
+    return PromptTemplate(blueprint.source, config, info, global_data, parts.caller_defaults)
 
 
 def _has_briefing(skill: Skill) -> bool:

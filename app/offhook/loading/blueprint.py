@@ -10,6 +10,7 @@ from offhook.config.agent import AgentConfig
 from offhook.config.problems import ConfigError, Problem
 from offhook.config.skills import SkillEntry, skill_entries
 from offhook.config.source import Source
+from offhook.config.vars import fill_vars
 from offhook.config.yaml import Node
 from offhook.errors import OptionError
 from offhook.loading.registry import SkillRegistry, UnknownSkill, skill_folders
@@ -71,6 +72,9 @@ def read_blueprint(source: Source, registry: SkillRegistry, file: Path | None = 
     skills = sections.pop("skills", None)
     for section in sections.values():
         source.fill_variables(section)
+    for key, section in sections.items():
+        if key != "vars":
+            fill_vars(source, section, is_prompt=key in ("greeting", "prompt"))
     blueprint = Blueprint(source, _read_config(source, sections))
     if blueprint.config.skill_sets:
         from offhook.loading.playbooks.set_factory import skill_sets
@@ -103,7 +107,7 @@ def with_drop_ins(
 
 
 def _read_config(source: Source, sections: dict[str, Node]) -> AgentConfig:
-    if config := source.validate(AgentConfig, Node(sections, source.root.line)):
+    if config := source.validate(AgentConfig, source.root.holding(sections)):
         return config
     # Keep the sections that are right, so that what depends on them can still be checked.
     scratch = _scratch(source)
@@ -139,7 +143,7 @@ def _valid_tools(
     scratch = _scratch(source)
 
     def only(entries: list[Node]) -> Node:
-        return Node(options.value | {"tools": Node(entries, tools.line)}, options.line)
+        return options.holding(options.value | {"tools": tools.holding(entries)})
 
     valid = [entry for entry in tools.value if scratch.validate(kind.Config, only([entry]))]
     return only(valid), scratch.validate(kind.Config, only(valid)) if valid else None

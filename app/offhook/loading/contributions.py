@@ -43,6 +43,7 @@ class Contributions:
     sections: list[PromptSection] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
     global_data: dict[str, Any] = field(default_factory=dict)
+    caller_defaults: dict[str, Any] = field(default_factory=dict)
     prerequisites: dict[str, Check] = field(default_factory=dict)
     missing_env: dict[str, list[str]] = field(default_factory=dict)
     deferred: list[Deferred] = field(default_factory=list)
@@ -73,6 +74,7 @@ class Contributions:
         self.sections += sections
         self.hints += listed(skill.hints())
         self.global_data |= skill.global_data()
+        self.caller_defaults |= skill.caller_defaults()
         for key, check in skill.prerequisites().items():
             earlier = self.prerequisites.get(key)
             self.prerequisites[key] = partial(_both, earlier, check) if earlier else check

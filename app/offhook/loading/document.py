@@ -1,7 +1,8 @@
 """This module renders an agent's SWML once, with gaps for what differs from call to call."""
 
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,21 +19,45 @@ from offhook.telemetry.redaction import display_json, encodable, map_strings, re
 # Functions can toggle each other only if they share this. It is a label, not a secret.
 META_DATA_TOKEN = "offhook"
 
-_GAP = "\0webhooks\0"
-_BRIEFING_GAP = "\0briefing\0"
 BRIEFING_TITLE = "This call"
 
+_GAP = "\0webhooks\0"
+_PROMPT_GAP = "\0prompt\0"
+_PARAMS_GAP = "\0params\0"
+# The address is part of a text, and the other two gaps stand for whole values.
+_ENCODED_GAP = re.compile(rb'\\u0000(webhooks)\\u0000|"\\u0000(prompt|params)\\u0000"')
+_GREETING = "static_greeting"
+_WORDING = ("text", "pom")
+# The platform needs some prompt, even if every part of a template came out empty.
+_LEAST_PROMPT = "Help the caller."
+
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class OwnWords(NamedTuple):
+    """These are the operator's greeting and prompt as one call gets them, with secrets masked."""
+
+    greeting: str
+    text: str
+    pom: Sequence[PromptSection]
+
+    @classmethod
+    def of(cls, config: AgentConfig) -> "OwnWords":
+        """Return the words of a config that has no template."""
+        pom = [_masked(section) for section in config.prompt.pom or ()]
+        return cls(redact(config.greeting or ""), redact(config.prompt.text or ""), pom)
 
 
 class Document:
     """This is the SWML of one version of an agent."""
 
     def __init__(
-        self, config: AgentConfig, added: Contributions, hooks: Mapping[str, Tool]
+        self, config: AgentConfig, added: Contributions, hooks: Mapping[str, Tool], words: OwnWords
     ) -> None:
+        self.words = words
+        """These are the words for a call of which nothing is known."""
         self.masked: list[str] = []
-        """The parts in which a secret had to be masked."""
+        """These are the parts in which a secret had to be masked."""
         self._wait_file = config.model_dump(
             include={"wait_file", "wait_file_loops"}, exclude_none=True
         )
@@ -44,31 +69,61 @@ class Document:
             {"answer": config.answer.wire() if config.answer else {}},
             *([{"record_call": config.record.wire()}] if config.record else []),
             *config.before_ai,
-            {"ai": ai},
+            {"ai": ai | {"prompt": _PROMPT_GAP, "params": _PARAMS_GAP}},
             *config.after_ai,
         ]
-        self._pieces = _encode(swml.document(verbs)).split(_in_json(_GAP))
-        # The platform refuses an empty section, so a call with a briefing has a form of its own.
-        briefed = [*added.sections, PromptSection(title=BRIEFING_TITLE, body=_BRIEFING_GAP)]
-        ai["prompt"] |= map_strings(config.prompt.wire(briefed), redact)
-        self._before_briefing, _, rest = _encode(swml.document(verbs)).partition(
-            _in_json(_BRIEFING_GAP)
-        )
-        self._after_briefing = rest.split(_in_json(_GAP))
-        self._latest_briefing = "", self._pieces
+        split = _ENCODED_GAP.split(_encode(swml.document(verbs)))
+        self._pieces = [piece for piece in split if piece is not None]
+        self._gaps = self._pieces[1::2]
+        self._is_pom = bool(config.prompt.pom)
+        self._prompt_settings = {
+            name: _encoded(value) for name, value in ai["prompt"].items() if name not in _WORDING
+        }
+        sections = [_masked(section) for section in added.sections]
+        self._skills_markdown = as_markdown(sections)
+        self._skills_pom = [_encoded(one.wire()) for one in sections] if self._is_pom else []
+        self._params: dict[str, Any] = ai["params"]
+        # `static_greeting` under `params` takes the greeting's place.
+        self._greets = config.ai_params.get(_GREETING) == config.greeting
+        self._latest = words, "", self._fillings(words, "")
 
-    def render(self, webhooks: bytes, briefing: str = "") -> bytes:
-        """Return the SWML for a base URL that holds nothing which JSON would escape.
+    def render(self, webhooks: bytes, briefing: str = "", words: OwnWords | None = None) -> bytes:
+        """Return the SWML for a base URL that holds nothing which JSON would escape."""
+        words = words or self.words
+        latest_words, latest_briefing, fillings = self._latest
+        # Most prompts change only with the minute.
+        if briefing != latest_briefing or not (words is latest_words or words == latest_words):
+            fillings = self._fillings(words, briefing)
+            self._latest = words, briefing, fillings
+        pieces = self._pieces.copy()
+        pieces[1::2] = [fillings.get(gap, webhooks) for gap in self._gaps]
+        return b"".join(pieces)
 
-        The briefing may hold outside text, so it is masked and defused here.
-        """
-        if not briefing:
-            return webhooks.join(self._pieces)
-        if briefing != self._latest_briefing[0]:  # Most briefings change only with the minute.
-            first, *rest = self._after_briefing
-            start = self._before_briefing + _in_json(encodable(defuse(redact(briefing))))
-            self._latest_briefing = briefing, [start + first, *rest]
-        return webhooks.join(self._latest_briefing[1])
+    def greeting(self, words: OwnWords) -> str:
+        return words.greeting if self._greets else str(self._params.get(_GREETING) or "")
+
+    def markdown(self, words: OwnWords, briefing: str = "") -> str:
+        """Return the whole prompt: the operator's words, the skills' sections and the briefing."""
+        own = as_markdown(words.pom) if self._is_pom else words.text.strip()
+        this_call = briefing and f"## {BRIEFING_TITLE}\n\n{_as_outside_text(briefing)}"
+        return "\n\n".join(filter(None, [own, self._skills_markdown, this_call]))
+
+    def _fillings(self, words: OwnWords, briefing: str) -> dict[bytes, bytes]:
+        """Encode the two parts of the document that can differ from call to call."""
+        wording: dict[str, Any] = {"text": words.text}
+        if self._is_pom:
+            pom: list[object] = [*(section.wire() for section in words.pom), *self._skills_pom]
+            if briefing:
+                pom.append({"title": BRIEFING_TITLE, "body": _as_outside_text(briefing)})
+            wording = {"pom": pom}
+        elif briefing or self._skills_markdown:
+            wording = {"text": self.markdown(words, briefing)}
+        if not any(wording.values()):
+            wording = {"text": _LEAST_PROMPT}
+        params = self._params | {_GREETING: self.greeting(words)}
+        if not params[_GREETING]:
+            del params[_GREETING]
+        return {b"prompt": _encode(wording | self._prompt_settings), b"params": _encode(params)}
 
     def for_display(self, base: str) -> str:
         """The SWML as indented JSON, with every credential taken out."""
@@ -166,5 +221,13 @@ def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:
     return {name: part for name, part in parts.items() if part}
 
 
-def _in_json(text: str) -> bytes:
-    return _encode(text)[1:-1]
+def _encoded(value: object) -> msgspec.Raw:
+    return msgspec.Raw(_encode(value))
+
+
+def _masked(section: PromptSection) -> PromptSection:
+    return PromptSection.model_validate(map_strings(section.model_dump(), redact))
+
+
+def _as_outside_text(briefing: str) -> str:
+    return encodable(defuse(redact(briefing)))

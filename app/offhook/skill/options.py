@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +29,8 @@ class Origin:
 
     folder: Path
     env: Mapping[str, str]
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """A path that was written in a template is relative to the folder that is given for it here."""
 
     @classmethod
     def of(cls, info: ValidationInfo) -> "Origin":
@@ -71,8 +73,8 @@ class Options(Model):
         """The options that fall back on environment variables."""
         return {
             name: mark
-            for name, field in cls.model_fields.items()
-            for mark in field.metadata
+            for name, option in cls.model_fields.items()
+            for mark in option.metadata
             if isinstance(mark, FromEnv)
         }
 
@@ -96,7 +98,8 @@ class Options(Model):
         if type(value) is list:
             return [cls._anchor_and_protect(item, info) for item in value]
         if isinstance(value, Path):
-            return Origin.of(info).folder / value.expanduser()
+            origin = Origin.of(info)
+            return origin.folders.get(str(value), origin.folder) / value.expanduser()
         if isinstance(value, SecretStr):
             keep_secret(value.get_secret_value())
         return value

@@ -14,6 +14,7 @@ from offhook.outbound.client import HttpClient
 from offhook.protocol.model import listed
 from offhook.protocol.prompt import PromptSection
 from offhook.protocol.swml import Context
+from offhook.skill.briefing import Briefing
 from offhook.skill.call import Call
 from offhook.skill.data import SkillData
 from offhook.skill.options import SkillConfig
@@ -159,12 +160,16 @@ class Skill:
     def global_data(self) -> Mapping[str, Any]:
         return {}
 
-    def briefing(self, call: Call) -> str | Awaitable[str | None] | None:
-        """Return text for this call's prompt.
+    def briefing(self, call: Call) -> str | Briefing | Awaitable[str | Briefing | None] | None:
+        """Return text for this call's prompt, or a `Briefing`, which can do more.
 
         An `async def` briefing may read data, under a short deadline. A plain one must not block.
         """
         return None
+
+    def caller_defaults(self) -> Mapping[str, Any]:
+        """Name the `caller` values that its briefings give, each as it is when nothing is known."""
+        return {}
 
     async def schedule(
         self,

@@ -1,0 +1,17 @@
+"""This module defines what a skill can say about a call before it is answered."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    """A skill's `briefing` method returns this when it has more to give than text."""
+
+    text: str = ""
+    """This is added to the call's prompt."""
+    caller: Mapping[str, Any] = field(default_factory=dict)
+    """The greeting and the prompt read these values as `caller`."""
+    turn_away: str = ""
+    """With a reason here, the call is declined and never answered. Its record shows the reason."""

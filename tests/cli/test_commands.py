@@ -27,9 +27,8 @@ class Lists(Skill):
 
 def test_init_makes_a_folder_that_checks_and_is_never_overwritten(tmp_path):
     assert offhook("init", "shop", cwd=tmp_path).returncode == 0
-    assert (
-        offhook("check", cwd=tmp_path / "shop").stdout == "agent.yaml: OK. Skills: 2. Tools: 2.\n"
-    )
+    checked = offhook("check", cwd=tmp_path / "shop").stdout
+    assert checked.startswith("agent.yaml: OK. Skills: 2. Tools: 2.\n  Prompt: ")
     write(tmp_path / "shop/agent.yaml", "mine")
     assert offhook("init", "shop", cwd=tmp_path).returncode == 1
     assert (tmp_path / "shop/agent.yaml").read_text() == "mine"

@@ -1,8 +1,24 @@
+"""This module is the `offhook check` command."""
+
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
-from offhook.cli.running import ConfigArgument, fail, find_config, load_settings, run
+from offhook.cli.running import (
+    ConfigArgument,
+    fail,
+    find_config,
+    load_settings,
+    run,
+    sample_opening,
+)
+
+if TYPE_CHECKING:
+    from offhook.loading.agent import Agent
+
+_CHARACTERS_PER_TOKEN = 4
 
 
 def check(config: ConfigArgument = None) -> None:
@@ -26,11 +42,23 @@ async def _check(file: Path) -> bool:
 
     try:
         async with Harness(config=file) as harness:
-            agent = harness.agent
+            agent, prompt = harness.agent, (await sample_opening(harness)).prompt
     except ConfigError as error:
         typer.echo(error)
         return False
     for warning in agent.warnings:
         typer.echo(warning)
     typer.echo(f"{file}: OK. Skills: {len(agent.skills)}. Tools: {len(agent.tools)}.")
+    typer.echo(_sizes(prompt, agent))
     return True
+
+
+def _sizes(prompt: str, agent: "Agent") -> str:
+    """The model reads the prompt and the active tools again on every turn."""
+    active = [tool for tool in agent.tools.values() if tool.active]
+    tools = sum(len(f"{tool.name}{tool.description}{json.dumps(tool.schema)}") for tool in active)
+    tokens = max(round((len(prompt) + tools) / _CHARACTERS_PER_TOKEN, -1), 10)
+    return (
+        f"  Prompt: {len(prompt):,} characters, and {tools:,} for tools;"
+        f" about {tokens:,.0f} tokens on every turn."
+    )

@@ -72,9 +72,9 @@ def fill_in(
     elif isinstance(node.value, list):
         for child in node.value:
             yield from fill_in(child, env, key, parent)
-    elif isinstance(node.value, str) and not isinstance(node.value, Filled):
+    elif isinstance(node.value, str):
         holds_secret = is_secret_name(key) and (parent in _SENT_WITH_REQUESTS or key != "key")
-        if _VARIABLE.search(node.value):
+        if not isinstance(node.value, Filled) and _VARIABLE.search(node.value):
             is_header = parent == "headers"
             is_login = is_header and _LOGIN_HEADER.search(key) is not None
             yield from _fill_text(node, env, holds_secret or is_login, is_header)

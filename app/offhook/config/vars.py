@@ -33,6 +33,7 @@ def fill_vars(source: Source, node: Node, *, is_prompt: bool = False) -> None:
             _replace(leaf, value, is_prompt)
         else:
             _fill_text(source, leaf, is_prompt)
+    source.fill_variables(node)  # This finds the vars that have become credentials.
 
 
 def _texts(node: Node) -> Iterator[Node]:

@@ -39,10 +39,6 @@ async def open_call(agent: Agent, call: Call) -> Opening:
     return Opening(agent.document, words, "\n".join(texts))
 
 
-async def read_briefings(agent: Agent, call: Call) -> str:
-    return (await open_call(agent, call)).briefing
-
-
 async def _briefings(agent: Agent, call: Call) -> list[str | Briefing | None]:
     """Return the briefings in the order of their skills. One that fails is logged and left out."""
     briefings: list[str | Briefing | None] = []

@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from offhook.deadlines import DEFAULT_TIMEOUT
-from offhook.dispatch.briefings import read_briefings
+from offhook.dispatch.briefings import open_call
 from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, saying
 from offhook.dispatch.request import NOTHING, ToolRequest
@@ -19,6 +19,7 @@ from offhook.dispatch.tool_run import ToolRun
 from offhook.dispatch.writes import WriteRunner
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
+from offhook.loading.opening import Opening
 from offhook.protocol.requests import BadArguments, read_arguments
 from offhook.protocol.swml import HOOKS, Context
 from offhook.signalwire.client import SignalWireClient
@@ -77,10 +78,12 @@ class Dispatcher:
         await self._writes.close(patience)
 
     async def briefing(self, agent: Agent, request: ToolRequest) -> str:
-        """Return what the skills add to a call's prompt. The call has no state yet."""
-        return await read_briefings(
-            agent, self._call(agent, request, StateDraft(self._database, None))
-        )
+        """Return what the skills add to a call's prompt."""
+        return (await self.open_call(agent, request)).briefing
+
+    async def open_call(self, agent: Agent, request: ToolRequest) -> Opening:
+        """Return how a call begins: its greeting, prompt and document. It has no state yet."""
+        return await open_call(agent, self._call(agent, request, StateDraft(self._database, None)))
 
     def _call(self, agent: Agent, request: ToolRequest, draft: StateDraft) -> Call:
         """Return what a skill may know of the call that a request belongs to."""

@@ -68,6 +68,7 @@ from .skill.views import feed as feed
 from .skill.views import staff_action as staff_action
 from .skill.views import view as view
 from .telemetry.log import log as log
+from .telemetry.private_values import MASK as MASK
 from .telemetry.private_values import is_private_name as is_private_name
 from .telemetry.redaction import map_strings as map_strings
 from .telemetry.redaction import redact as redact

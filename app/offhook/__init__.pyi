@@ -22,6 +22,7 @@ from .outbound.failures import NoAnswer as NoAnswer
 from .outbound.failures import ServiceError as ServiceError
 from .outbound.failures import count_failure as count_failure
 from .outbound.failures import refusal_of as refusal_of
+from .outbound.google_account import google_service_account as google_service_account
 from .outbound.oauth2 import OAuth2 as OAuth2
 from .outbound.tls import tls_context as tls_context
 from .protocol.expansion import Verbatim as Verbatim

@@ -142,6 +142,6 @@ def test_only_what_is_used_is_imported():
         "asyncio.run(offhook.Harness(config='config/agent.yaml').__aenter__())"
     )
     assert not modules & {"httpx", "aiohttp", "jinja2", "psycopg", "mcp", "pydantic_ai", "tantivy"}
-    assert "fastapi" not in modules
+    assert not modules & {"argon2", "offhook.web.api", "offhook.web.console"}
     built_ins = {name.partition(".")[2] for name in modules if name.startswith("offhook_skills.")}
     assert built_ins == {"_lookups", "datetime", "joke", "math"}

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import partial
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,6 +14,7 @@ import msgspec
 from pydantic import BaseModel, ValidationError
 
 from offhook.calls.desk import Desk, DeskError
+from offhook.calls.desk_users import FEED_KEY, drop_feed_key
 from offhook.deadlines import ends_at
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
@@ -41,7 +43,6 @@ D = TypeVar("D", bound=StaffMethod)
 PATIENCE_SECONDS = 20
 LONGEST_SPAN = timedelta(days=366)
 
-_FEED_KEY = "feed_key:"
 _UNKNOWN = "It may or may not have been done, so check before you try again."
 
 
@@ -171,8 +172,7 @@ async def feed_links(desk: Desk, agent: str) -> list[FeedLink]:
 
 async def renew_feeds(desk: Desk, agent: str) -> None:
     """Give all of an agent's feeds new addresses, so that the old ones stop working."""
-    name = _FEED_KEY + desk.agent(agent).id
-    await desk.store.database.write(lambda sql: sql.run("DELETE FROM secrets WHERE name = ?", name))
+    await desk.store.database.write(partial(drop_feed_key, agent=desk.agent(agent).id))
 
 
 async def read_feed(desk: Desk, agent: str, token: str) -> tuple[str, str]:
@@ -190,7 +190,7 @@ async def _feeds(desk: Desk, agent: Agent) -> list[tuple[SkillOffer[FeedDefiniti
     """Return each of an agent's feeds, with each of its parts and that part's token."""
     if not (feeds := list(_offers([agent], FEED_MARK))):
         return []
-    key = (await desk.store.secret(_FEED_KEY + agent.id)).encode()
+    key = (await desk.store.secret(FEED_KEY + agent.id)).encode()
     return [
         (feed, part, hmac.new(key, msgspec.json.encode([*feed.path, part]), "sha256").hexdigest())
         for feed in feeds

@@ -1,1 +1,1 @@
-"""The HTTP face: authentication, SignalWire's webhooks, and the operator's pages."""
+"""This package serves HTTP: SignalWire's webhooks, the API, the console and the probes."""

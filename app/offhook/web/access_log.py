@@ -1,4 +1,4 @@
-"""Each webhook request's log line and count, made in batches once the replies are out."""
+"""This module logs and counts the webhooks' requests, in batches once the replies are out."""
 
 import asyncio
 from collections import Counter
@@ -11,6 +11,8 @@ _DELAY_SECONDS = 0.005
 
 
 class AccessLog:
+    """This holds the log lines that wait for the next batch."""
+
     def __init__(self) -> None:
         self._lines: list[dict[str, Any]] = []
 

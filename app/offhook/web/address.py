@@ -1,4 +1,4 @@
-"""The server's public address, as one request shows it."""
+"""This module works out the server's public address from what one request shows."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _FORWARDED = re.compile(rb'\b(host|proto)="?([^";,\s]+)', re.IGNORECASE)
 
 
 def public_base(configured: str | None, scope: Scope, headers: Mapping[bytes, bytes]) -> str:
-    """The URL of the server's root, with no final slash.
+    """Return the URL of the server's root, with no final slash.
 
     Forwarded headers are believed because they shape only the reply to whoever sent them.
     """
@@ -34,7 +34,7 @@ def public_base(configured: str | None, scope: Scope, headers: Mapping[bytes, by
 
 
 def local_path(configured_prefix: str, scope: Scope) -> str:
-    """The request's path from the server's root, with no final slash.
+    """Return the request's path from the server's root, with no final slash.
 
     A proxy may or may not remove its path prefix, so either is accepted.
     """

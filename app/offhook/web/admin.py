@@ -1,17 +1,24 @@
-"""What the operator's pages share: the running service, and the admin login."""
+"""This module gives a route the running server, and says who sent a request and from where."""
 
-import hmac
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request
 
-from offhook.calls.desk import ADMIN, Desk
-from offhook.config.logins import ADMIN_USER, admin_password
+from offhook.calls.desk import Desk, DeskError, User
+from offhook.calls.desk_logins import Login, TooManyGuesses
+from offhook.config.logins import ADMIN_USER
 from offhook.protocol.credentials import read_basic
-from offhook.store.database import StoreUnavailable
+from offhook.web.address import public_base
 from offhook.web.served_runtime import ServedRuntime
 
-_HOW_TO_LOG_IN = f'Log in as {ADMIN_USER}. The command "offhook url" shows the password.'
+ONLY_FOR_ADMIN = "This is only for the admin."
+
+_HOW_TO_LOG_IN = (
+    f'Log in with your own name, or as {ADMIN_USER}. The command "offhook url" shows the'
+    " admin's password."
+)
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="Offhook console", charset="UTF-8"'}
 
 
 async def _service(request: Request) -> ServedRuntime:
@@ -29,18 +36,37 @@ async def _desk(request: Request, service: Running) -> Desk:
 UsersDesk = Annotated[Desk, Depends(_desk)]
 
 
-async def require_admin(request: Request, service: Running) -> None:
-    state = request.app.state
-    if not hasattr(state, "admin_login"):
-        try:
-            password = await admin_password(service.settings, service.store)
-        except StoreUnavailable:
-            raise HTTPException(
-                503, "The database, which holds the login, is unavailable."
-            ) from None
-        state.admin_login = f"{ADMIN_USER}:{password}".encode()
+async def check_password(request: Request, name: str, password: str) -> Login | None:
+    # The last forwarded address is the one that the nearest proxy saw. It only picks an allowance
+    # of guesses, and a forged one gets the allowance that all strangers share.
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2].strip()
+    source = f"{request.client.host if request.client else ''} {forwarded[:64]}".strip()
+    return await (await _service(request)).logins.check(name, password, source)
+
+
+async def basic_user(request: Request) -> User:
+    """Return the user whose name and password the request carries, or ask for them."""
     given = read_basic(request.headers.get("authorization", "").encode("latin-1"))
-    if not hmac.compare_digest(given, state.admin_login):
-        challenge = {"WWW-Authenticate": 'Basic realm="Offhook console", charset="UTF-8"'}
-        raise HTTPException(401, _HOW_TO_LOG_IN, challenge)
-    request.state.user, request.state.has_session = ADMIN, False
+    name, _, password = given.decode(errors="replace").partition(":")
+    if (login := await check_password(request, name, password)) is None:
+        raise HTTPException(401, _HOW_TO_LOG_IN, _CHALLENGE)
+    return login.user
+
+
+def headers_for(error: DeskError) -> dict[str, str]:
+    return {"retry-after": str(error.seconds)} if isinstance(error, TooManyGuesses) else {}
+
+
+def public_address(request: Request) -> str:
+    configured = request.app.state.service.settings.public_url
+    return public_base(configured, request.scope, dict(request.scope["headers"]))
+
+
+def is_from_here(request: Request) -> bool:
+    """Browsers add the login to another site's posts too, so the login proves nothing."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site == "same-origin"
+    # Browsers send that header only over HTTPS and to localhost.
+    public = urlsplit(public_address(request))
+    ours = f"{public.scheme}://{public.netloc}", f"http://{request.headers.get('host')}"
+    return request.headers.get("origin") in ours

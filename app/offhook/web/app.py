@@ -1,10 +1,12 @@
-"""The ASGI application, and what a Python program can do with a running agent."""
+"""This module has the ASGI application, through which a program also changes a running agent."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from fastapi import FastAPI
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from offhook.config.environment import Settings, read_environment
@@ -12,16 +14,14 @@ from offhook.config.problems import ConfigError, Problem
 from offhook.loading.host import AgentHost, config_folder
 from offhook.loading.registry import SkillRegistry
 from offhook.skill.skill import Skill
+from offhook.web.routing import add_routes_for, build_application
 from offhook.web.served_runtime import ServedRuntime, running
-from offhook.web.site import Site
 from offhook.web.webhook_request import respond
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
+from offhook.web.webhooks import Webhooks
 
 
 class Offhook:
-    """Serves an agent's YAML, a folder of them, or the same options as a dictionary.
+    """This serves an agent's YAML, a folder of them, or the same options as a dictionary.
 
     `env` stands in for the process's variables and `.env` files.
     """
@@ -36,42 +36,43 @@ class Offhook:
         self.registry = SkillRegistry() if registry is None else registry
         self._config = Path(config) if isinstance(config, str) else config
         self._env = env
-        self._site: Site | None = None
+        self._webhooks: Webhooks | None = None
+        self._app = build_application(self.lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        site = self._site
+        """Answer a webhook at once, and leave all else to FastAPI, which would double its cost."""
+        webhooks = self._webhooks
         if scope["type"] != "http":
-            from starlette.routing import Router
-
-            await Router(lifespan=self.lifespan)(scope, receive, send)
-        elif site is None:
+            await self._app(scope, receive, send)
+        elif webhooks is None:
             await respond(send, 503, b'{"error":"Offhook is not started; use mount()."}')
-        elif not await site.webhooks.serve(scope, receive, send):
-            await site.serve(scope, receive, send)
+        elif not await webhooks.serve(scope, receive, send):
+            path = webhooks.local_path(scope)
+            await add_routes_for(self._app, path)
+            await self._app({**scope, "path": scope.get("root_path", "") + path}, receive, send)
 
     @asynccontextmanager
     async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
-        """Runs the agents. A server enters it for you, and so does `mount`."""
+        """Run the agents. A server enters it for you, and so does `mount`."""
         env = read_environment(config_folder(self._config)) if self._env is None else self._env
         async with running(
             self._config, Settings.from_env(env), self.registry, self._env
         ) as service:
-            site = self._site = Site(service)
+            self._app.state.service = service
+            webhooks = self._webhooks = Webhooks(service)
             try:
                 yield
             finally:
-                self._site = None
-                site.webhooks.access.flush()
+                self._webhooks = None
+                webhooks.access.flush()
 
-    def mount(self, app: "FastAPI", path: str) -> None:
+    def mount(self, app: FastAPI, path: str) -> None:
         """Serve under a path of your own application, starting and stopping with it."""
-        from starlette.routing import Route
-
         path = path.rstrip("/")
         theirs = app.router.lifespan_context
 
         @asynccontextmanager
-        async def both(app: "FastAPI") -> AsyncIterator[Any]:
+        async def both(app: FastAPI) -> AsyncIterator[Any]:
             async with theirs(app) as state, self.lifespan():
                 yield state
 
@@ -82,9 +83,10 @@ class Offhook:
 
     @property
     def service(self) -> ServedRuntime:
-        if self._site is None:
+        if self._webhooks is None:
             raise RuntimeError("Offhook is not running; call this inside its lifespan")
-        return self._site.service
+        service: ServedRuntime = self._app.state.service
+        return service
 
     async def add_skill(
         self, skill: Skill, *, id: str | None = None, agent: str | None = None
@@ -120,6 +122,8 @@ class Offhook:
 
 
 class _AtRoot:
+    """This serves the bare path of a mount, as the mount itself serves the paths below it."""
+
     def __init__(self, app: Offhook, path: str) -> None:
         self._app = app
         self._path = path

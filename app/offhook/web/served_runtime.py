@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from offhook.calls.desk_logins import Logins
 from offhook.config.environment import Settings
 from offhook.config.logins import load_keys
 from offhook.loading.host import Config
@@ -20,11 +21,12 @@ DATABASE_START_SECONDS = 20
 
 @dataclass(frozen=True)
 class ServedRuntime:
-    """This is a runtime that is being served, with the server's settings and keys."""
+    """This is a runtime that is being served, with the server's settings, keys and logins."""
 
     runtime: Runtime
     settings: Settings
     keys: Keys
+    logins: Logins
 
     @property
     def store(self) -> Store:
@@ -52,7 +54,7 @@ async def running(
         if runtime.reloader.only:
             log_warnings(runtime.reloader.only)
         runtime.start_background_tasks()
-        yield ServedRuntime(runtime, settings, keys)
+        yield ServedRuntime(runtime, settings, keys, Logins(settings, runtime.store))
 
 
 async def _connect(settings: Settings, store: Store) -> None:

@@ -1,4 +1,4 @@
-"""Runs the application under uvicorn, in this process or in several."""
+"""This module runs the application under uvicorn, in this process or in several."""
 
 import gc
 import os

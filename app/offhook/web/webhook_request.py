@@ -1,4 +1,4 @@
-"""One HTTP request on the fast path, straight on ASGI: a framework would double its cost."""
+"""This module reads a webhook's request and sends its reply, straight on ASGI."""
 
 from time import monotonic
 from typing import Any
@@ -22,7 +22,7 @@ _EXTRA_HEADERS = {
 
 
 class Refusal(Exception):
-    """Ends a request with this status and a JSON body that gives the reason."""
+    """This ends a request with this status and a JSON body that gives the reason."""
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
@@ -34,13 +34,15 @@ def unauthorized() -> Refusal:
 
 
 class WebhookRequest:
+    """This is one request on the fast path, where a framework would double its cost."""
+
     __slots__ = ("_receive", "facts", "headers", "scope")
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
         self.scope = scope
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.facts: dict[str, Any] = {}
-        """What the request's log line says, besides its route, status and time."""
+        """This is what the request's log line says, besides its route, status and time."""
         self._receive = receive
 
     async def body(self, *, authenticated: bool = True) -> bytes:

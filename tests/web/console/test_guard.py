@@ -15,7 +15,7 @@ from tests.support.programs import need
 from tests.support.server import ADMIN, PASSWORD
 from tests.web.console.visitor import HOSTILE, PAGES, page_of, post, visit
 
-GETS = (*PAGES, "/call", "/call.json", "/static/base.css", "/elsewhere")
+GETS = (*PAGES, "/call", "/call.json", "/elsewhere")
 POSTS = ("/url", "/replay", "/playground/run", "/playground/answer", "/playground/chat")
 
 
@@ -62,7 +62,7 @@ def test_another_site_cannot_post(office, headers):
         assert PASSWORD not in reply.text
 
 
-@pytest.mark.parametrize("path", GETS)
+@pytest.mark.parametrize("path", [*GETS, "/login", "/static/base.css"])
 def test_every_reply_has_the_policy_and_no_password(office, path):
     page = visit(office.server, path)
     headers = page.response.headers

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from offhook.web.console.guard import GuardedRoute
+from offhook.web.console.guard import OpenRoute
 from offhook.web.console.pages import FOLDER
 
-router = APIRouter(route_class=GuardedRoute)
+router = APIRouter(route_class=OpenRoute)
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {

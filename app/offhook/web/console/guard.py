@@ -1,8 +1,8 @@
-"""What every request to the console passes through: the login, the origin check and the headers."""
+"""This module guards every request to the console with the login, an origin check and headers."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,17 +12,18 @@ from starlette.requests import ClientDisconnect
 from offhook.calls.desk import DeskError
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
-from offhook.web.admin import require_admin
-from offhook.web.console.pages import LOCKED_STYLE_HASH, base_of, locked_page, problem_page
+from offhook.web.admin import ONLY_FOR_ADMIN, basic_user, headers_for, is_from_here
+from offhook.web.console.pages import problem_page, see
 from offhook.web.webhook_request import Refusal
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 LARGEST_FORM = 256 * 1024
+SESSION_COOKIE = "offhook_session"
 
 _HEADERS = {
     "content-security-policy": (
-        f"default-src 'none'; style-src 'self' '{LOCKED_STYLE_HASH}'; script-src 'self';"
+        "default-src 'none'; style-src 'self'; script-src 'self';"
         " img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none';"
         " frame-ancestors 'none'"
     ),
@@ -40,24 +41,33 @@ _NO_DATABASE = (
 
 
 class Answered(Exception):
-    """A dependency has the whole response, so the route need not run."""
+    """This carries a whole response from a check or a dependency, so the route need not run."""
 
     def __init__(self, response: Response) -> None:
         self.response = response
 
 
 class GuardedRoute(APIRoute):
+    """This is a page for the admin alone, as a page is unless it says otherwise."""
+
+    needs_login = True
+    needs_admin = True
+
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
+        async def admitted(request: Request) -> Response:
+            request.state.user, request.state.has_session = None, False
+            if self.needs_login:
+                await _identify(request)
+            if self.needs_admin and not request.state.user.is_admin:
+                raise HTTPException(403, ONLY_FOR_ADMIN)
+            if request.method == "POST" and not is_from_here(request):
+                raise HTTPException(403, "Only the console's own pages may post to it.")
+            return await handle(request)
+
         async def guarded(request: Request) -> Response:
-            try:
-                await require_admin(request, request.app.state.service)
-            except HTTPException as error:
-                response: Response = await locked_page(request, error.status_code, error.detail)
-                response.headers.update(error.headers or {})
-            else:
-                response = await _answer(request, handle)
+            response = await _answer(request, admitted)
             for name, value in _HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
@@ -68,15 +78,43 @@ class GuardedRoute(APIRoute):
 class DeskRoute(GuardedRoute):
     """This is a page that front-desk users may open too. It shows only what their desk gives."""
 
+    needs_admin = False
 
-class OpenRoute(GuardedRoute):
+
+class OpenRoute(DeskRoute):
     """This is a page or a file that needs no login."""
+
+    needs_login = False
+
+
+async def _identify(request: Request) -> None:
+    """Find the user by their session or by basic auth. A browser with neither goes to log in."""
+    headers, logins = request.headers, request.app.state.service.logins
+    if token := request.cookies.get(SESSION_COOKIE):
+        try:
+            request.state.user = await logins.session_user(token)
+        except StoreUnavailable:
+            if "authorization" not in headers:
+                raise
+        request.state.has_session = request.state.user is not None
+    if request.state.has_session:
+        return
+    is_browser = "text/html" in headers.get("accept", "") or "sec-fetch-site" in headers
+    if "authorization" not in headers and (is_browser or "x-requested-with" in headers):
+        raise Answered(see(request, "login", next=_own_address(request)))
+    request.state.user = await basic_user(request)
+
+
+def _own_address(request: Request) -> str:
+    """Return the page to come back to, from the console's root. A post cannot be come back to."""
+    scope = request.scope
+    path = scope["path"].removeprefix(scope.get("root_path", "")).removeprefix("/console")
+    query = scope["query_string"].decode("latin-1")
+    return f"{path}{query and '?'}{query}" if request.method == "GET" else ""
 
 
 async def _answer(request: Request, handle: Handler) -> Response:
     try:
-        if request.method == "POST" and not _is_from_here(request):
-            raise HTTPException(403, "Only the console's own pages may post to it.")
         return await handle(request)
     except Answered as early:
         return early.response
@@ -84,7 +122,11 @@ async def _answer(request: Request, handle: Handler) -> Response:
         response = await problem_page(request, error.status_code, error.detail)
         response.headers.update(error.headers or {})
         return response
-    except (Refusal, DeskError) as refusal:
+    except DeskError as error:
+        response = await problem_page(request, error.status, str(error))
+        response.headers.update(headers_for(error))
+        return response
+    except Refusal as refusal:
         return await problem_page(request, refusal.status, str(refusal))
     except RequestValidationError as error:
         names = ", ".join(sorted({str(fault["loc"][-1]) for fault in error.errors()}))
@@ -95,16 +137,6 @@ async def _answer(request: Request, handle: Handler) -> Response:
     except StoreUnavailable as error:
         log.error("console cannot reach the database", cause=str(error))
         return await problem_page(request, 503, _NO_DATABASE)
-
-
-def _is_from_here(request: Request) -> bool:
-    """Browsers add the login to another site's posts too, so the login proves nothing."""
-    if site := request.headers.get("sec-fetch-site"):
-        return site == "same-origin"
-    # Browsers send that header only over HTTPS and to localhost.
-    public = urlsplit(base_of(request))
-    ours = f"{public.scheme}://{public.netloc}", f"http://{request.headers.get('host')}"
-    return request.headers.get("origin") in ours
 
 
 async def _read_form(request: Request) -> dict[str, str]:

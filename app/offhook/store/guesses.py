@@ -1,0 +1,88 @@
+"""This module counts wrong passwords, so that the brake on guessing holds across replicas.
+
+Each address from which a user has logged in has an allowance of its own, and all other addresses
+share one. A stranger therefore cannot lock a user out of the places where they work. The counts
+are expiring values in the skills' table, under an owner that no agent can be.
+"""
+
+from math import ceil
+from typing import NamedTuple
+
+import msgspec
+
+from offhook.store import skill_data
+from offhook.store.drivers import Connection
+
+MOST_GUESSES = 10
+WINDOW_SECONDS = 15 * 60
+FAMILIAR_SECONDS = 90 * 86_400
+
+
+class Guess(NamedTuple):
+    """This is one attempt to log in."""
+
+    name: str
+    source: str
+    """This is a digest of the address that the attempt came from."""
+    fingerprint: str
+    """This tells passwords apart, so that a script with one stale password counts only once."""
+    at: float
+
+
+class Standing(NamedTuple):
+    """This says how an attempt's name and address stand with the brake."""
+
+    is_familiar: bool
+    guesses: dict[str, float]
+    """These are the fingerprints that still count, each with the time at which it stops."""
+
+    def seconds_to_wait(self, now: float) -> int:
+        return ceil(min(self.guesses.values()) - now) if len(self.guesses) >= MOST_GUESSES else 0
+
+
+def read_standing(sql: Connection, guess: Guess) -> Standing:
+    owner = _owner(guess.name)
+    is_familiar = skill_data.get(sql, owner, f"familiar:{guess.source}", guess.at) is not None
+    stored = skill_data.get(sql, owner, _key(guess, is_familiar), guess.at) or "{}"
+    guesses = msgspec.json.decode(stored, type=dict[str, float])
+    return Standing(is_familiar, {one: end for one, end in guesses.items() if end > guess.at})
+
+
+def count(sql: Connection, guess: Guess) -> int:
+    """Count a guess before it is checked. Return the seconds to wait if it may not be checked."""
+    skill_data.lock(sql, _owner(guess.name))
+    standing = read_standing(sql, guess)
+    if not (wait := standing.seconds_to_wait(guess.at)):
+        standing.guesses.setdefault(guess.fingerprint, guess.at + WINDOW_SECONDS)
+        _save(sql, guess, standing)
+    return wait
+
+
+def accept(sql: Connection, guess: Guess) -> None:
+    """Take back a guess that was right, and remember where it came from."""
+    owner = _owner(guess.name)
+    skill_data.lock(sql, owner)
+    standing = read_standing(sql, guess)
+    standing.guesses.pop(guess.fingerprint, None)
+    _save(sql, guess, standing)
+    until = guess.at + FAMILIAR_SECONDS
+    skill_data.put(sql, owner, skill_data.Entry(f"familiar:{guess.source}", "true", "", 0, until))
+
+
+def release(sql: Connection, name: str) -> None:
+    """Forget all that the brake knows of a name."""
+    sql.run("DELETE FROM skill_data WHERE agent = ? AND skill = ?", *_owner(name))
+
+
+def _save(sql: Connection, guess: Guess, standing: Standing) -> None:
+    key, value = _key(guess, standing.is_familiar), msgspec.json.encode(standing.guesses).decode()
+    entry = skill_data.Entry(key, value, "", 0, guess.at + WINDOW_SECONDS)
+    skill_data.put(sql, _owner(guess.name), entry)
+
+
+def _key(guess: Guess, is_familiar: bool) -> str:
+    return f"guesses:{guess.source if is_familiar else 'strangers'}"
+
+
+def _owner(name: str) -> skill_data.Owner:
+    return skill_data.Owner("", f"login:{name}")

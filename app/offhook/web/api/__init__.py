@@ -1,0 +1,1 @@
+"""This package is the JSON API at `/api/v1`, and the private feeds beside it."""

@@ -5,6 +5,7 @@ parts in order, and stops them in reverse.
 """
 
 import time
+import uuid
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -12,6 +13,7 @@ from typing import Any
 
 from offhook.calls.delivery import deliver
 from offhook.calls.events import read_event
+from offhook.calls.incoming_texts import IncomingText, receive_text
 from offhook.calls.recovery import RECOVERY_SECONDS, recover
 from offhook.calls.retention import RETENTION_SECONDS, apply_retention
 from offhook.dispatch.dispatcher import Dispatcher
@@ -112,6 +114,11 @@ class Runtime:
             raise ValueError("this URL was not made by call.callback_url in a rehearsal")
         await queue_callback(self.store, agent, ticket, dict(data), self.shared.clock())
         await self.jobs.run_due()
+
+    async def receive_text(self, agent: str, *, from_: str, to: str, body: str) -> str | None:
+        """In a rehearsal, play a text to an agent's number, and return the reply if it gets one."""
+        text = IncomingText(uuid.uuid4().hex, from_, to, body)
+        return await receive_text(self.store, self.reloader.hosts[agent].agent, text)
 
     async def _perform(self, host: AgentHost, attempt: Attempt) -> None:
         agent, job = host.agent, attempt.job

@@ -110,13 +110,19 @@ class SendSms(Skill):
 
     async def _send(self, arguments: dict[str, Any], call: Call) -> SwaigFunctionResult:
         text = self._text(arguments, call, self.agent.now())
+        to, sender = self._numbers(call)
+        if not await self.data.read(lambda data: data.may_text(to, sender)):
+            raise ToolError(
+                "No text was sent: the caller's number has replied STOP. Offer to read it out."
+                " They get texts again once they text START to us."
+            )
         await call.state.change(f"{self.id}_sent", self._count_one_more, default=0)
         return text
 
     def _effect(self, arguments: dict[str, Any], call: Call) -> object:
         return self._text(arguments, call, TIMELESS).actions
 
-    def _text(self, arguments: dict[str, Any], call: Call, now: datetime) -> SwaigFunctionResult:
+    def _numbers(self, call: Call) -> tuple[str, str]:
         person, own = lines_of(call)
         if not (to := for_texts(person, self.agent.region, receiving=True)):
             raise ToolError(
@@ -126,6 +132,10 @@ class SendSms(Skill):
         if not (sender := for_texts(self.config.from_ or own, self.agent.region, receiving=False)):
             log.warning('this line has no number to text from; set "from"', skill=self.id)
             raise ToolError("No text was sent: this line has no number to send texts from.")
+        return to, sender
+
+    def _text(self, arguments: dict[str, Any], call: Call, now: datetime) -> SwaigFunctionResult:
+        to, sender = self._numbers(call)
         message, template = self._messages[arguments["message"]]
         body = self._body(template, call, now)
         queued = SwaigFunctionResult(f"The text is queued for the number ending in {to[-4:]}.")

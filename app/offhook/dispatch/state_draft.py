@@ -49,7 +49,7 @@ class StateDraft:
     _stored_private = _NOTHING_PRIVATE
 
     def __init__(self, database: Database, call: CallKey | None) -> None:
-        self._database = database
+        self.database = database
         self.call = call
         self.private = PrivateValues()
 
@@ -76,10 +76,10 @@ class StateDraft:
     async def load(self) -> None:
         """Load the state before the tool starts. A failure is raised only if it is then used."""
         if self.call:
-            patience = _PATIENCE_IN_AN_OUTAGE if self._database.is_hanging else PATIENCE
+            patience = _PATIENCE_IN_AN_OUTAGE if self.database.is_hanging else PATIENCE
             query = partial(read_state_and_private, call=self.call)
             try:
-                self.start_from(*await self._database.read(query, patience))
+                self.start_from(*await self.database.read(query, patience))
             except StoreUnavailable as failure:
                 self._values, self._failure = None, failure
 
@@ -96,7 +96,7 @@ class StateDraft:
 
         values = self.values
         if call := self.call:
-            saved = await self._database.write(lambda sql: change_state(sql, call, updated), call)
+            saved = await self.database.write(lambda sql: change_state(sql, call, updated), call)
         else:
             saved = updated(plain_copy(values))
         value: T = (saved or {})[key]

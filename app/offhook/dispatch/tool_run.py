@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any
 
 from offhook.deadlines import Overdue, by, ends_at
+from offhook.dispatch.opt_outs import without_stopped_texts
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, UNKNOWN, reply_for, saying
 from offhook.dispatch.request import ToolRequest
 from offhook.dispatch.state_draft import StateDraft
@@ -44,6 +45,9 @@ class ToolRun:
                 return saying("unmet", f"{tool.name} cannot run yet. {lacking}")
             result = await by(end, tool.handler(arguments, self.call))
             outcome = Outcome("ok", reply_for(result, tool.max_length), result)
+            if "action" in outcome.reply:
+                database, region = self.draft.database, self.agent.config.country
+                outcome = await without_stopped_texts(database, outcome, self.call, region)
         except ToolError as error:
             is_unknown = error.uncertain and tool.writes
             outcome = (
@@ -53,9 +57,8 @@ class ToolRun:
             )
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
-            if (
-                task and task.cancelling()
-            ):  # Otherwise the handler let slip a cancellation of its own.
+            # If the task is not being cancelled, the handler let slip a cancellation of its own.
+            if task and task.cancelling():
                 raise
             outcome = self._explain(error, seconds)
             return (

@@ -10,7 +10,7 @@ import msgspec
 from pydantic_core import to_json, to_jsonable_python
 
 from offhook.skill.call import Call
-from offhook.skill.callbacks import request_signer
+from offhook.skill.callbacks import Callback, request_signer
 from offhook.skill.events import Event, new_event
 from offhook.skill.jobs import definition_of
 from offhook.skill.texts import Text, is_e164, text_job_id
@@ -144,7 +144,7 @@ class Transaction:
         daytime_only: bool = False,
         expires_at: datetime | None = None,
         sensitive: bool = False,
-        call: Call | None = None,
+        call: Call | Callback | None = None,
     ) -> None:
         """Send a text at most once, now or `at` a time. One that fails goes to the inbox.
 
@@ -159,7 +159,7 @@ class Transaction:
             daytime_only=daytime_only,
             expires_at=_timestamp(expires_at) if expires_at else None,
             sensitive=sensitive,
-            call_id=call.id if call else "",
+            call_id=_call_id(call),
             person=to,
         )
         if signer := request_signer.get():
@@ -183,7 +183,7 @@ class Transaction:
         type: str,
         data: Mapping[str, Any] | None = None,
         *,
-        call: Call | None = None,
+        call: Call | Callback | None = None,
         person: str | None = None,
     ) -> None:
         """Send an event to `@on` handlers and to `deliver`."""
@@ -198,7 +198,7 @@ class Transaction:
         details: Mapping[str, Any] | None = None,
         *,
         key: str | None = None,
-        call: Call | None = None,
+        call: Call | Callback | None = None,
         person: str | None = None,
     ) -> None:
         """Show staff something to deal with. One with the same `key` is updated and reopened."""
@@ -219,8 +219,12 @@ class Transaction:
         return jobs.job_id("job_", *self._owner, method.__name__, key)
 
 
-def _about(call: Call | None, person: str | None) -> tuple[str, str]:
-    return call.id if call else "", person or (call.person if call else None) or ""
+def _about(call: Call | Callback | None, person: str | None) -> tuple[str, str]:
+    return _call_id(call), person or (call.person if call else None) or ""
+
+
+def _call_id(call: Call | Callback | None) -> str:
+    return call.call_id if isinstance(call, Callback) else call.id if call else ""
 
 
 def _checked(key: str) -> str:

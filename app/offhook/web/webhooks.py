@@ -1,4 +1,4 @@
-"""The three routes that SignalWire calls: the document, `/swaig` and `/post_prompt`."""
+"""This module answers what SignalWire posts: fetches, tool calls, reports, texts and callbacks."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,7 +13,14 @@ from offhook.calls.reports import earlier_summary, keep_report
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
 from offhook.protocol import signature
-from offhook.protocol.credentials import HANDOFF_SECONDS, Grant, Kind, read_basic, with_login
+from offhook.protocol.credentials import (
+    HANDOFF_SECONDS,
+    Grant,
+    Kind,
+    operator_url,
+    read_basic,
+    with_login,
+)
 from offhook.protocol.report import text_at
 from offhook.protocol.requests import FetchRequest, MalformedRequest, Parties, SwaigRequest, decode
 from offhook.skill.callbacks import CALLBACK_PATH, CallbackSigner, request_signer
@@ -23,6 +30,7 @@ from offhook.web.access_log import AccessLog
 from offhook.web.address import local_path, public_base
 from offhook.web.callbacks import take_callback
 from offhook.web.served_runtime import ServedRuntime
+from offhook.web.sms import answer_text
 from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauthorized
 
 Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
@@ -33,6 +41,8 @@ _encode = msgspec.json.encode
 
 
 class Webhooks:
+    """This finds the agent and the route that a request is for, and checks its credentials."""
+
     def __init__(self, service: ServedRuntime) -> None:
         self.access = AccessLog()
         self._service = service
@@ -45,6 +55,7 @@ class Webhooks:
             "": self._document,
             "/swaig": self._swaig,
             "/post_prompt": self._post_prompt,
+            "/sms": self._sms,
             CALLBACK_PATH: self._callback,
         }
         if self._settings.public_url:
@@ -165,6 +176,13 @@ class Webhooks:
         await keep_report(self._service.store, host.agent, update, report, any_conversation)
         return b'{"stored":true}'
 
+    async def _sms(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
+        if self._grant(host, exchange) is None:
+            raise unauthorized()
+        body = await exchange.body()
+        self._check_signature(exchange, body, required=True, is_message=True)
+        return await answer_text(self._service.store, host.agent, body)
+
     async def _callback(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
         signer = CallbackSigner(self._keys.callback_key, host.id)
         return await take_callback(self._service.store, signer, exchange)
@@ -216,7 +234,12 @@ class Webhooks:
         return public_base(self._settings.public_url, exchange.scope, exchange.headers)
 
     def _check_signature(
-        self, exchange: WebhookRequest, body: bytes, *, required: bool = False
+        self,
+        exchange: WebhookRequest,
+        body: bytes,
+        *,
+        required: bool = False,
+        is_message: bool = False,
     ) -> None:
         key = self._settings.signing_key
         # The platform's docs and its SDK disagree on whether other requests are signed.
@@ -227,7 +250,9 @@ class Webhooks:
         url = self._base(exchange) + self.local_path(scope)
         query = f"?{scope['query_string'].decode('latin-1')}" if scope["query_string"] else ""
         # A final slash changes the signature, and is not always passed on as it was sent.
-        urls = (url + query, f"{url}/{query}")
+        urls = [url + query, f"{url}/{query}"]
+        if is_message:  # Unlike a call's, a text's signature covers the login in its URL.
+            urls += [operator_url(spelling, self._keys) for spelling in urls]
         if not signature.verify(key.get_secret_value(), urls, body, exchange.headers):
             exchange.facts["cause"] = f"signature missing or not for {url}"
             raise Refusal(403, "The signature is missing or wrong.")

@@ -1,0 +1,89 @@
+"""This module takes out of a tool's reply the texts to people who have replied STOP."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from offhook.skill.call import Call
+from offhook.skill.outcome import Outcome
+from offhook.skill.texts import is_e164
+from offhook.store.database import Database, StoreUnavailable
+from offhook.store.texts import has_opted_out
+
+_OPTED_OUT = "that number has replied STOP. It gets texts again once it texts START to us"
+_NO_STORE = "of a problem on our side"
+
+Step = dict[str, Any]
+
+
+async def without_stopped_texts(
+    database: Database, outcome: Outcome, call: Call, region: str
+) -> Outcome:
+    """Return the outcome without such texts, and with a sentence that tells the model so."""
+    if not (steps := list(_text_steps(outcome.actions))):
+        return outcome
+    texts = [(step, _numbers(step["send_sms"], call, region)) for step in steps]
+    try:
+        cause = _OPTED_OUT
+        stopped = await database.read(
+            lambda sql: [step for step, numbers in texts if has_opted_out(sql, *numbers)]
+        )
+    except StoreUnavailable:
+        cause, stopped = _NO_STORE, steps
+    if not stopped:
+        return outcome
+    which = "No text was sent" if len(stopped) == len(steps) else "Not every text was sent"
+    note = f"{which}, because {cause}. Do not say that it was."
+    actions = _without(outcome.actions, stopped.__contains__)
+    reply = outcome.reply | {"action": [action for action in actions if not _is_empty(action)]}
+    if isinstance(response := reply["response"], dict):
+        reply["response"] = {part: f"{text}\n{note}" for part, text in response.items()}
+    else:
+        reply["response"] = f"{response}\n{note}"
+    return replace(outcome, reply=reply if reply["action"] else {"response": reply["response"]})
+
+
+def _is_text(step: object) -> bool:
+    return isinstance(step, dict) and isinstance(step.get("send_sms"), dict)
+
+
+def _text_steps(actions: list[Step]) -> Iterator[Step]:
+    """Find each `send_sms`, also inside a script's branches."""
+    waiting: list[Any] = [action["SWML"] for action in actions if "SWML" in action]
+    while waiting:
+        if isinstance(part := waiting.pop(), list):
+            yield from filter(_is_text, part)
+            waiting += part
+        elif isinstance(part, dict):
+            waiting += part.values()
+
+
+def _without(part: Any, is_stopped: Callable[[Step], bool]) -> Any:
+    if isinstance(part, list):
+        return [_without(item, is_stopped) for item in part if not is_stopped(item)]
+    if isinstance(part, dict):
+        return {name: _without(item, is_stopped) for name, item in part.items()}
+    return part
+
+
+def _is_empty(action: Step) -> bool:
+    match action:
+        case {"SWML": {"sections": {"main": []}}}:
+            return "transfer" not in action
+    return False
+
+
+def _numbers(text: Step, call: Call, region: str) -> tuple[str, str]:
+    """Return the recipient and the sender. A variable is taken to name the call's own parties."""
+    person, line = (call.dialled, call.caller) if call.outbound else (call.caller, call.dialled)
+    to, from_ = str(text.get("to_number", "")), str(text.get("from_number", ""))
+    to, from_ = person if "{" in to else to, line if "{" in from_ else from_
+    return _e164(to, region), _e164(from_, region)
+
+
+def _e164(number: str, region: str) -> str:
+    if is_e164(number):
+        return number
+    from offhook.skill.fields import for_texts  # Its tables of numbers are slow to load.
+
+    return for_texts(number, region, receiving=False) or number

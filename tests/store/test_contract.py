@@ -27,18 +27,6 @@ DELIVERY = jobs.Job(
 DAY = 86_400
 
 
-@pytest.fixture
-def driver(database_env, tmp_path):
-    return Settings.from_env(database_env | {"OFFHOOK_DATA_DIR": str(tmp_path / "data")}).driver()
-
-
-@pytest.fixture
-async def database(driver):
-    async with Store.open(driver) as store:
-        await store.connect()
-        yield store.database
-
-
 async def add_calls(database, **ages):
     calls = [
         CallUpdate(CallKey(id, "agent"), time() - age, Parties("+1")) for id, age in ages.items()
@@ -107,13 +95,11 @@ async def test_one_querys_fault_costs_no_other_in_its_commit(database):
     assert await database.read(partial(read_state, call=CALL)) == {"total": 200}
 
 
-async def test_paging_and_search(database):
-    await add_calls(database, **{"a_1": 3, "ab1": 2, "c%": 1})
+async def test_a_list_continues_where_its_page_ended(database):
+    await add_calls(database, a=3, b=2, c=1)
     first = await database.read(partial(list_calls, search=Search(limit=2)))
-    assert [call.call_id for call in first.calls] == ["c%", "ab1"]
-    assert list(await listed(database, before=first.next)) == ["a_1"]
-    assert list(await listed(database, text="A_")) == ["a_1"]
-    assert list(await listed(database, text="%")) == ["c%"]
+    assert [call.call_id for call in first.calls] == ["c", "b"]
+    assert list(await listed(database, before=first.next)) == ["a"]
     assert await listed(database, agent="other") == {}
 
 

@@ -1,14 +1,15 @@
-"""Fills a store with made-up calls, in the rows that real ones leave."""
+"""This module fills a store with made-up calls, in the rows that real ones leave."""
 
 import random
 import time
 import uuid
 import zlib
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 
 import msgspec
 
 from offhook.protocol.report import Report, Turn
+from offhook.store.call_index import index_calls
 from offhook.store.drivers import Postgres, Sqlite, insert_many
 from offhook.store.inbox import UNKNOWN_WRITE, NewItem
 from offhook.store.jobs import Job
@@ -17,6 +18,8 @@ from offhook.store.migrations import migrate
 from tests.support.phone import DIALLED
 
 TOOLS = ("save_info", "find_slots", "book_appointment", "get_business_hours", "transfer_call")
+
+Story = namedtuple("Story", "name caller reason slot summary lines")
 
 _FIRST = "Ada Ben Chloe Dev Elena Farid Grace Hugo Ines Jun Kofi Lena Mateo Nora Omar Priya"
 _LAST = "Abbott Baker Castro Dunn Eze Fischer Gill Haddad Ito Jensen Kowal Lund Moreau Novak"
@@ -72,6 +75,8 @@ def fill(folder, count, *, env=None, agents=("agent",), tools=TOOLS, days=30):
     for table, groups in timings.items():
         sums = [(*key, len(times), sum(times), max(times)) for key, times in sorted(groups.items())]
         insert_many(sql, f"INSERT INTO {table}", sums)
+    while index_calls(sql, 256):
+        pass
     sql.run("COMMIT")
     if (env or {}).get("OFFHOOK_DATABASE_URL"):
         sql.run("VACUUM ANALYZE")  # As autovacuum would have done over those days.
@@ -79,10 +84,24 @@ def fill(folder, count, *, env=None, agents=("agent",), tools=TOOLS, days=30):
     return ids
 
 
-def _add_call(rows, chance, call, at, tools, place):
+def story(chance):
     name = f"{chance.choice(_FIRST.split())} {chance.choice(_LAST.split())}"
     caller = f"+1{chance.randrange(201, 990)}55501{chance.randrange(100):02}"
     reason, slot = chance.choice(_REASONS), f"{chance.choice(_DAYS)} at {chance.randint(9, 11)}:30"
+    summary = f"{name} called about {reason} and booked {slot}. {chance.choice(_ENDINGS)}"
+    lines = (
+        "Thanks for calling. How can I help?",
+        f"Hello, this is {name}. I would like an appointment for {reason}.",
+        f"Of course. I have {slot}. Does that suit you?",
+        "Yes, that works for me.",
+        f"You are booked for {slot}. Is there anything else?",
+        "No, that is all. Thank you.",
+    )
+    return Story(name, caller, reason, slot, summary, lines)
+
+
+def _add_call(rows, chance, call, at, tools, place):
+    name, caller, reason, slot, summary, lines = story(chance)
     state = _json({"gathered_info": {"full_name": name, "reason": reason}, "booking": slot})
     for step, tool in enumerate(chance.choices(tools, k=3)):
         outcome = chance.choices(("ok", "failed", "invalid", "timeout"), (970, 20, 9, 1))[0]
@@ -99,16 +118,7 @@ def _add_call(rows, chance, call, at, tools, place):
         rows["calls"].append((*call, at, None, caller, name, DIALLED, "unreported", "", state))
         return
     ended = at + chance.randint(75, 280)
-    summary = f"{name} called about {reason} and booked {slot}. {chance.choice(_ENDINGS)}"
     rows["calls"].append((*call, at, ended, caller, name, DIALLED, "reported", summary, state))
-    lines = (
-        "Thanks for calling. How can I help?",
-        f"Hello, this is {name}. I would like an appointment for {reason}.",
-        f"Of course. I have {slot}. Does that suit you?",
-        "Yes, that works for me.",
-        f"You are booked for {slot}. Is there anything else?",
-        "No, that is all. Thank you.",
-    )
     turns = [Turn("caller" if i % 2 else "agent", t, at + 12 * i) for i, t in enumerate(lines)]
     report = _json(Report("session", "", summary=summary, ended_at=ended, transcript=turns))
     original = zlib.compress(report.encode(), 1)

@@ -1,15 +1,18 @@
-"""A real PostgreSQL server of the tests' own, on loopback."""
+"""This module runs a real PostgreSQL server of the tests' own, on loopback."""
 
 import os
 import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import psycopg
 
 from tests.support.server import free_port
+from tests.support.waiting import wait_for
 
 
 def programs():
@@ -19,7 +22,13 @@ def programs():
     return found and Path(found).resolve().parent
 
 
+def pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
 class Cluster:
+    """This is one server, which gives each test a new database."""
+
     def __init__(self):
         self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="offhook-postgres-"))
@@ -53,6 +62,23 @@ class Cluster:
         self._run("createdb", "-h", "127.0.0.1", "-p", self.port, "-U", "offhook", name)
         return f"postgresql://offhook:database-password@127.0.0.1:{self.port}/{name}"
 
+    @contextmanager
+    def pooled(self, url):
+        """Give the URL of this database behind PgBouncer, in transaction mode with two sessions."""
+        port, settings = free_port(), self._folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=offhook\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        pooled = url.replace(f":{self.port}/", f":{port}/")
+        with subprocess.Popen([pgbouncer(), "--quiet", settings], user=self._user) as process:
+            try:
+                wait_for(lambda: _answers(pooled))
+                yield pooled
+            finally:
+                process.terminate()
+
     def cpu_seconds(self):
         main = psutil.Process(int((self._data / "postmaster.pid").read_text().split()[0]))
         return sum(sum(process.cpu_times()[:4]) for process in (main, *main.children()))
@@ -60,3 +86,11 @@ class Cluster:
     def _run(self, program, *arguments):
         command = [programs() / program, *map(str, arguments)]
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+
+def _answers(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True

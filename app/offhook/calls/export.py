@@ -1,4 +1,4 @@
-"""Records as JSON Lines or CSV."""
+"""This module writes records as JSON Lines or CSV."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ from offhook.store.records import read_records
 CSV_COLUMNS = (
     *("call_id", "agent", "started_at", "ended_at", "caller", "caller_name", "dialled"),
     *("direction", "status", "needs_checking", "summary", "summary_data", "state"),
-    *("recording_url", "tool_calls", "transcript"),
+    *("recording_url", "tool_calls", "transcript", "name", "config_version", "usage"),
 )
 
 # A spreadsheet that splits on semicolons or tabs starts a new cell after each of them.
@@ -26,7 +26,7 @@ _FORMULA_START = re.compile(rf'(?:\A|(?<=[;\t\r\n]))(?=[ "]*+{_SIGNS})|\A(?=[\t\
 
 
 async def each_record(database: Database, search: Search) -> AsyncIterator[Record]:
-    """Every matching record, newest first, with only a page of them in memory."""
+    """Give every matching record, newest first, with only a page of them in memory."""
     while True:
         page = await database.read(partial(list_calls, search=search))
         calls = [CallKey(call.call_id, call.agent) for call in page.calls]
@@ -41,19 +41,22 @@ def json_line(record: Record) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def csv_header() -> bytes:
-    """It starts with a byte order mark, without which Excel garbles accents."""
-    return _csv(CSV_COLUMNS).encode("utf-8-sig")
+def csv_header(outcomes: Sequence[str] = ()) -> bytes:
+    """Each outcome gets a column. Without a byte order mark, Excel would garble accents."""
+    return _csv([*CSV_COLUMNS, *(f"outcomes.{name}" for name in outcomes)]).encode("utf-8-sig")
 
 
-def csv_line(record: Record) -> bytes:
+def csv_line(record: Record, outcomes: Sequence[str] = ()) -> bytes:
     values = msgspec.to_builtins(record)
     values["summary"] = "\n".join(session.summary for session in record.sessions)
     values["transcript"] = "\n".join(f"{line.speaker}: {line.text}" for line in record.transcript)
-    return _csv([_cell(values[column]) for column in CSV_COLUMNS]).encode()
+    cells = [*(values[column] for column in CSV_COLUMNS), *map(record.outcomes.get, outcomes)]
+    return _csv([_cell(value) for value in cells]).encode()
 
 
 def _cell(value: object) -> str:
+    if type(value) in (int, float):  # A negative number is no formula.
+        return str(value)
     text = value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
     return _FORMULA_START.sub("'", (text or "").replace("\0", ""))
 

@@ -1,10 +1,14 @@
-"""This module finds the work that a dead process or a removed agent has left, for a person."""
+"""This module finds the work that a dead process or a removed agent has left, for a person.
+
+The same frequent sweep indexes the calls that have ended.
+"""
 
 from time import time
 
 from offhook.calls.retention import retention_of
 from offhook.loading.reloader import Reloader
 from offhook.store import agents, jobs, ledger
+from offhook.store.call_index import index_ended_calls
 from offhook.store.database import Database
 from offhook.store.drivers import Connection
 
@@ -24,3 +28,4 @@ async def recover(database: Database, reloader: Reloader) -> None:
 
     while await database.write(sweep):
         pass
+    await index_ended_calls(database, RECOVERY_SECONDS)

@@ -21,6 +21,7 @@ from offhook.store.calls import CallUpdate, note_calls, read_parties, read_state
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
+from offhook.store.masking import mask_report
 from offhook.store.store import Store
 from offhook.telemetry.card_numbers import find_numbers
 from offhook.telemetry.private_values import PrivateValues
@@ -49,9 +50,9 @@ async def keep_report(
         if first not in (None, original):
             report = replace(report, session_id=hashlib.sha256(original).hexdigest()[:32])
     encoded, compressed = msgspec.json.encode(report).decode(), zlib.compress(original, 1)
-    update = CallUpdate(
-        call, seen.at, seen.parties if seen.parties.dialled else report.parties, report.caller_name
-    )
+    parties = seen.parties if seen.parties.dialled else report.parties
+    version = store.journal.config_version(call)
+    update = CallUpdate(call, seen.at, parties, report.caller_name, version)
     event = call_completed(call, report.session_id)
     new_jobs = agent.subscriptions.jobs_for(event, agent.clock() + SETTLING_SECONDS)
 
@@ -72,20 +73,7 @@ def _masked(report: Report, body: dict[str, Any], private: PrivateValues) -> tup
     private.add_credentials(report.global_data)
     report = replace(report, global_data=without_receipts(report.global_data))
     if private:
-        body = private.mask(body)
-        # A short PIN may also be a piece of an id, and a field's name one of the report's own.
-        report = replace(
-            report,
-            summary=private.mask(report.summary),
-            summary_data=private.mask(report.summary_data),
-            conversation_summary=private.mask(report.conversation_summary),
-            global_data=private.mask(report.global_data),
-            transcript=[replace(turn, text=private.mask(turn.text)) for turn in report.transcript],
-            platform_calls=[
-                replace(done, arguments=private.mask(done.arguments))
-                for done in report.platform_calls
-            ],
-        )
+        report, body = mask_report(report, private), private.mask(body)
     return msgspec.json.decode(scrub_json(report), type=Report), scrub_json(body).encode()
 
 

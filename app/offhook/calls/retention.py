@@ -1,4 +1,4 @@
-"""This module closes calls whose report never came, and erases what is past its retention."""
+"""This module closes calls whose report never came, and masks and erases old ones."""
 
 from functools import partial
 from time import time
@@ -9,8 +9,9 @@ from offhook.loading.reloader import Reloader
 from offhook.store import agents, erasure, jobs
 from offhook.store.agents import Retention
 from offhook.store.calls import close_unreported
-from offhook.store.database import Database
+from offhook.store.database import Database, Query
 from offhook.store.drivers import Connection
+from offhook.store.masking import mask_finished_calls
 
 RETENTION_SECONDS = 60
 REPORT_GRACE = 600
@@ -31,7 +32,9 @@ async def apply_retention(database: Database, reloader: Reloader) -> None:
     gone = await database.read(partial(agents.unseen_since, moment=time() - REPORT_GRACE))
     for retention in {one.agent: one for one in (*gone, *map(retention_of, running))}.values():
         await erase_old_calls(database, retention)
+        await mask_old_calls(database, retention)
     await database.write(partial(erasure.erase_expired_data, now=time()))
+    await erasure.purge(database)
 
 
 async def close_overdue_calls(database: Database, agent: Agent) -> None:
@@ -54,6 +57,23 @@ async def erase_old_calls(database: Database, retention: Retention) -> None:
     if retention.retention_days:
         age = max(retention.retention_days * _DAY, retention.longest_call + REPORT_GRACE)
         agent, before = retention.agent, time() - age
-        while await database.write(partial(erasure.erase_older, agent=agent, before=before)):
-            pass
+        await _in_batches(database, partial(erasure.erase_older, agent=agent, before=before))
         await database.write(partial(erasure.erase_older_data, agent=agent, before=before))
+
+
+async def mask_old_calls(database: Database, retention: Retention) -> None:
+    """A call's credentials outlast it by a day, and a late report must still be masked."""
+    before = time() - retention.longest_call - _DAY
+    await _in_batches(database, partial(mask_finished_calls, agent=retention.agent, before=before))
+
+
+async def _in_batches(database: Database, remove: Query[int]) -> None:
+    """A purge rewrites the whole index of words, so one a day serves for all that is removed."""
+
+    def a_batch(sql: Connection) -> int:
+        if count := remove(sql):
+            erasure.plan_purge(sql, (time() // _DAY + 1) * _DAY)
+        return count
+
+    while await database.write(a_batch):
+        pass

@@ -8,12 +8,14 @@ import msgspec
 
 from offhook.skill.events import Event
 from offhook.store.record_types import Listing, Record, RecordedToolCall
+from offhook.store.summaries import split_summary
 
 
 def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -> str:
     """Times are given in `zone`, or with None in the machine's."""
     length = record.ended_at and round((record.ended_at - record.started_at).total_seconds())
     facts = {
+        "Name": record.name,
         "Caller": " ".join(filter(None, [record.caller_name, record.caller])),
         "Dialled": record.dialled,
         "Started": f"{record.started_at.astimezone(zone):%a %d %b %Y, %H:%M %Z}",
@@ -22,7 +24,8 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
         "Agent": record.agent,
         "Call": record.call_id,
     }
-    summaries = [session.summary for session in record.sessions if session.summary]
+    parts = [split_summary(session.summary) for session in record.sessions]
+    summaries = [line for prose, data in parts for line in (prose, *_flat(data or {})) if line]
     sections = {
         "NEEDS CHECKING": record.problems,
         "It is not known whether these went through": [
@@ -30,6 +33,7 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
         ],
         "Results": _flat(record.results),
         "Summary": summaries or ["SignalWire has sent no summary of this call."],
+        "Outcomes": [f"{name}: {_said(value)}" for name, value in record.outcomes.items()],
         "Collected": _flat(record.state),
         "Tools": [f"{_tool_line(done)}: {done.outcome}" for done in record.tool_calls],
         "Transcript": [f"{line.speaker.title()}: {line.text}" for line in record.transcript],
@@ -51,7 +55,9 @@ def list_line(call: Listing) -> str:
     flags = (
         "[needs checking] " * call.needs_checking + "[delivery failing] " * call.delivery_failing
     )
-    summary = textwrap.shorten(call.summary, 70, placeholder="...")
+    summary = textwrap.shorten(
+        call.prose or ", ".join(_flat(call.summary_data or {})), 70, placeholder="..."
+    )
     person = call.dialled if call.direction == "outbound" else call.caller
     started = f"{call.started_at.astimezone():%Y-%m-%d %H:%M}"
     line = f"{started}  {call.call_id}  {call.agent}  {person or '-':12}  {call.status:10}"
@@ -59,7 +65,7 @@ def list_line(call: Listing) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would let a caller's text drive a terminal."""
+    """Take out the control characters that would let a caller's text drive a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
@@ -77,6 +83,14 @@ def _flat(values: dict[str, Any], prefix: str = "") -> list[str]:
             else [f"{prefix}{name}: {_json(value)}"]
         )
     ]
+
+
+def _said(outcome: Any) -> str:
+    if isinstance(outcome, list):
+        return ", ".join(map(_said, outcome))
+    if isinstance(outcome, bool | None):
+        return {True: "yes", False: "no", None: "not known"}[outcome]
+    return str(outcome)
 
 
 def _json(value: Any) -> str:

@@ -1,3 +1,5 @@
+"""This module holds the `offhook backup` command."""
+
 from pathlib import Path
 from typing import Annotated
 

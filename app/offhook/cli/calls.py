@@ -1,6 +1,9 @@
+"""This module holds the `offhook calls` commands."""
+
 import re
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
@@ -21,7 +24,9 @@ from offhook.cli.running import (
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from offhook.store.call_lists import Search
     from offhook.store.database import CallKey, Database
+    from offhook.store.record_types import Record
 
 T = TypeVar("T")
 
@@ -29,37 +34,60 @@ app = typer.Typer(help="Read, export, resend and erase call records.", no_args_i
 
 Agent = Annotated[str, typer.Option(help="Only this agent's calls.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Outcome = Annotated[
+    list[str] | None, typer.Option(help="Only calls with this outcome, such as booked=yes.")
+]
 Since = Annotated[datetime | None, typer.Option(help="Only calls from this local time on.")]
 
 
+_STILL_IN_USE = (
+    "A call or a job of theirs has not ended, and may store more. Run this again once it has."
+)
+_LEFT_IN_SQLITE = (
+    "Another program is reading the database, so its files still hold a copy of the erased data."
+    " A running server removes it within a minute of that program ending. With no server, run"
+    " this command again then."
+)
+_LEFT_IN_POSTGRES = (
+    "No query can read the erased data, but PostgreSQL keeps its bytes in the table files until"
+    " it reuses the space or you run VACUUM FULL, and in its log until that is recycled."
+)
+
+
 class Status(StrEnum):
+    """These are the statuses that calls can be listed by."""
+
     open = "open"
     reported = "reported"
     unreported = "unreported"
+    blocked = "blocked"
     needs_checking = "needs_checking"
     delivery_failing = "delivery_failing"
 
 
 class Format(StrEnum):
+    """These are the forms of an export."""
+
     jsonl = "jsonl"
     csv = "csv"
 
 
 @app.command("list")
 def list_(
-    search: Annotated[str, typer.Option(help="Part of a number, name, summary or id.")] = "",
+    search: Annotated[str, typer.Option(help="Words or numbers from anywhere in the call.")] = "",
     status: Status | None = None,
     agent: Agent = "",
     since: Since = None,
+    outcome: Outcome = None,
     limit: Annotated[int, typer.Option(min=1)] = 50,
     as_json: AsJson = False,
     config: ConfigOption = None,
 ) -> None:
     """List calls, newest first."""
     from offhook.calls.text import list_line
-    from offhook.store.call_lists import Search, list_calls
+    from offhook.store.call_lists import list_calls
 
-    wanted = Search(agent, search, status or "", since.timestamp() if since else None, limit=limit)
+    wanted = replace(_search(agent, since, outcome), text=search, status=status or "", limit=limit)
     page = _with_database(
         config, lambda database: database.read(partial(list_calls, search=wanted))
     )
@@ -101,18 +129,23 @@ def export(
     format: Format = Format.jsonl,
     agent: Agent = "",
     since: Since = None,
+    outcome: Outcome = None,
     config: ConfigOption = None,
 ) -> None:
     """Write whole records to standard output, newest first."""
     from offhook.calls.export import csv_header, csv_line, each_record, json_line
-    from offhook.store.call_lists import Search
+    from offhook.store.outcomes import outcome_names
+
+    search = _search(agent, since, outcome)
 
     async def work(database: "Database") -> None:
-        header, line = (csv_header(), csv_line) if format == Format.csv else (b"", json_line)
+        header = b""
+        line: Callable[[Record], bytes] = json_line
+        if format == Format.csv:
+            names = await database.read(partial(outcome_names, agent=agent))
+            header, line = csv_header(names), partial(csv_line, outcomes=names)
         sys.stdout.buffer.write(header)
-        async for record in each_record(
-            database, Search(agent, since=since.timestamp() if since else None)
-        ):
+        async for record in each_record(database, search):
             sys.stdout.buffer.write(line(record))
 
     _with_database(config, work)
@@ -124,18 +157,24 @@ def forget(
     config: ConfigOption = None,
 ) -> None:
     """Erase every call with one person, on all agents. It cannot be undone."""
-    from offhook.store.erasure import forget_party
+    from offhook.store.forgetting import forget_party
 
     digits = re.sub(r"[\s().-]", "", number)
     if not (re.fullmatch(r"\+?[0-9]+", digits) or re.search(r"\w@\w", number)):
         fail("Give a number with its country code, such as +12025550143, or a SIP address.")
     party = number if "@" in number else digits
     erased = _with_database(config, partial(forget_party, party=party))
-    if not any(erased):
-        fail(f"No call is with {number}. A number needs its country code, as in +12025550143.")
-    typer.echo(f"Calls erased: {erased.calls}.")
+    if is_found := erased.calls or erased.other_rows:
+        typer.echo(f"Calls erased: {erased.calls}.")
     if erased.other_rows:
         typer.echo(f"Skills' values, jobs and inbox items erased: {erased.other_rows}.")
+    if erased.is_in_use:
+        typer.echo(_STILL_IN_USE, err=True)
+    if not erased.is_purged:
+        is_postgres = load_settings(config).database_url
+        typer.echo(_LEFT_IN_POSTGRES if is_postgres else _LEFT_IN_SQLITE, err=True)
+    if not is_found:
+        fail(f"No call is with {number}. A number needs its country code, as in +12025550143.")
 
 
 @app.command()
@@ -185,6 +224,16 @@ def replay(
             f"Left out, as {path} does not hold them: {names}. Name their YAML with --config,"
             " or another agent with --to."
         )
+
+
+def _search(agent: str, since: datetime | None, outcomes: list[str] | None) -> "Search":
+    from offhook.store.call_lists import Search
+
+    pairs = [outcome.partition("=") for outcome in outcomes or ()]
+    if not all(equals for _, equals, _ in pairs):
+        fail("Give an outcome with its value, such as --outcome booked=yes.")
+    wanted = {name.strip(): value for name, _, value in pairs}
+    return Search(agent, since=since.timestamp() if since else None, outcomes=wanted)
 
 
 def _with_database(config: "Path | None", work: Callable[["Database"], Awaitable[T]]) -> T:

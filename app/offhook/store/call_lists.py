@@ -1,20 +1,22 @@
 """This module finds calls, and lists them a page at a time."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from math import inf
 from time import time
 from typing import Any
 
 from msgspec.structs import astuple
 
 from offhook.store import deliveries, inbox
+from offhook.store.call_index import Found, find_words
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, Rule, all_of, among_agents, marks
 from offhook.store.ledger import IS_ABANDONED, UNRECORDED
 from offhook.store.outcomes import as_filter
 from offhook.store.record_types import Listing
 from offhook.store.records import COLUMNS, listing_of, read_records
+from offhook.store.words import terms_in
 
 MOST_COUNTED = 1_000
 
@@ -22,8 +24,6 @@ _IN_DOUBT = f"SELECT call_id, agent FROM inbox WHERE {inbox.NEEDS_CHECKING}"
 # These reach the inbox within seconds, but only while a server is running.
 _ABANDONED = f"SELECT call_id, agent FROM ledger WHERE {IS_ABANDONED}"
 _NEEDS_CHECKING = f"{_IN_DOUBT} UNION {_ABANDONED}"
-_PHONE_NUMBER = re.compile(r"\+?\(?[0-9][0-9 ().-]{5,}")
-_MOST_WORDS = 8
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Search:
 
     agent: str = ""
     text: str = ""
-    """Words to find in the id, numbers, name or summary, or a number however it is spaced."""
+    """A call must have each of these words and numbers, or one that starts so."""
     status: str = ""
-    """A call's status, `needs_checking` or `delivery_failing`."""
+    """This is a call's status, `needs_checking` or `delivery_failing`."""
     since: float | None = None
     before: tuple[float, str, str] | None = None
     """Continue after this call: its start, id and agent, as `Page.next` gives them."""
@@ -56,23 +56,33 @@ class Page:
 
 
 def list_calls(sql: Connection, search: Search) -> Page:
-    rows = _select(sql, _rules(search), search.limit + 1)
-    last = rows[search.limit - 1] if len(rows) > search.limit else None
-    return Page(_listings(sql, rows[: search.limit]), last and (last[2], *last[:2]))
+    if search.text.strip() or search.outcomes:
+        found = _find(sql, search, search.limit + 1)
+        keys = [CallKey(*call[1:]) for call in found[: search.limit]]
+        listings = read_listings(sql, keys)
+        calls = [listings[key] for key in keys if key in listings]
+    else:
+        rows = _select(sql, _rules(search), search.limit + 1)
+        found = [Found(row[2], *row[:2]) for row in rows]
+        calls = _listings(sql, rows[: search.limit])
+    return Page(calls, (*found[search.limit - 1],) if len(found) > search.limit else None)
 
 
 def count_calls(sql: Connection, search: Search, most: int = MOST_COUNTED) -> int:
     """Count the calls on all of a search's pages. A count of `most` means that many or more."""
-    where, *values = all_of(_rules(replace(search, before=None)))
+    search = replace(search, before=None)
+    if search.text.strip() or search.outcomes:
+        return len(_find(sql, search, most))
+    where, *values = all_of(_rules(search))
     query = f"SELECT COUNT(*) FROM (SELECT 1 FROM calls WHERE {where} LIMIT ?) AS found"
     return int(sql.run(query, *values, most)[0][0])
 
 
 def read_listings(sql: Connection, calls: Collection[CallKey]) -> dict[CallKey, Listing]:
     """Return the listings of those of a page of calls that exist."""
-    ids = ["", *{call.call_id for call in calls}]
-    rows = _select(sql, [(f"call_id IN ({marks(ids)})", *ids)], MOST_COUNTED)
-    listings = _listings(sql, [row for row in rows if row[:2] in calls])
+    wanted, ids = set(calls), ["", *{call.call_id for call in calls}]
+    rows = _select(sql, [(f"call_id IN ({marks(ids)})", *ids)], len(ids) * MOST_COUNTED)
+    listings = _listings(sql, [row for row in rows if row[:2] in wanted])
     return {CallKey(listing.call_id, listing.agent): listing for listing in listings}
 
 
@@ -104,9 +114,6 @@ def _rules(search: Search) -> list[Rule]:
         rules.append(("started_at >= ?", search.since))
     if search.before:
         rules.append(("(started_at, call_id, agent) < (?, ?, ?)", *search.before))
-    for spellings in _terms(search.text):
-        likes = " OR ".join(["words LIKE LOWER(?) ESCAPE '!'"] * len(spellings))
-        rules.append((f"({likes})", *map(_anywhere, spellings)))
     return rules
 
 
@@ -140,24 +147,25 @@ def find_calls(
     return [CallKey(*row) for row in rows]
 
 
-def _terms(text: str) -> list[set[str]]:
-    """What a call must hold: for each word, any one of its spellings."""
-    text = text.replace("\0", "").strip()
-    if _PHONE_NUMBER.fullmatch(text):
-        # The zeros that are dialled before an area or a country are not in a stored number.
-        return [{text, re.sub(r"^\(?00?|[ ().-]", "", text)}]
-    # SQLite ignores the case of ASCII letters alone. Long words rule out most calls soonest.
-    return [
-        {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
-        for word in sorted(text.split(maxsplit=_MOST_WORDS), key=len, reverse=True)
-    ]
+def _find(sql: Connection, search: Search, most: int) -> list[Found]:
+    """Find the newest matches through the index of their words, or else that of an outcome."""
+    rule = all_of(_rules(search))
+    ends = (search.until, search.before and search.before[0])
+    since, until = search.since or 0, min((end for end in ends if end), default=None)
+    if search.text.strip():
+        agents = [search.agent] if search.agent else search.agents
+        return find_words(sql, terms_in(search.text), rule, most, agents, (since, until))
+    (name, value), (where, *values) = next(iter(search.outcomes.items())), rule
+    query = f"""SELECT started_at, call_id, agent FROM (
+            SELECT started_at AS at, call_id AS found_call, agent AS found_agent FROM call_outcomes
+            WHERE name = ? AND value = ? AND started_at BETWEEN ? AND ?
+        ) AS found CROSS JOIN calls WHERE call_id = found_call AND agent = found_agent AND {where}
+        ORDER BY at DESC, found_call DESC, found_agent DESC LIMIT ?"""
+    rows = sql.run(query, name, as_filter(value), since, until or inf, *values, most)
+    return [Found(*row) for row in rows]
 
 
-def _anywhere(text: str) -> str:
-    return "%" + re.sub("[!%_]", r"!\g<0>", text) + "%"
-
-
-def _select(sql: Connection, rules: list[tuple[str, *tuple[Any, ...]]], limit: int) -> list[Row]:
+def _select(sql: Connection, rules: list[Rule], limit: int) -> list[Row]:
     same_call = "AND call_id = page.call_id AND agent = page.agent"
     newest_first = "ORDER BY started_at DESC, call_id DESC, agent DESC"
     return sql.run(

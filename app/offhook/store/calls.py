@@ -21,8 +21,10 @@ _FILL_BLANKS = """
         caller_name = COALESCE(NULLIF(calls.caller_name, ''), excluded.caller_name),
         dialled = COALESCE(NULLIF(calls.dialled, ''), excluded.dialled),
         outbound = CASE calls.dialled WHEN '' THEN excluded.outbound ELSE calls.outbound END,
-        config_version = COALESCE(NULLIF(calls.config_version, ''), excluded.config_version)
-    WHERE (calls.caller = '' AND excluded.caller <> '')
+        config_version = COALESCE(NULLIF(calls.config_version, ''), excluded.config_version),
+        is_indexed = 0
+    WHERE calls.is_indexed = 1
+        OR (calls.caller = '' AND excluded.caller <> '')
         OR (calls.caller_name = '' AND excluded.caller_name <> '')
         OR (calls.dialled = '' AND excluded.dialled <> '')
         OR (calls.config_version = '' AND excluded.config_version <> '')
@@ -73,11 +75,12 @@ def add_private(
     private = PrivateValues.decode(_lock_and_read(sql, call, "private"))
     private.add(names, values)
     sql.run("UPDATE calls SET private = ? WHERE call_id = ? AND agent = ?", private.encode(), *call)
+    sql.run("UPDATE calls SET is_indexed = 0 WHERE call_id = ? AND is_indexed = 1", call.call_id)
 
 
 def _lock_and_read(sql: Connection, call: CallKey, column: str) -> str:
     query = f"""INSERT INTO calls (call_id, agent, started_at) VALUES (?, ?, ?)
-        ON CONFLICT (call_id, agent) DO UPDATE SET {column} = calls.{column} RETURNING {column}"""
+        ON CONFLICT (call_id, agent) DO UPDATE SET is_indexed = 0 RETURNING {column}"""
     return str(sql.run(query, *call, time())[0][0])
 
 
@@ -101,7 +104,7 @@ def change_state(
 def close_unreported(sql: Connection, agent: str, before: float) -> list[CallKey]:
     """Give up waiting for the reports of a batch of calls that started before this time."""
     query = f"""UPDATE calls SET status = 'unreported' WHERE agent = ? AND call_id IN (
-            SELECT call_id FROM calls WHERE agent = ? AND status = 'open' AND started_at < ?
-            LIMIT 200 {sql.driver.skip_locked}
+            SELECT call_id FROM calls WHERE agent = ? AND is_indexed = 0 AND status = 'open'
+                AND started_at < ? LIMIT 200 {sql.driver.skip_locked}
         ) RETURNING call_id, agent"""
     return [CallKey(*row) for row in sql.run(query, agent, agent, before)]

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from offhook.store.drivers import Connection, Driver
-from offhook.store.migrations import migrate
+from offhook.store.migrations import MIGRATIONS, migrate, stored_format
 
 T = TypeVar("T")
 Query = Callable[[Connection], T]
@@ -47,6 +47,8 @@ class Database:
         self.has_failed = False
         self.is_hanging = False
         """This says whether the latest wait for the database ran out."""
+        self.is_migrating = False
+        self.has_migrated = False
         self._writes = _ConnectionThreads(self, driver.writers, commits=True)
         self._reads = (
             _ConnectionThreads(self, driver.readers, commits=False) if driver.readers else None
@@ -177,12 +179,16 @@ class _ConnectionThreads:
         return results
 
     def _connect(self) -> Connection:
-        sql = self._driver.connect()
+        sql, database = self._driver.connect(), self._database
         try:
+            if 0 < stored_format(sql, self._driver) < len(MIGRATIONS):
+                database.is_migrating = database.has_migrated = True
             migrate(sql, self._driver)
         except Exception:
             sql.close()
             raise
+        finally:
+            database.is_migrating = False
         self._local.sql = sql
         return sql
 

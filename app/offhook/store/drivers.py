@@ -1,5 +1,6 @@
-"""All that differs between SQLite and PostgreSQL. Queries are written once, with `?` marks."""
+"""This module holds what differs between SQLite and PostgreSQL. Queries use `?` marks on both."""
 
+import fcntl
 import os
 import sqlite3
 from collections.abc import Collection, Sequence, Sized
@@ -8,12 +9,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
+from offhook.store.full_text import FTS5, GIN, FullText
+
 Row = tuple[Any, ...]
 Rule = tuple[str, *tuple[Any, ...]]
 """This is a condition in SQL, followed by the values of its marks."""
 
 # Few distinct statement shapes keep both drivers' statement caches small.
 _ROWS_PER_STATEMENT = (256, 32, 4, 1)
+_OLDEST_SQLITE = (3, 35)
 
 
 class Connection(Protocol):
@@ -32,9 +36,9 @@ class Driver(Protocol):
 
     name: str
     begin: str
-    """Starts a transaction that will write."""
+    """This starts a transaction that will write."""
     lock_schema: str
-    """Makes replicas that start together migrate one at a time."""
+    """This makes replicas that start together migrate one at a time."""
     lock_name: str
     """This makes transactions that give the same name take turns."""
     has_table: str
@@ -43,12 +47,14 @@ class Driver(Protocol):
     bytewise: str
     """This makes a text column sort by its bytes, whatever the database's locale."""
     json_object: str
-    drop_old_pages: str
-    """Removes the copies of erased data that a log still holds, where that is up to us."""
+    row_id: str
+    full_text: FullText
+    empty_log: str
+    """This drops the log's copies of erased data, if that is up to us. It gives 1 if it cannot."""
     writers: int
     readers: int
     errors: tuple[type[Exception], ...]
-    """What the driver raises when the database cannot be used."""
+    """The driver raises these when the database cannot be used."""
 
     def connect(self) -> Connection: ...
 
@@ -85,20 +91,48 @@ def insert_many(sql: Connection, insert: str, rows: Sequence[Row], after: str = 
             done += size
 
 
+def has_wal_reset_bug(version: tuple[int, int, int]) -> bool:
+    """Say whether this SQLite can lose a commit that overlaps another connection's checkpoint.
+
+    See https://sqlite.org/wal.html#the_wal_reset_bug for the releases that have the fix.
+    """
+    first_fixed = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get(version[:2], (3, 51, 3))
+    return version < first_fixed
+
+
 class _SqliteConnection:
-    def __init__(self, driver: Driver) -> None:
+    """With `turns`, each write and checkpoint holds a lock on that folder, so none overlap.
+
+    SQLite's own lock does not do, since it is released before the checkpoint that ends a commit.
+    """
+
+    def __init__(self, driver: Driver, turns: Path | None) -> None:
         self.driver = driver
         self._connection = sqlite3.connect(driver.name, timeout=2, isolation_level=None)
+        self._turns = os.open(turns, os.O_RDONLY) if turns else -1
+        self._needs_turn = (driver.begin, driver.empty_log) if turns else ()
+        self._has_turn = False
 
     def run(self, query: str, *values: Any) -> list[Row]:
-        return self._connection.execute(query, values).fetchall()
+        if query in self._needs_turn:
+            fcntl.flock(self._turns, fcntl.LOCK_EX)
+            self._has_turn = True
+        try:
+            return self._connection.execute(query, values).fetchall()
+        finally:
+            if self._has_turn and not self._connection.in_transaction:
+                fcntl.flock(self._turns, fcntl.LOCK_UN)
+                self._has_turn = False
 
     def close(self) -> None:
         self._connection.close()
+        if self._needs_turn:
+            self._needs_turn = ()
+            os.close(self._turns)
 
 
 class Sqlite:
-    """A file in `folder`, or with no folder a database that lasts as long as the process."""
+    """This is a file in `folder`, or with no folder a database in the process's memory."""
 
     begin = "BEGIN IMMEDIATE"
     lock_schema = "SELECT 1"
@@ -108,7 +142,9 @@ class Sqlite:
     bytewise = ""
     json_object = "json_object"
     lock_name = "SELECT ?"
-    drop_old_pages = "PRAGMA wal_checkpoint(TRUNCATE)"
+    row_id = "INTEGER"
+    full_text = FTS5
+    empty_log = "PRAGMA wal_checkpoint(TRUNCATE)"
     writers = 1
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
 
@@ -119,11 +155,17 @@ class Sqlite:
         self.readers = 3 if folder else 0
 
     def connect(self) -> Connection:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise sqlite3.NotSupportedError(
+                f"Offhook needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}."
+                " Use a newer Python, or the Docker image."
+            )
         if self._file and not self._file.exists():
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files this file's mode.
                 os.close(os.open(self._file, os.O_CREAT | os.O_EXCL, 0o600))
-        return _SqliteConnection(self)
+        takes_turns = self._file and has_wal_reset_bug(sqlite3.sqlite_version_info)
+        return _SqliteConnection(self, self._file.parent if self._file and takes_turns else None)
 
     def tune(self, sql: Connection) -> None:
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
@@ -141,6 +183,8 @@ class Sqlite:
 
 
 class _PostgresConnection:
+    """This connection keeps nothing in its session unless it is sure to have one to itself."""
+
     def __init__(self, driver: Driver, url: str) -> None:
         import psycopg
 
@@ -148,6 +192,9 @@ class _PostgresConnection:
         self._connection = psycopg.connect(
             url, autocommit=True, connect_timeout=3, tcp_user_timeout=10_000, keepalives_idle=10
         )
+        # A pooler such as PgBouncer makes up a process id, and shares sessions among its clients.
+        if self.run("SELECT pg_backend_pid()") != [(self._connection.info.backend_pid,)]:
+            self._connection.prepare_threshold = None
 
     def run(self, query: str, *values: Any) -> list[Row]:
         # PostgreSQL's text cannot hold a NUL, and a caller's text must never fail a write.
@@ -160,8 +207,11 @@ class _PostgresConnection:
 
 
 class Postgres:
+    """This is a PostgreSQL database, reached directly or through a pooler."""
+
     name = "PostgreSQL"
-    begin = "BEGIN"
+    # A replica that freezes must not keep other replicas waiting on its row locks.
+    begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'"
     lock_schema = "SELECT pg_advisory_xact_lock(6334665)"
     has_table = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
     skip_locked = "FOR UPDATE SKIP LOCKED"
@@ -169,7 +219,9 @@ class Postgres:
     bytewise = 'COLLATE "C"'
     json_object = "json_build_object"
     lock_name = "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))"
-    drop_old_pages = "SELECT 1"
+    row_id = "BIGINT"
+    full_text = GIN
+    empty_log = ""
     writers = 3
     readers = 3
 
@@ -183,5 +235,4 @@ class Postgres:
         return _PostgresConnection(self, self._url)
 
     def tune(self, sql: Connection) -> None:
-        # A replica that freezes must not keep other replicas waiting on its row locks.
-        sql.run("SET idle_in_transaction_session_timeout = '15s'")
+        """Leave the session as it is, since a pooler may lend it to other programs."""

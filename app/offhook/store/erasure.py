@@ -1,13 +1,12 @@
-"""This module erases calls and people.
+"""This module erases calls and old data, and then their copies in the database's files.
 
 It keeps no list of tables. A row belongs to a call if its table has `call_id` and `agent`, and to
 a person if its table has `person`, so a new table is covered as soon as it has those columns.
 """
 
-import re
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
+from time import time
 
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
@@ -16,12 +15,8 @@ from offhook.store.migrations import tables_with
 
 BATCH = 200
 
-
-class Erased(NamedTuple):
-    """This counts what was erased of one person."""
-
-    calls: int
-    other_rows: int
+_MERGED_PAGES = 500
+_DUE_PURGES = "FROM purges WHERE due_at <= ?"
 
 
 def erase(sql: Connection, calls: Iterable[CallKey]) -> int:
@@ -30,26 +25,6 @@ def erase(sql: Connection, calls: Iterable[CallKey]) -> int:
         for call in ordered:
             sql.run(f"DELETE FROM {table} WHERE call_id = ? AND agent = ?", *call)
     return len(ordered)
-
-
-async def forget_party(database: Database, party: str) -> Erased:
-    """Erase every call with one number or SIP address, and all that is marked with it."""
-    calls = await database.read(partial(_calls_with, party=party))
-    for start in range(0, len(calls), BATCH):
-        await database.write(partial(erase, calls=calls[start : start + BATCH]))
-    other_rows = 0
-    for table in tables_with("person"):
-        for spelling in await database.read(partial(spellings_in, table=table, party=party)):
-            other_rows += await database.write(partial(_erase_marked, table=table, person=spelling))
-    await database.read(lambda sql: sql.run(database.driver.drop_old_pages))
-    return Erased(len(calls), other_rows)
-
-
-def spellings_in(sql: Connection, table: str, party: str) -> list[str]:
-    """Return the values in a table's `person` column that mean this number or SIP address."""
-    query = f"SELECT DISTINCT person FROM {table} WHERE LOWER(person) LIKE ?"
-    found = sql.run(query, f"%{_address(party)[0]}%")
-    return [stored for (stored,) in found if _is_same(party, stored)]
 
 
 def erase_older(sql: Connection, agent: str, before: float) -> int:
@@ -83,24 +58,33 @@ def erase_unrecorded_writes(sql: Connection, agent: str, before: float) -> None:
     sql.run(query, agent + UNRECORDED, before)
 
 
-def _erase_marked(sql: Connection, table: str, person: str) -> int:
-    return len(sql.run(f"DELETE FROM {table} WHERE person = ? RETURNING 1", person))
+def plan_purge(sql: Connection, due_at: float) -> None:
+    """Note that the files hold copies of erased rows, which `purge` is to remove by this time."""
+    sql.run("INSERT INTO purges VALUES (?) ON CONFLICT DO NOTHING", int(due_at))
 
 
-def _calls_with(sql: Connection, party: str) -> list[CallKey]:
-    outside = "CASE outbound WHEN 1 THEN dialled ELSE caller END"
-    query = f"SELECT call_id, agent, {outside} FROM calls WHERE LOWER({outside}) LIKE ?"
-    found = sql.run(query, f"%{_address(party)[0]}%")
-    return [CallKey(*call) for *call, stored in found if _is_same(party, stored)]
+async def purge(database: Database) -> bool:
+    """Remove the copies of erased rows from the files, if that is due. Say whether none is left.
+
+    A program that is reading an SQLite file keeps them there. The purge then stays due.
+    """
+    driver, now = database.driver, time()
+    if not await database.read(lambda sql: sql.run(f"SELECT 1 {_DUE_PURGES}", now)):
+        return True
+    # These short steps let calls be written in between. A negative size starts a whole rewrite.
+    if driver.full_text.merge:
+        pages = -_MERGED_PAGES
+        while await database.write(partial(_merge_words, pages=pages)):
+            pages = _MERGED_PAGES
+    if driver.empty_log and (await database.read(lambda sql: sql.run(driver.empty_log)))[0][0]:
+        return False
+    # One that was planned in this very second may have come too late for it, and so stays.
+    await database.write(lambda sql: sql.run(f"DELETE {_DUE_PURGES}", now - 1))
+    return bool(driver.empty_log)
 
 
-def _is_same(party: str, stored: str) -> bool:
-    """A number without a host is also found at any SIP host."""
-    (user, host), found = _address(party), _address(stored)
-    return found[0] == user and host in ("", found[1])
-
-
-def _address(party: str) -> tuple[str, str]:
-    """Return the user and the host, without a scheme, plus sign, port or parameters."""
-    user, _, host = re.sub(r"^(?:.*<)?(?:sips?:|tel:)?\+?", "", party.lower()).partition("@")
-    return re.split("[;:>]", user)[0], re.split("[;:>]", host)[0]
+def _merge_words(sql: Connection, pages: int) -> bool:
+    """Rewrite some pages of the full-text index, and say whether there were any left to do."""
+    [(before,)] = sql.run("SELECT total_changes()")
+    sql.run(sql.driver.full_text.merge, pages)
+    return bool(sql.run("SELECT total_changes()")[0][0] - before >= 2)

@@ -116,6 +116,12 @@ class Journal:
                 return update.parties
         return None
 
+    def config_version(self, call: CallKey) -> str:
+        """Return the version that a call's unwritten first request met, or else today's."""
+        noted = (page.calls[call] for page in (*self._sealed, self._page) if call in page.calls)
+        today = self.config_versions.get(call.agent, "")
+        return next((update.config_version for update in noted), today)
+
     async def close(self) -> None:
         self._hurry.set()
         if self._writer:

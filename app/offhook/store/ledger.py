@@ -97,7 +97,7 @@ def keep_alive(sql: Connection, write: Write) -> None:
 def settle(sql: Connection, write: Write) -> bool:
     """Record a write's outcome, and say whether it is new. Its `alive_until` becomes its end."""
     # The call's row is locked before the write's, here as in a claim, so they cannot deadlock.
-    sql.run("UPDATE calls SET status = status WHERE call_id = ? AND agent = ?", *write.call)
+    sql.run("UPDATE calls SET is_indexed = 0 WHERE call_id = ? AND agent = ?", *write.call)
     # A write that was taken for abandoned has no result, and its real outcome is welcome.
     query = f"""UPDATE ledger SET status = ?, result = ?, unheard = ?, alive_until = ?
         WHERE {_THIS_WRITE} AND (status = 'running' OR result = '') RETURNING 1"""

@@ -7,6 +7,9 @@ from offhook.store.drivers import Connection, Driver, Sqlite
 from offhook.store.formats import format_1, format_2
 
 MIGRATIONS = (format_1.SCRIPT, format_2.SCRIPT)
+"""In each script, a semicolon at the end of a line ends a statement."""
+
+_DIALECT = ("blob", "bytewise", "json_object", "row_id", "full_text")
 
 
 class NewerFormat(Exception):
@@ -36,9 +39,9 @@ def migrate(sql: Connection, driver: Driver) -> None:
     sql.run(driver.lock_schema)
     found = stored_format(sql, driver)  # Another replica may have got there first.
     sql.run("CREATE TABLE IF NOT EXISTS offhook_format (version INTEGER PRIMARY KEY)")
-    dialect = {word: getattr(driver, word) for word in ("blob", "bytewise", "json_object")}
+    dialect = {word: getattr(driver, word) for word in _DIALECT}
     for version, script in enumerate(MIGRATIONS[found:], found + 1):
-        for statement in script.format(**dialect).split(";"):
+        for statement in script.format(**dialect).split(";\n"):
             sql.run(statement)
         sql.run("INSERT INTO offhook_format VALUES (?)", version)
     sql.run("COMMIT")

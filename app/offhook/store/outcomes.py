@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from offhook.store.database import CallKey
-from offhook.store.drivers import Connection, insert_many
+from offhook.store.drivers import Connection, among_agents, insert_many
 
 _LONGEST_VALUE = 200
 
@@ -31,3 +31,13 @@ def save_outcomes(
         for item in (value if value and isinstance(value, list) else [value])
     }
     insert_many(sql, "INSERT INTO call_outcomes", sorted(rows))
+
+
+def outcome_names(sql: Connection, agent: str = "") -> list[str]:
+    """Return the names of the outcomes that any call has, of one agent or of all."""
+    among, *agents = among_agents(agent, None)
+    query = f"SELECT MIN(name) FROM call_outcomes WHERE name > ? AND {among}"
+    names = [""]
+    while following := sql.run(query, names[-1], *agents)[0][0]:
+        names.append(following)
+    return names[1:]

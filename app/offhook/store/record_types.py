@@ -9,7 +9,7 @@ from offhook.protocol.report import CallUsage
 
 
 class Listing(msgspec.Struct):
-    """This is a call as a list shows it. Its status is `open`, `reported` or `unreported`."""
+    """This is a call as a list shows it. It is `open`, `reported`, `unreported` or `blocked`."""
 
     call_id: str
     agent: str

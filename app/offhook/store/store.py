@@ -7,12 +7,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from offhook.store.call_index import index_ended_calls
 from offhook.store.database import Database, StoreUnavailable
 from offhook.store.drivers import Connection, Driver
 from offhook.store.journal import Journal
 from offhook.telemetry.redaction import keep_secret
 
 _REPORT_SIZED = 256 * 1024
+_INDEXING_AT_START = 10
+"""After an upgrade, calls are indexed for this many seconds. The server does the rest later."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,19 @@ class Store:
             await database.close()
 
     async def connect(self, within: float = 0) -> None:
-        """Reach the database now, waiting for one that is still starting."""
-        give_up = asyncio.get_running_loop().time() + within
+        """Reach the database now, waiting for one that is still starting or being upgraded."""
+        database, now = self.database, asyncio.get_running_loop().time
+        give_up = now() + within
         while True:
             try:
-                return await self.database.write(lambda _: None)
+                await database.write(lambda _: None)
+                break
             except StoreUnavailable:
-                if asyncio.get_running_loop().time() >= give_up:
+                if now() >= give_up and not database.is_migrating:
                     raise
                 await asyncio.sleep(0.2)
+        if database.has_migrated:
+            await index_ended_calls(database, _INDEXING_AT_START)
 
     async def is_ready(self) -> bool:
         """Whether a write would be committed now."""

@@ -1,12 +1,27 @@
-"""Format 2 adds skills' data, jobs and the inbox, and keeps all of a call's writes in order."""
+"""Format 2 adds skills' data, jobs, the inbox, logins, search and a ledger of writes in order."""
 
 SCRIPT = """
+ALTER TABLE calls DROP COLUMN words;
 ALTER TABLE calls ADD COLUMN private TEXT NOT NULL DEFAULT '';
 ALTER TABLE calls ADD COLUMN config_version TEXT NOT NULL DEFAULT '';
 ALTER TABLE calls ADD COLUMN name TEXT NOT NULL DEFAULT '';
 ALTER TABLE calls ADD COLUMN outcomes TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE calls ADD COLUMN usage TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE calls ADD COLUMN is_indexed INTEGER NOT NULL DEFAULT 0;
+DROP INDEX calls_open;
+CREATE INDEX calls_to_index ON calls (agent, started_at) WHERE is_indexed = 0;
+CREATE INDEX calls_to_mask ON calls (agent, started_at) WHERE private <> '';
+
+CREATE TABLE call_words (
+    id {row_id} PRIMARY KEY,
+    call_id TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    words {full_text.column} NOT NULL
+);
+CREATE UNIQUE INDEX call_words_by_call ON call_words (call_id, agent);
+{full_text.create};
+
+CREATE TABLE purges (due_at BIGINT PRIMARY KEY);
 
 CREATE TABLE call_outcomes (
     call_id TEXT NOT NULL,

@@ -3,14 +3,17 @@
 import hashlib
 import re
 import zlib
+from datetime import datetime
 from functools import partial
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec.structs import replace
 
 from offhook.calls.events import call_completed
 from offhook.config.agent import AgentConfig
+from offhook.config.outcomes import read_outcomes
 from offhook.dispatch.receipts import without_receipts
 from offhook.loading.agent import Agent
 from offhook.protocol.expansion import defuse
@@ -23,8 +26,9 @@ from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.masking import mask_report
 from offhook.store.store import Store
+from offhook.store.summaries import split_summary
 from offhook.telemetry.card_numbers import find_numbers
-from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.private_values import MASK, PrivateValues
 from offhook.telemetry.redaction import scrub_json
 
 SETTLING_SECONDS = 5 * FLUSH_SECONDS
@@ -49,6 +53,7 @@ async def keep_report(
         first = await database.read(partial(reports.unnamed_report, call=call))
         if first not in (None, original):
             report = replace(report, session_id=hashlib.sha256(original).hexdigest()[:32])
+    report, outcomes = _with_outcomes_apart(report, agent.config, report.started_at or seen.at)
     encoded, compressed = msgspec.json.encode(report).decode(), zlib.compress(original, 1)
     parties = seen.parties if seen.parties.dialled else report.parties
     version = store.journal.config_version(call)
@@ -58,7 +63,7 @@ async def keep_report(
 
     def keep(sql: Connection) -> None:
         note_calls(sql, [update])
-        if reports.add_report(sql, call, report, encoded, compressed, {}):
+        if reports.add_report(sql, call, report, encoded, compressed, outcomes):
             jobs.add(sql, new_jobs)
             _flag_problems(sql, call, report)
 
@@ -75,6 +80,27 @@ def _masked(report: Report, body: dict[str, Any], private: PrivateValues) -> tup
     if private:
         report, body = mask_report(report, private), private.mask(body)
     return msgspec.json.decode(scrub_json(report), type=Report), scrub_json(body).encode()
+
+
+def _with_outcomes_apart(
+    report: Report, config: AgentConfig, started_at: float
+) -> tuple[Report, dict[str, Any]]:
+    """Take the outcomes out of the summary, so that an unfit one shows nowhere on the record."""
+    if not config.outcomes:
+        return report, {}
+    prose, found = split_summary(report.summary)
+    data = (report.summary_data or {}) | (found or {})
+    if "outcomes" not in config.outcomes and isinstance(data.get("outcomes"), dict):
+        data |= data.pop("outcomes")
+    answers = {name: data.pop(name) for name in config.outcomes if name in data}
+    outcomes = read_outcomes(
+        config.outcomes,
+        {name: answer for name, answer in answers.items() if answer != MASK},
+        config.country,
+        partial(datetime.fromtimestamp, started_at, ZoneInfo(config.timezone)),
+    )
+    summary = "\n".join(filter(None, [prose, msgspec.json.encode(data).decode() * bool(data)]))
+    return replace(report, summary=summary, summary_data=data or None), outcomes
 
 
 def _numbers_said(report: Report) -> list[str]:
@@ -115,7 +141,7 @@ async def earlier_summary(
 async def _owns(
     database: Database, config: AgentConfig, seen: CallUpdate, conversation: str
 ) -> bool:
-    """Whether the conversation is this call's: the one that its document would have named."""
+    """Say whether the conversation is this call's: the one that its document would have named."""
     configured = str(config.ai_params.get("conversation_id", ""))
     if not (configured and conversation) or conversation == seen.call.call_id:
         return conversation == seen.call.call_id

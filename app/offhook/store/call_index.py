@@ -116,7 +116,8 @@ def _among_indexed(
 ) -> list[Found]:
     full_text, (where, *values) = sql.driver.full_text, rule
     seconds = int(max(span[0] or 0, 0)), int(min(max(span[1] or _LAST_SECOND, 0), _LAST_SECOND)) + 1
-    asked = full_text.query(terms + of_agents), *(s * _IDS_PER_SECOND for s in seconds), *values
+    words = full_text.query(terms + of_agents, sql.run)
+    asked = words, *(s * _IDS_PER_SECOND for s in seconds), *values
     found: list[Found] = []
     for source in full_text.sources:
         query = f"""SELECT started_at, call_id, agent FROM ({source}) AS found CROSS JOIN calls

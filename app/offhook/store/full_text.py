@@ -1,8 +1,12 @@
 """This module says how each database's own full-text index is made, asked and cleaned."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from offhook.store.words import Term, is_prefix
+
+_LONGEST_INDEXED_START = 3
+_MOST_COMPLETIONS = 24
 
 
 class FullText(NamedTuple):
@@ -17,27 +21,42 @@ class FullText(NamedTuple):
     """
     word: str
     prefix: str
+    completions: str
+    """This lists the words with some start, for an index that finds whole words much faster."""
     both: str
     either: str
     merge: str
     """This rewrites some pages of the index without their erased words, if that is up to us."""
 
-    def query(self, terms: list[Term]) -> str:
+    def query(self, terms: list[Term], run: Callable[..., list[tuple[Any, ...]]]) -> str:
         """Words hold only letters and digits, so none can be taken for the index's syntax."""
 
-        def spelt(words: tuple[str, ...]) -> str:
-            forms = ((self.prefix if is_prefix(word) else self.word).format(word) for word in words)
-            return f"({self.both.join(forms)})"
+        def starting(word: str) -> str:
+            if not is_prefix(word):
+                return self.word.format(word)
+            if self.completions and len(word) > _LONGEST_INDEXED_START:
+                whole = run(self.completions, word, word + "\U0010ffff", _MOST_COMPLETIONS + 1)
+                if len(whole) <= _MOST_COMPLETIONS:
+                    return _joined(self.either, (self.word.format(*w) for w in whole or [(word,)]))
+            return self.prefix.format(word)
 
-        return self.both.join(f"({self.either.join(map(spelt, term))})" for term in terms)
+        spelt = ([_joined(self.both, map(starting, words)) for words in term] for term in terms)
+        return _joined(self.both, (_joined(self.either, spellings) for spellings in spelt))
 
 
+def _joined(operator: str, parts: Iterable[str]) -> str:
+    return f"({operator.join(parts)})"
+
+
+# FTS5 reads all the matches of a longer prefix before it gives any, but not those of whole words.
 FTS5 = FullText(
     column="TEXT",
     create="""
 CREATE VIRTUAL TABLE word_index USING fts5 (
-    words, content = call_words, content_rowid = id, tokenize = ascii, detail = none, columnsize = 0
+    words, content = call_words, content_rowid = id,
+    tokenize = ascii, prefix = '2 3', detail = none, columnsize = 0
 );
+CREATE VIRTUAL TABLE indexed_words USING fts5vocab (word_index, instance);
 CREATE TRIGGER words_added AFTER INSERT ON call_words BEGIN
     INSERT INTO word_index (rowid, words) VALUES (new.id, new.words); END;
 CREATE TRIGGER words_erased AFTER DELETE ON call_words BEGIN
@@ -49,6 +68,11 @@ CREATE TRIGGER words_erased AFTER DELETE ON call_words BEGIN
     ),
     word='"{}"',
     prefix='"{}"*',
+    completions="""WITH RECURSIVE words (word) AS (
+            SELECT (SELECT term FROM indexed_words WHERE term >= ?1 LIMIT 1) UNION ALL
+            SELECT (SELECT term FROM indexed_words WHERE term >= word || ' ' LIMIT 1)
+            FROM words WHERE word < ?2
+        ) SELECT word FROM words WHERE word < ?2 LIMIT ?3""",
     both=" AND ",
     either=" OR ",
     merge="INSERT INTO word_index (word_index, rank) VALUES ('merge', ?)",
@@ -69,6 +93,7 @@ GIN = FullText(
     ),
     word="'{}'",
     prefix="'{}':*",
+    completions="",
     both=" & ",
     either=" | ",
     merge="",

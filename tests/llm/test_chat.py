@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from offhook import Harness, Skill, SwaigFunctionResult, tool
 from offhook.config.agent import ChatModel
 from offhook.llm.chat import Chat, Notice, Speech, ToolUse
-from offhook.llm.variables import expand
+from offhook.simulator.variables import expand
 from tests.fakes.models import KEY, Fault, Reply, use
 from tests.support.fuzz import json_values
 

@@ -9,7 +9,7 @@ import typer
 from offhook.cli.running import ConfigArgument, fail, find_agent, load_settings, run
 
 if TYPE_CHECKING:
-    from offhook.llm.chat import Event
+    from offhook.llm.chat import ChatEvent
 
 _LONGEST_REPLY = 600
 # A model or a web page could otherwise send commands to the terminal.
@@ -80,14 +80,14 @@ def _listen() -> str | None:
     return line.strip() if line else None
 
 
-def _show_all(events: list["Event"]) -> bool:
+def _show_all(events: list["ChatEvent"]) -> bool:
     """False if the model failed."""
     for event in events:
         _show(event)
     return not any(getattr(event, "failed", False) for event in events)
 
 
-def _show(event: "Event") -> None:
+def _show(event: "ChatEvent") -> None:
     from offhook.llm.chat import Notice, Speech, ToolUse
 
     match event:

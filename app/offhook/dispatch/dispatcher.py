@@ -49,7 +49,7 @@ class Dispatcher:
         self, store: Store, signalwire: SignalWireClient | None = None, *, is_live: bool = True
     ) -> None:
         """Late results go through `signalwire`. Only live tool calls are counted and recorded."""
-        self._store = store
+        self.store = store
         self._database = store.database
         self._is_live = is_live
         self._recorder = Recorder(store.journal if is_live else None)
@@ -76,6 +76,11 @@ class Dispatcher:
 
     async def close(self, patience: float = 20) -> None:
         await self._writes.close(patience)
+
+    async def document(self, agent: Agent, request: ToolRequest, webhooks: bytes) -> bytes:
+        """Return the SWML that answers one call, for the platform's fetch and the simulator's."""
+        briefing = await self.briefing(agent, request) if agent.briefers else ""
+        return agent.document.render(webhooks, briefing)
 
     async def briefing(self, agent: Agent, request: ToolRequest) -> str:
         """Return what the skills add to a call's prompt."""
@@ -174,7 +179,7 @@ class Dispatcher:
 
         is_saved = await self._database.write(save, call)
         if new_jobs:
-            self._store.jobs_added.set()
+            self.store.jobs_added.set()
         return outcome if is_saved else None
 
     async def _keep_private(self, tool: Tool, request: ToolRequest, draft: StateDraft) -> None:
@@ -194,7 +199,7 @@ class Dispatcher:
 
     async def _look_up_parties(self, key: CallKey, request: ToolRequest) -> None:
         """Call credentials carry the parties. Without them, the call's record may know."""
-        found = self._store.journal.parties(key)
+        found = self.store.journal.parties(key)
         if not found:
             with suppress(StoreUnavailable):
                 found = await self._database.read(partial(read_parties, call=key), _LOOKUP_SECONDS)

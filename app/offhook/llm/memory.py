@@ -1,4 +1,4 @@
-"""Carries a call from one run of `create_agent` to the next, so that a write happens once."""
+"""This module carries a call from one run of `create_agent` to the next."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,16 +10,16 @@ from offhook.llm.values import Memory, PastWrite
 from offhook.simulator.conversation import Conversation
 from offhook.store import ledger
 from offhook.store.calls import change_state, read_state
-from offhook.store.database import CallKey, Database
+from offhook.store.database import Database
 from offhook.store.drivers import Connection
 
 
 class CallMemory:
     """This reads one call's state and writes into a `Memory`, and puts them back."""
 
-    def __init__(self, database: Database, call: CallKey, conversation: Conversation) -> None:
+    def __init__(self, database: Database, conversation: Conversation) -> None:
         self._database = database
-        self._call = call
+        self._call = conversation.key
         self._conversation = conversation
         self._data_at_start = dict(conversation.global_data)
 
@@ -41,7 +41,7 @@ class CallMemory:
             writes=[_remembered(write) for write in reversed(writes) if write.status != "failed"],
             data_set=self.data_set,
             data_unset=sorted(self._data_at_start.keys() - conversation.global_data.keys()),
-            toggles=conversation.toggled,
+            toggles=conversation.progress.toggled,
             context=conversation.context or "",
             step=conversation.step.name if conversation.step else "",
         )
@@ -51,7 +51,7 @@ class CallMemory:
         conversation = self._conversation
         conversation.enter_context(memory.context)
         conversation.enter_step(memory.step)
-        conversation.toggled |= memory.toggles
+        conversation.progress.toggled |= memory.toggles
         for name in memory.data_unset:
             conversation.global_data.pop(name, None)
         conversation.global_data |= {**memory.data_set, **given}

@@ -1,4 +1,4 @@
-"""One run of an agent that was built in Python: from its input to its output."""
+"""This module runs an agent that was built in Python once, from its input to its output."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,8 +10,8 @@ from pydantic_core import to_json, to_jsonable_python
 
 from offhook.dispatch.receipts import without_receipts
 from offhook.llm.ask import LanguageModel
+from offhook.llm.call_toolbox import CallToolbox
 from offhook.llm.memory import CallMemory
-from offhook.llm.stage import Stage
 from offhook.llm.turn import ModelFailure, Turn, Use
 from offhook.llm.values import (
     AgentInput,
@@ -28,7 +28,6 @@ from offhook.protocol.requests import BadArguments, read_arguments
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.simulator.conversation import Conversation
 from offhook.simulator.harness import Harness
-from offhook.store.database import CallKey
 from offhook.telemetry.redaction import encodable, map_strings, redact
 
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
@@ -42,6 +41,8 @@ class ReadsInput(Protocol):
 
 
 class Task:
+    """This is one run of `create_agent`'s handler, as one simulated call."""
+
     def __init__(self, harness: Harness, conversation: Conversation, given: AgentInput) -> None:
         agent = harness.agent
         self._loader = agent.loader
@@ -54,9 +55,8 @@ class Task:
             "metadata": self._context.metadata,
         }
         conversation.global_data |= self._given
-        call = CallKey(conversation.call_id, agent.id)
-        self._keeper = CallMemory(harness.store.database, call, conversation)
-        self._stage = Stage(harness.host, conversation)
+        self._memory = CallMemory(harness.store.database, conversation)
+        self._toolbox = CallToolbox(harness.host, conversation)
 
     async def run(
         self, model: LanguageModel, system_prompt: str, max_rounds: int, seconds: float
@@ -71,15 +71,16 @@ class Task:
                 raise ModelFailure("There is nothing to answer. Give data, or a user's message.")
         except ModelFailure as failure:
             return self._output(Turn(failure=failure), [], self._context.messages)
+        await self._conversation.answer()
         await self._conversation.hook("start")
         rules = [m.content for m in history if m.role == "system"]
-        prompt = [self._stage.prompt(), self._stage.expand(system_prompt), *rules]
+        prompt = [self._toolbox.prompt(), self._conversation.expand(system_prompt), *rules]
         earlier = await self._resumed([m for m in history if m.role != "system"])
-        dialogue = model.dialogue("\n\n".join(filter(None, prompt)), self._stage, earlier)
+        dialogue = model.dialogue("\n\n".join(filter(None, prompt)), self._toolbox, earlier)
         turn = await dialogue.turn(question, max_rounds=max_rounds, seconds=ends - monotonic())
         calls = [_tool_call(use) for use in turn.uses]
         if calls:
-            memory = Memory.model_validate(_plain(await self._keeper.remember()))
+            memory = Memory.model_validate(_plain(await self._memory.remember()))
             if memory != Memory() or any(map(_memory_in, history)):
                 calls[-1] = calls[-1].model_copy(update={"memory": memory})
         await self._conversation.hook("end")
@@ -107,16 +108,16 @@ class Task:
         for number, message in enumerate(history):
             resumed.append(await self._replayed(message, steps=number > last))
             if number == last and (memory := _memory_in(message)):
-                await self._keeper.restore(memory, self._given)
+                await self._memory.restore(memory, self._given)
         return resumed
 
     async def _replayed(self, message: Message, *, steps: bool) -> Message:
         """Load the skills that it loaded, and perhaps take its steps, but run nothing else."""
         calls = []
         for call in message.tool_calls:
-            again = self._stage.steers(call.name) if steps else call.name == self._loader
+            again = self._toolbox.steers(call.name) if steps else call.name == self._loader
             if again and call.status == "ok":
-                _, reply = await self._stage.use(call.name, call.args)
+                _, reply = await self._toolbox.use(call.name, call.args)
             else:
                 reply = call.reply or to_json(_plain(call.result)).decode()
             calls.append(call.model_copy(update={"reply": reply}))
@@ -128,7 +129,7 @@ class Task:
         return AgentOutput(
             success=not turn.failure,
             message="\n\n".join(filter(None, [turn.answer, str(turn.failure or "")])),
-            data=without_receipts(self._keeper.data_set) | _as_object(turn.answer),
+            data=without_receipts(self._memory.data_set) | _as_object(turn.answer),
             artifacts=_named_apart(
                 made for use in turn.uses for made in _artifacts(use.outcome.result)
             ),

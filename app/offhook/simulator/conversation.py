@@ -1,24 +1,40 @@
-"""Plays the platform's part in one call, for everything that runs tools without SignalWire."""
+"""This module plays the platform's part in one call, for all that runs without SignalWire."""
 
 import copy
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import msgspec
+
+from offhook.calls.reports import SETTLING_SECONDS, keep_report
 from offhook.dispatch.dispatcher import Dispatcher
+from offhook.dispatch.replies import saying
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
+from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.protocol.requests import Parties
-from offhook.protocol.swml import HOOKS, Step
+from offhook.protocol.swml import HOOKS, Step, document
+from offhook.simulator.call_progress import CallProgress, Platform
+from offhook.simulator.far_ends import FarEnds
+from offhook.simulator.navigation import navigate, navigation_tools
+from offhook.simulator.script import Happening, ScriptRun
+from offhook.simulator.variables import expand, platform_variables
 from offhook.skill.outcome import Outcome
 from offhook.skill.tool import Tool
+from offhook.store.calls import CallUpdate
+from offhook.store.database import CallKey
 
-# From the range that North America keeps for fiction.
+# These are from the range that North America keeps for fiction.
 SAMPLE_PARTIES = Parties(caller="+12025550143", dialled="+12025550100")
+CALL_IS_OVER = "The call is over, so this was not run."
+
+_WEBHOOKS = "https://offhook.invalid"
 
 
 class Conversation:
-    """Carries global data, toggles and steps from one tool call to the next."""
+    """This is one simulated call: `answer` it, `use` its tools as a model would, and `end` it."""
 
     def __init__(
         self,
@@ -31,28 +47,110 @@ class Conversation:
     ) -> None:
         self._host = host
         self._dispatcher = dispatcher
+        self._began = host.info.now()
         self.call_id = call_id or str(uuid.uuid4())
         self.parties = parties
         self.caller_name = caller_name
-        self.global_data: dict[str, Any] = copy.deepcopy(dict(host.agent.global_data))
-        self.meta_data = copy.deepcopy(self.global_data)
-        self.global_data |= {"caller_id_name": caller_name, "caller_id_number": parties.caller}
-        self.ended: str | None = None
-        """`hangup`, `stop` or `transfer`, once the AI's part is over."""
-        self.context: str | None = None
-        self.step: Step | None = None
-        self.toggled: dict[str, bool] = {}
-        contexts = host.agent.config.contexts
+        self.far_ends = FarEnds()
+        self.happenings: list[Happening] = []
+        """These are the things that the platform has done on the line so far."""
+        self.told = ""
+        """The last reply's script told the model this, through `ai_response`."""
+        self.transcript: list[tuple[str, str]] = []
+        """Each role, `user` or `assistant`, and its words go into the report."""
+        data = copy.deepcopy(dict(host.agent.global_data))
+        caller = {"caller_id_name": caller_name, "caller_id_number": parties.caller}
+        self.progress = CallProgress(global_data=data | caller, meta_data=copy.deepcopy(data))
+        contexts = host.agent.contexts
         self.enter_context("default" if "default" in contexts else next(iter(contexts), ""))
 
     @property
+    def platform(self) -> Platform:
+        return Platform(self.progress, self._host.agent.contexts, self._host.agent.tools)
+
+    @property
+    def key(self) -> CallKey:
+        return CallKey(self.call_id, self._host.agent.id)
+
+    @property
+    def global_data(self) -> dict[str, Any]:
+        return self.progress.global_data
+
+    @global_data.setter
+    def global_data(self, data: dict[str, Any]) -> None:
+        self.progress.global_data = data
+
+    @property
+    def meta_data(self) -> dict[str, Any]:
+        return self.progress.meta_data
+
+    @property
+    def ended(self) -> str | None:
+        """This is `hangup`, `stop`, `transfer`, `caller_hangup` or `turned_away`, once it is so."""
+        return self.progress.ended
+
+    @property
+    def context(self) -> str | None:
+        return self.progress.context or None
+
+    @property
+    def step(self) -> Step | None:
+        return self.platform.step
+
+    @property
+    def prompt(self) -> str:
+        """After `answer`, this is the prompt as the model now reads it, in Markdown."""
+        return self.expand(self.progress.prompt)
+
+    @property
+    def greeting(self) -> str:
+        return self.expand(self.progress.greeting)
+
+    @property
     def active_tools(self) -> dict[str, Tool]:
-        """The tools that the platform would offer the model now."""
-        return {
-            name: tool
-            for name, tool in self._host.agent.tools.items()
-            if self.toggled.get(name, tool.active)
-        }
+        """The platform would offer the model these tools now."""
+        tools, toggled = self._host.agent.tools, self.progress.toggled
+        return {name: tool for name, tool in tools.items() if toggled.get(name, tool.active)}
+
+    def expand(self, text: str) -> str:
+        """Fill in the platform's `${...}` variables."""
+        return expand(text, self.platform.scope(self._variables())) if "{" in text else text
+
+    def enter_context(self, name: str) -> None:
+        self.platform.enter_context(name)
+
+    def enter_step(self, name: str) -> None:
+        self.platform.enter_step(name)
+
+    async def answer(self) -> None:
+        """Fetch the call's document, and run it up to the agent, who may never be reached."""
+        agent = self._host.agent
+        fetched = await self._dispatcher.document(agent, self._fetch(), _WEBHOOKS.encode())
+        run = self._script_run()
+        if run.run(msgspec.json.decode(fetched)) != "ai":
+            self.progress.ended = "turned_away"
+            return
+        prompt = run.ai.get("prompt", {})
+        self.progress.prompt = prompt.get("text") or as_markdown(_sections(prompt.get("pom", ())))
+        self.progress.greeting = run.ai.get("params", {}).get("static_greeting", "")
+        self.global_data = run.ai.get("global_data", {}) | self.global_data
+
+    async def briefing(self) -> str:
+        """Return what the skills add to this call's prompt."""
+        return await self._dispatcher.briefing(self._host.agent, self._fetch())
+
+    async def use(
+        self, name: str, arguments: object = None, *, lose_reply: bool = False
+    ) -> Outcome:
+        """Call a tool if the model could now. The platform's own `next_step` is one of them."""
+        self.told, agent = "", self._host.agent
+        if self.ended:
+            return saying("unavailable", CALL_IS_OVER)
+        if own := navigation_tools(agent.contexts).get(name):
+            return navigate(self.platform, own, arguments)
+        if name in agent.tools and agent.tools[name].handler is None:
+            return saying("unavailable", f"{name} runs on SignalWire, so only on a real call.")
+        return await self.run(name, arguments, lose_reply=lose_reply)
 
     async def run(
         self,
@@ -62,7 +160,7 @@ class Conversation:
         any_tool: bool = False,
         lose_reply: bool = False,
     ) -> Outcome:
-        """Call a tool as the model would, and apply its actions.
+        """Send one request for a tool, even after the call's end, and carry out its actions.
 
         `any_tool` skips toggles. With `lose_reply`, the reply never reaches the platform.
         """
@@ -75,56 +173,86 @@ class Conversation:
             dict(self.global_data),
             dict(self.meta_data),
             active=None if any_tool else self.active_tools,
-            link=lambda agent, _: f"https://offhook.invalid/{agent}",
+            link=lambda agent, _: f"{_WEBHOOKS}/{agent}",
         )
         outcome = await self._dispatcher.dispatch(self._host.agent, request)
-        for action in () if lose_reply else outcome.actions:
-            self._apply(action)
+        self.told = ""
+        if outcome.actions and not lose_reply:
+            self._carry_out(outcome.actions, is_hook=tool in HOOKS.values())
         return outcome
 
-    async def briefing(self) -> str:
-        """Return what the skills add to this call's prompt."""
-        about = ToolRequest("", None, self.call_id, self.parties, global_data=self.global_data)
-        return await self._dispatcher.briefing(self._host.agent, about)
-
-    async def hook(self, moment: str) -> Outcome | None:
-        """Run the `start` or `end` hook, if the agent has one."""
+    async def hook(self, moment: str, arguments: object = None) -> Outcome | None:
+        """Run the `start`, `end` or `summary` hook, if the agent has one."""
         name = HOOKS[moment]
-        return await self.run(name, any_tool=True) if name in self._host.agent.hooks else None
+        has_hook = name in self._host.agent.hooks
+        return await self.run(name, arguments, any_tool=True) if has_hook else None
 
-    def enter_context(self, name: str) -> None:
-        if context := self._host.agent.config.contexts.get(name):
-            self.context = name
-            self.enter_step(context.first_step)
+    async def end(
+        self, summary: str = "", summary_arguments: object = None, *, report: bool = True
+    ) -> dict[str, Outcome]:
+        """Hang up, unless the agent has, and return the outcomes of the closing hooks by moment.
 
-    def enter_step(self, name: str) -> None:
-        context = self._host.agent.config.contexts.get(self.context or "")
-        steps = context.steps if context else []
-        if name == "next" and self.step in steps[:-1]:
-            name = steps[steps.index(self.step) + 1].name
-        for step in steps:
-            if step.name == name:
-                self.step = step
-                # A list resets the active set, toggles included. Without one it carries over.
-                if step.functions is not None:
-                    self.toggled = {n: n in step.functions for n in self._host.agent.tools}
+        The report follows, with the model's `summary`, and leads to `call.completed`.
+        """
+        if self.ended == "turned_away":
+            return {}
+        self.progress.ended = self.ended or "caller_hangup"
+        outcomes = {
+            "end": await self.hook("end"),
+            "summary": await self.hook("summary", summary_arguments),
+        }
+        if report:
+            await self._report(summary)
+        return {moment: outcome for moment, outcome in outcomes.items() if outcome}
 
-    def _apply(self, action: Mapping[str, Any]) -> None:
-        for name, value in action.items():
-            match name:
-                case "set_global_data":
-                    self.global_data |= value
-                case "set_meta_data":
-                    self.meta_data |= value
-                case "unset_global_data":
-                    self.global_data.pop(value, None)
-                case "unset_meta_data":
-                    self.meta_data.pop(value, None)
-                case "toggle_functions":
-                    self.toggled |= {toggle["function"]: toggle["active"] for toggle in value}
-                case "change_step":
-                    self.enter_step(value)
-                case "change_context":
-                    self.enter_context(value)
-                case "hangup" | "stop" | "transfer" if value:
-                    self.ended = name
+    def _carry_out(self, actions: list[dict[str, Any]], *, is_hook: bool) -> None:
+        # A test may try one ending after another in the same call, so each script is run.
+        before, self.progress.ended = self.ended, None
+        happenings, self.told = self.platform.apply(actions, self.far_ends, self._variables())
+        self.happenings += happenings
+        if self.ended == "stop" and not before:
+            self._script_run().run(document(self._host.agent.config.after_ai))
+        self.progress.ended = (before or self.ended) if is_hook else (self.ended or before)
+
+    async def _report(self, summary: str) -> None:
+        agent, parties = self._host.agent, self.parties
+        body = {
+            "call_id": self.call_id,
+            "ai_session_id": self.call_id,
+            "caller_id_name": self.caller_name,
+            "call_start_date": int(self._began.timestamp() * 1e6),
+            "call_end_date": int(agent.clock() * 1e6),
+            "call_ended_by": "user" if self.ended == "caller_hangup" else "assistant",
+            "call_log": [{"role": role, "content": text} for role, text in self.transcript],
+            "post_prompt_data": {"raw": summary},
+            "global_data": self.global_data,
+            "SWMLVars": self.progress.variables,
+        }
+        # There are no replicas to wait for, so the report's jobs are due at once.
+        hurried = replace(agent, clock=lambda: agent.clock() - SETTLING_SECONDS - 1e-3)
+        seen = CallUpdate(self.key, agent.clock(), parties, self.caller_name)
+        await keep_report(self._dispatcher.store, hurried, seen, body, False)
+
+    def _fetch(self) -> ToolRequest:
+        data = self._host.agent.global_data
+        return ToolRequest("", None, self.call_id, self.parties, global_data=data)
+
+    def _variables(self) -> dict[str, Any]:
+        return platform_variables(self._host.agent.config, self.call_id, self.parties, self._began)
+
+    def _script_run(self) -> ScriptRun:
+        scope = self.platform.scope(self._variables())
+        return ScriptRun(self.far_ends, scope, self.progress.variables, self.happenings)
+
+
+def _sections(pom: Sequence[Mapping[str, Any]]) -> list[PromptSection]:
+    return [
+        PromptSection.model_construct(
+            title=part.get("title"),
+            body=part.get("body"),
+            bullets=part.get("bullets", []),
+            numbered=part.get("numberedBullets", False),
+            subsections=_sections(part.get("subsections", ())),
+        )
+        for part in pom
+    ]

@@ -22,7 +22,6 @@ from offhook.skill.outcome import Outcome
 from offhook.skill.skill import Skill
 from offhook.store import jobs
 from offhook.store.calls import read_state
-from offhook.store.database import CallKey
 from offhook.store.drivers import Sqlite
 from offhook.store.erasure import erase
 from offhook.store.inbox import InboxItem, InboxSearch, list_items
@@ -115,6 +114,12 @@ class Harness:
         await self.run_jobs()
         return outcome
 
+    async def end_call(self, summary: str = "", **summary_arguments: Any) -> dict[str, Outcome]:
+        """End the current call with its closing hooks, its report and `call.completed`."""
+        outcomes = await self.conversation.end(summary, summary_arguments)
+        await self.run_jobs()
+        return outcomes
+
     async def run_jobs(self) -> None:
         """Run the jobs and event handlers that are due. `call` and `advance` do this themselves."""
         if self.store.jobs_added.is_set():  # No worker clears it here, so it means "ever".
@@ -138,14 +143,12 @@ class Harness:
         return (await self.store.database.read(partial(list_items, search=InboxSearch())))[0]
 
     async def state(self) -> dict[str, Any]:
-        """The current call's saved state."""
-        call = CallKey(self.conversation.call_id, self.agent.id)
-        return await self.store.database.read(partial(read_state, call=call))
+        """Return the current call's saved state."""
+        return await self.store.database.read(partial(read_state, call=self.conversation.key))
 
     async def forget(self, conversation: Conversation) -> None:
         """Drop a finished call's state, so that a long-lived harness does not grow."""
-        call = CallKey(conversation.call_id, self.agent.id)
-        await self.store.database.write(partial(erase, calls=[call]))
+        await self.store.database.write(partial(erase, calls=[conversation.key]))
 
     def _observe(self, job: Job, event: Event | None) -> None:
         if job.skill:

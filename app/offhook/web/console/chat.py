@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Response
 
 from offhook.errors import OptionError
-from offhook.llm.chat import Chat, Event, Notice, Speech, ToolUse
+from offhook.llm.chat import Chat, ChatEvent, Notice, Speech, ToolUse
 from offhook.llm.endpoint import find_endpoint
 from offhook.loading.host import AgentHost
 from offhook.store.record_types import Line, RecordedToolCall
@@ -54,7 +54,7 @@ def _model_of(host: AgentHost) -> str:
     return "" if endpoint.missing_key else str(endpoint)
 
 
-def _shown(event: Event, turn: Turn) -> Line | RecordedToolCall | Notice:
+def _shown(event: ChatEvent, turn: Turn) -> Line | RecordedToolCall | Notice:
     if isinstance(event, Speech):
         return Line("agent", event.text, None)
     if isinstance(event, ToolUse):

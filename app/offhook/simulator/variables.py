@@ -1,4 +1,4 @@
-"""Fills in a prompt's `${...}` variables, as the platform does before its model reads it."""
+"""This module fills in `${...}` variables, as the platform does in a prompt or a script."""
 
 import re
 from collections.abc import Mapping
@@ -9,22 +9,22 @@ from urllib.parse import quote
 import msgspec
 
 from offhook.config.agent import AgentConfig
-from offhook.simulator.conversation import Conversation
+from offhook.protocol.requests import Parties
 
 # Anything but a plain path is JavaScript, which is left as it stands.
 _VARIABLE = re.compile(r"[$%]\{(?:(lc|enc|fmt_ph):)?([A-Za-z_][\w.\[\]-]{0,200})\}")
 _KEY = re.compile(r"[^.\[\]]+")
 
 
-def prompt_variables(
-    config: AgentConfig, conversation: Conversation, now: datetime
+def platform_variables(
+    config: AgentConfig, call_id: str, parties: Parties, now: datetime
 ) -> dict[str, Any]:
+    """Return the variables that the platform itself sets for a call."""
     languages = [language.name for language in config.languages] or ["English"]
-    parties = conversation.parties
     direction = "outbound" if parties.outbound else "inbound"
     return {
         "call": {
-            "call_id": conversation.call_id,
+            "call_id": call_id,
             "from": parties.caller,
             "to": parties.dialled,
             "direction": direction,
@@ -36,8 +36,6 @@ def prompt_variables(
         "time_of_day": "morning" if now.hour < 12 else "afternoon" if now.hour < 17 else "evening",
         "supported_languages": ", ".join(languages),
         "default_language": languages[0],
-        **conversation.global_data,
-        "global_data": conversation.global_data,
     }
 
 
@@ -45,7 +43,7 @@ def expand(text: str, variables: Mapping[str, Any]) -> str:
     """An unset path becomes nothing. What is put in is not expanded again."""
 
     def fill(match: re.Match[str]) -> str:
-        value = _follow(variables, _KEY.findall(match[2]))
+        value = look_up(variables, match[2])
         if not isinstance(value, str):
             value = "" if value is None else msgspec.json.encode(value, enc_hook=str).decode()
         if match[1] == "enc":
@@ -55,8 +53,9 @@ def expand(text: str, variables: Mapping[str, Any]) -> str:
     return _VARIABLE.sub(fill, text)
 
 
-def _follow(value: Any, keys: list[str]) -> Any:
-    for key in keys:
+def look_up(value: Any, path: str) -> Any:
+    """Follow a path such as `call.from` or `slots[0]`. One that leads nowhere gives None."""
+    for key in _KEY.findall(path):
         if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
             value = value[int(key)]
         else:

@@ -71,6 +71,7 @@ async def test_verbs_count_as_actions_and_a_call_that_was_handed_on_is_over(run)
         steps:
           - call: transfer_call
             args: {destination: desk}
+            far_ends: {answers: false}
             expect: {actions: [{connect: {to: +12025550199}}, hangup]}
           - {call: transfer_call, args: {destination: sales}, expect: {actions: transfer}}
           - call: get_datetime

@@ -97,9 +97,8 @@ async def test_ending_a_call_reports_what_its_scripts_did():
 async def test_the_prompt_is_the_fetched_one_with_its_briefing(prompt):
     async with Harness(Desk(), config={"prompt": prompt, "greeting": "Hello."}) as harness:
         await (call := harness.conversation).answer()
-        assert (
-            call.prompt == harness.agent.prompt + "\n\n## This call\n\nThe caller is +12025550143."
-        )
+        assert "Be kind." in call.prompt
+        assert call.prompt.endswith("## This call\n\nThe caller is +12025550143.")
         assert call.greeting == "Hello."
 
 

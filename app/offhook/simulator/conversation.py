@@ -48,6 +48,7 @@ class Conversation:
         self._host = host
         self._dispatcher = dispatcher
         self._began = host.info.now()
+        self._tools_run: set[str] = set()
         self.call_id = call_id or str(uuid.uuid4())
         self.parties = parties
         self.caller_name = caller_name
@@ -177,6 +178,7 @@ class Conversation:
         )
         outcome = await self._dispatcher.dispatch(self._host.agent, request)
         self.told = ""
+        self._tools_run.add(tool)
         if outcome.actions and not lose_reply:
             self._carry_out(outcome.actions, is_hook=tool in HOOKS.values())
         return outcome
@@ -198,8 +200,9 @@ class Conversation:
             return {}
         self.progress.ended = self.ended or "caller_hangup"
         outcomes = {
-            "end": await self.hook("end"),
-            "summary": await self.hook("summary", summary_arguments),
+            moment: await self.hook(moment, arguments)
+            for moment, arguments in (("end", None), ("summary", summary_arguments))
+            if HOOKS[moment] not in self._tools_run
         }
         if report:
             await self._report(summary)

@@ -20,6 +20,7 @@ from offhook.simulator.conversation import SAMPLE_PARTIES, Conversation
 from offhook.skill.events import Event
 from offhook.skill.outcome import Outcome
 from offhook.skill.skill import Skill
+from offhook.skill.texts import Text
 from offhook.store import jobs
 from offhook.store.calls import read_state
 from offhook.store.drivers import Sqlite
@@ -94,6 +95,11 @@ class Harness:
     def agent(self) -> Agent:
         return self.host.agent
 
+    @property
+    def texts(self) -> list[Text]:
+        """These are the texts that skills have sent as jobs so far. None of them goes out."""
+        return self.runtime.texts.collected
+
     def new_call(
         self,
         caller: str = SAMPLE_PARTIES.caller,
@@ -119,6 +125,18 @@ class Harness:
         outcomes = await self.conversation.end(summary, summary_arguments)
         await self.run_jobs()
         return outcomes
+
+    async def call_back(self, url: str, data: Mapping[str, Any]) -> None:
+        """Post to a URL that `call.callback_url` made, as the platform would, and handle it."""
+        await self.runtime.call_back(self.agent.id, url, data)
+
+    async def receive_text(
+        self, body: str, from_: str = SAMPLE_PARTIES.caller, to: str = SAMPLE_PARTIES.dialled
+    ) -> str | None:
+        """Play a text to the agent's number, and return the reply to it, if there is one."""
+        reply = await self.runtime.receive_text(self.agent.id, from_=from_, to=to, body=body)
+        await self.run_jobs()
+        return reply
 
     async def run_jobs(self) -> None:
         """Run the jobs and event handlers that are due. `call` and `advance` do this themselves."""

@@ -104,6 +104,7 @@ class ScriptRun:
             self._verbs_left -= 1
             if self._verbs_left < 0:
                 raise CannotFollow(f"a script that runs over {_MOST_VERBS} verbs")
+            given: Any
             [(name, given)] = verb.items() if isinstance(verb, Mapping) else [(verb, {})]
             if name not in _WITH_VERBS_INSIDE:
                 given = self._filled(given)

@@ -1,1 +1,1 @@
-"""Scenario tests: whole calls written in YAML, run through the real dispatcher with no network."""
+"""This package runs scenario tests, which are whole calls in YAML, with no network."""

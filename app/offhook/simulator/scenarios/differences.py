@@ -1,4 +1,4 @@
-"""Compares what a scenario expects with what happened."""
+"""This module compares what a scenario expects with what happened."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,6 +12,8 @@ _LONGEST_VALUE = 1_000
 
 @dataclass(frozen=True)
 class Difference:
+    """This is one expectation that did not hold."""
+
     at: Place
     """The way to the expectation in the file."""
     expected: str

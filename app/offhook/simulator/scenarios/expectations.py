@@ -1,82 +1,164 @@
-"""Holds one step's result against its `expect`."""
+"""This module compares what a step did with its `expect`."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
+import msgspec
 
 from offhook.dispatch.receipts import is_receipt, without_receipts
 from offhook.simulator.harness import Harness
-from offhook.simulator.scenarios.differences import Difference, differences, shown
-from offhook.simulator.scenarios.format import Expectations, RequestPattern
+from offhook.simulator.scenarios.differences import Difference, Place, differences, shown
+from offhook.simulator.scenarios.format import (
+    CallExpectations,
+    Expectations,
+    ItemPattern,
+    TextPattern,
+    WordsPattern,
+)
 from offhook.simulator.scenarios.network import described, request_differences
 from offhook.skill.outcome import Outcome
+from offhook.store.inbox import InboxItem
 
-Action = tuple[str, Any]
+Entry = tuple[str, Any]
+"""This is an action, an event, a job or a tool call: its name and its details."""
+
+P = TypeVar("P")
+T = TypeVar("T")
 
 
-async def unmet(
-    expect: Expectations, outcome: Outcome, requests: Sequence[httpx.Request], harness: Harness
+class Results(NamedTuple):
+    """These are the things that came of a scenario, each in order."""
+
+    events: list[Entry]
+    jobs: list[Entry]
+    queued_texts: list[dict[str, str]]
+    texts_in_call: list[dict[str, str]]
+
+    @classmethod
+    def so_far(cls, harness: Harness) -> "Results":
+        sent = (h.parameters for h in harness.conversation.happenings if h.verb == "send_sms")
+        return cls(
+            [(event.type, event.data) for event in harness.events],
+            [(job.name, msgspec.json.decode(job.payload)) for job in harness.finished_jobs],
+            [{"to": text.to, "from": text.from_, "body": text.body} for text in harness.texts],
+            [
+                {"to": t["to_number"], "from": t["from_number"], "body": t.get("body", "")}
+                for t in sent
+            ],
+        )
+
+    def since(self, earlier: "Results") -> "Results":
+        pairs: Iterable[tuple[list[Any], list[Any]]] = zip(self, earlier, strict=True)
+        return Results(*(now[len(before) :] for now, before in pairs))
+
+
+async def call_differences(
+    expect: CallExpectations, results: Results, requests: Sequence[httpx.Request], harness: Harness
 ) -> list[Difference]:
-    found = list(_reply(expect, outcome))
-    conversation = harness.conversation
-    if expect.actions is not None:
-        found += _actions(expect.actions, list(_flattened(outcome.actions)))
+    found: list[Difference] = []
+    call = harness.conversation
     if expect.requests is not None:
-        found += _requests(expect.requests, requests)
+        found += _one_by_one("requests", expect.requests, requests, request_differences, described)
     if expect.state is not None:
         found += differences(expect.state, await harness.state(), ("state",))
     if expect.global_data is not None:
-        data = without_receipts(conversation.global_data)
+        data = without_receipts(call.global_data)
         found += differences(expect.global_data, data, ("global_data",))
     if expect.step is not None:
-        found += differences(expect.step, conversation.step and conversation.step.name, ("step",))
+        found += differences(expect.step, call.step and call.step.name, ("step",))
+    if expect.ended is not None:
+        found += differences(expect.ended, call.ended or False, ("ended",))
+    if expect.prompt:
+        found += _words(expect.prompt, call.prompt, "a prompt", ("prompt",))
+    if expect.greeting:
+        found += _words(expect.greeting, call.greeting, "a greeting", ("greeting",))
+    if expect.events is not None:
+        found += among("events", expect.events, results.events)
+    if expect.jobs is not None:
+        found += among("jobs", expect.jobs, results.jobs)
+    if expect.texts is not None:
+        texts = results.texts_in_call + results.queued_texts
+        found += _one_by_one("texts", expect.texts, texts, _text, shown)
+    if expect.inbox is not None:
+        items = (await harness.inbox())[::-1]
+        found += _one_by_one("inbox", expect.inbox, items, _item, lambda i: f"{i.kind}: {i.title}")
     return found
 
 
-def _reply(expect: Expectations, outcome: Outcome) -> Iterator[Difference]:
+def reply_differences(expect: Expectations, outcome: Outcome) -> Iterator[Difference]:
     response = outcome.response
     if not (outcome.status == expect.status if expect.status else outcome.ok):
         yield Difference(("status",), expect.status or "ok", f"{outcome.status}: {shown(response)}")
-    plain = _plain(response)
-    for index, words in enumerate(expect.says or ()):
-        if _plain(words) not in plain:
-            yield Difference(("says", index), f"a reply with {shown(words)}", shown(response))
-    for index, words in enumerate(expect.never_says or ()):
-        if _plain(words) in plain:
-            at = ("never_says", index)
-            yield Difference(at, f"a reply without {shown(words)}", shown(response))
+    yield from _words(expect, response, "a reply", ())
     if expect.response is not None:
         yield from differences(expect.response.strip(), response.strip(), ("response",))
     if expect.matches and not re.search(expect.matches, response):
         yield Difference(("matches",), f"a reply that matches {expect.matches}", shown(response))
+    if expect.actions is not None:
+        yield from among("actions", expect.actions, list(_flattened(outcome.actions)))
+
+
+def _words(
+    expect: Expectations | WordsPattern, text: str, what: str, at: Place
+) -> Iterator[Difference]:
+    yield from _lacking(expect.says, text, what, at)
+    for index, words in enumerate(expect.never_says or ()):
+        if _plain(words) in _plain(text):
+            place = (*at, "never_says", index)
+            yield Difference(place, f"{what} without {shown(words)}", shown(text))
+
+
+def _lacking(says: Sequence[str] | None, text: str, what: str, at: Place) -> Iterator[Difference]:
+    for index, words in enumerate(says or ()):
+        if _plain(words) not in _plain(text):
+            yield Difference((*at, "says", index), f"{what} with {shown(words)}", shown(text))
+
+
+def _text(pattern: TextPattern, text: dict[str, str], at: Place) -> Iterator[Difference]:
+    for key, number in (("to", pattern.to), ("from", pattern.from_)):
+        yield from differences(number or text[key], text[key], (*at, key))
+    yield from _lacking(pattern.says, text["body"], "a text", at)
+
+
+def _item(pattern: ItemPattern, item: InboxItem, at: Place) -> Iterator[Difference]:
+    yield from differences(pattern.kind or item.kind, item.kind, (*at, "kind"))
+    text = " ".join([item.title, *map(str, item.details.values())])
+    yield from _lacking(pattern.says, text, "an item", at)
+    if pattern.details is not None:
+        yield from differences(pattern.details, item.details, (*at, "details"))
 
 
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _requests(
-    expected: Sequence[RequestPattern], sent: Sequence[httpx.Request]
+def _one_by_one(
+    key: str,
+    expected: Sequence[P],
+    actual: Sequence[T],
+    compare: Callable[[P, T, Place], Iterator[Difference]],
+    describe: Callable[[T], str],
 ) -> Iterator[Difference]:
-    if len(expected) != len(sent):
-        wanted = "; ".join(f"{pattern.method or ''} {pattern.url}".strip() for pattern in expected)
-        yield Difference(("requests",), wanted or "none", "; ".join(map(described, sent)) or "none")
+    """There must be exactly these, in this order."""
+    if len(expected) != len(actual):
+        wanted = "; ".join(map(str, expected))
+        yield Difference((key,), wanted or "none", "; ".join(map(describe, actual)) or "none")
         return
-    for index, (pattern, request) in enumerate(zip(expected, sent, strict=True)):
-        yield from request_differences(pattern, request, ("requests", index))
+    for index, (pattern, thing) in enumerate(zip(expected, actual, strict=True)):
+        yield from compare(pattern, thing, (key, index))
 
 
-def _actions(expected: Sequence[Any], taken: list[Action]) -> Iterator[Difference]:
+def among(key: str, expected: Sequence[Any], taken: list[Entry]) -> Iterator[Difference]:
     """Each must be there, in this order. An empty list means that there are none."""
     names = ", ".join(name for name, _ in taken) or "none"
     if taken and not expected:
-        yield Difference(("actions",), "none", names)
+        yield Difference((key,), "none", names)
     start = 0
     for index, entry in enumerate(expected):
         [(name, details)] = entry.items() if isinstance(entry, dict) else [(entry, None)]
-        at = ("actions", index, name)
+        at = (key, index, name)
         candidates = {
             place: [] if details is None else list(differences(details, value, at))
             for place, (kind, value) in enumerate(taken)
@@ -91,8 +173,8 @@ def _actions(expected: Sequence[Any], taken: list[Action]) -> Iterator[Differenc
         start = nearest + 1
 
 
-def _flattened(actions: Iterable[Any]) -> Iterator[Action]:
-    """Actions by name, with the verbs of a `SWML` action and of its branches in its place."""
+def _flattened(actions: Iterable[Any]) -> Iterator[Entry]:
+    """Give each action, with the verbs of a `SWML` action and its branches in its place."""
     for action in actions:
         if not isinstance(action, dict):
             yield str(action), {}

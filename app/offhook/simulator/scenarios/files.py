@@ -1,4 +1,4 @@
-"""Finds scenario files, and the agent that each one tests."""
+"""This module finds scenario files, and the agent that each one tests."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _ENDINGS = (".yaml", ".yml")
 
 @dataclass(frozen=True)
 class Suite:
-    """One scenario file, read."""
+    """This is one scenario file that has been read, with its agent."""
 
     source: Source
     file: ScenarioFile
@@ -25,7 +25,7 @@ class Suite:
 
 @dataclass(frozen=True)
 class Selection:
-    """What a path on the command line stands for: an agent, a folder, or a scenario file."""
+    """This is what a path on the command line stands for: an agent, a folder or one file."""
 
     folder: Path
     """Where the agents are."""

@@ -1,4 +1,4 @@
-"""What a scenario file holds."""
+"""This module defines what a scenario file holds."""
 
 import re
 from collections.abc import Iterable
@@ -11,10 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from offhook.protocol.model import Model, OneOrMore
 from offhook.simulator.conversation import SAMPLE_PARTIES
+from offhook.simulator.far_ends import FarEnds
+from offhook.skill.fields import Duration
 from offhook.skill.outcome import Status
 
 USUAL_TIME = datetime(2027, 1, 4, 10)
-"""A Monday morning, for scenarios that give no time."""
+"""Scenarios that give no time run on this Monday morning."""
 
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I %p")
@@ -60,9 +62,12 @@ class Strict(Model):
                 raise ValueError(f'"{key}" has no value; check the indentation under it')
         return value
 
+    def __str__(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_unset=True)
+
 
 class RequestPattern(Strict):
-    """Describes a request. What it leaves out may be anything."""
+    """This describes a request. What it leaves out may be anything."""
 
     method: Annotated[str, AfterValidator(str.upper)] | None = None
     url: str
@@ -71,6 +76,9 @@ class RequestPattern(Strict):
     headers: dict[str, str | None] | None = None
     json_: Any = Field(None, alias="json")
     form: Fields | None = None
+
+    def __str__(self) -> str:
+        return f"{self.method or ''} {self.url}".strip()
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -85,7 +93,7 @@ class RequestPattern(Strict):
 
 
 class Mock(Model):
-    """The answer to the requests that match."""
+    """This is the answer to the requests that match."""
 
     request: RequestPattern
     status: int = Field(200, ge=200, le=599)
@@ -109,37 +117,141 @@ def _action(given: Any) -> Any:
     raise ValueError("each should be a name, or one name with its details indented under it")
 
 
-class Expectations(Strict):
+Named = OneOrMore[Annotated[Any, BeforeValidator(_action)]]
+
+
+class TextPattern(Strict):
+    """This describes a text message. Words alone are short for `says`."""
+
+    to: str | None = None
+    from_: str | None = Field(None, alias="from")
+    says: Words | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return super().shorthand({"says": value} if isinstance(value, str) else value)
+
+
+class ItemPattern(Strict):
+    """This describes an item in the inbox. A name alone is short for `kind`."""
+
+    kind: str | None = None
+    says: Words | None = None
+    details: dict[str, Any] | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return super().shorthand({"kind": value} if isinstance(value, str) else value)
+
+
+class WordsPattern(Strict):
+    """This describes a prompt or a greeting. Words alone are short for `says`."""
+
+    says: Words | None = None
+    never_says: Words | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return super().shorthand(value if isinstance(value, dict) else {"says": value})
+
+
+class CallExpectations(Strict):
+    """These are about the call and what came of it, and so need no tool's reply."""
+
+    requests: OneOrMore[RequestPattern] | None = None
+    state: dict[str, Any] | None = None
+    global_data: dict[str, Any] | None = None
+    step: str | None = None
+    prompt: WordsPattern | None = None
+    greeting: WordsPattern | None = None
+    ended: Literal[False, "hangup", "stop", "transfer", "caller_hangup", "turned_away"] | None = (
+        None
+    )
+    events: Named | None = None
+    jobs: Named | None = None
+    texts: OneOrMore[TextPattern] | None = None
+    inbox: OneOrMore[ItemPattern] | None = None
+
+
+class Expectations(CallExpectations):
+    """These must hold after a step."""
+
     status: Status | None = None
     says: Words | None = None
     never_says: Words | None = None
     response: str | None = None
     matches: Annotated[str, AfterValidator(_has_words), AfterValidator(_pattern)] | None = None
-    actions: OneOrMore[Annotated[Any, BeforeValidator(_action)]] | None = None
-    requests: OneOrMore[RequestPattern] | None = None
-    state: dict[str, Any] | None = None
-    global_data: dict[str, Any] | None = None
-    step: str | None = None
+    actions: Named | None = None
 
 
-class Step(Strict):
+class NewCall(Strict):
+    """This starts another call. What it leaves out is as in the scenario."""
+
+    caller: str | None = None
+    caller_name: str | None = None
+    dialled: str | None = None
+    outbound: bool | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        if value is True:
+            return {}
+        return super().shorthand(value if isinstance(value, dict) else {"caller": value})
+
+
+class HangUp(Strict):
+    """This ends the call, with the summary that the platform's model would have written."""
+
+    summary: str = ""
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return super().shorthand({} if value is True else value)
+
+
+class ScenarioStep(Strict):
+    """A step may move the clock, then does at most one thing, then checks what it expects."""
+
     call: str | None = None
     hook: Literal["start", "end", "summary"] | None = None
+    new_call: NewCall | None = None
+    hang_up: HangUp | None = None
     args: dict[str, Any] = {}
     now: Moment | None = None
+    wait: Duration | None = None
     http: OneOrMore[Mock] = []
     lose_reply: bool = False
+    far_ends: FarEnds | None = None
     expect: Expectations = Field(default_factory=Expectations)
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
-        if bool(self.call) == bool(self.hook):
-            raise ValueError('a step needs either "call", with a tool\'s name, or "hook"')
+        acts = sum(map(bool, (self.call, self.hook, self.new_call, self.hang_up)))
+        if acts > 1 or not (acts or self.now or self.wait or self.expect.model_fields_set):
+            raise ValueError(
+                'a step needs either "call", with a tool\'s name, or one of "hook", "new_call",'
+                ' "hang_up" and "wait"'
+            )
+        if self.now and self.wait is not None:
+            raise ValueError('give "now" or "wait", not both')
+        if not (self.call or self.hook):
+            stray = self.expect.model_fields_set - CallExpectations.model_fields.keys()
+            stray |= self.model_fields_set & {"lose_reply", *["args"] * (not self.hang_up)}
+            if stray:
+                raise ValueError(f'"{min(stray)}" is about a tool, so the step needs "call"')
         return self
+
+    @property
+    def label(self) -> str:
+        if self.call or self.hook:
+            return self.call or f"the {self.hook} hook"
+        if self.new_call or self.hang_up:
+            return "a new call" if self.new_call else "hanging up"
+        return "waiting" if self.now or self.wait else "checking"
 
 
 class Setting(Model):
-    """What a file sets for all its scenarios, and a scenario for itself."""
+    """A file sets these for all its scenarios, and a scenario for itself."""
 
     now: Moment = USUAL_TIME
     caller: str = SAMPLE_PARTIES.caller
@@ -151,11 +263,13 @@ class Setting(Model):
 
 
 class Scenario(Setting):
+    """A scenario is one test. It starts with no calls, skill data or jobs from any other."""
+
     name: str = Field(min_length=1)
-    steps: OneOrMore[Step] = Field(min_length=1)
+    steps: OneOrMore[ScenarioStep] = Field(min_length=1)
 
     def within(self, file: Setting) -> Self:
-        """This scenario with the file's settings, where it has none of its own."""
+        """Return this scenario with the file's settings, where it has none of its own."""
         unset: Iterable[str] = Setting.model_fields.keys() - self.model_fields_set
         inherited = {name: getattr(file, name) for name in unset}
         joined = {"global_data": file.global_data | self.global_data, "http": self.http + file.http}
@@ -163,6 +277,8 @@ class Scenario(Setting):
 
 
 class ScenarioFile(Setting):
+    """This is a whole file of scenarios for one agent."""
+
     agent: str | None = None
     env: dict[str, str] = {}
     without: OneOrMore[str] = []

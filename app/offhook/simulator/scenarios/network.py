@@ -1,4 +1,4 @@
-"""Stands in for the network: mocks answer, and anything else is refused and noted."""
+"""This module stands in for the network. Mocks answer, and anything else is refused."""
 
 import json
 import sys
@@ -27,6 +27,8 @@ _sealed: list["MockNetwork"] = []
 
 
 class MockNetwork(httpx.AsyncBaseTransport):
+    """This answers a step's requests from its mocks, and notes all that was tried."""
+
     def __init__(self) -> None:
         self.expect([])
 

@@ -1,4 +1,4 @@
-"""Runs every scenario that a path stands for, and says how each went."""
+"""This module runs every scenario that a path stands for, and says how each went."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from pathlib import Path
 from textwrap import indent
 
 from offhook.config.environment import read_environment
-from offhook.config.problems import ConfigError, shown
+from offhook.config.problems import ConfigError, Problem, shown
 from offhook.simulator.scenarios.files import Selection, Suite
 from offhook.simulator.scenarios.run import run_suite
 
@@ -15,15 +15,16 @@ _KEPT = "SIGNALWIRE_SKILL_PATHS"
 
 
 async def run_scenarios(path: Path, only: str, say: Callable[[str], object]) -> bool:
-    """Whether there were scenarios, and all of them passed."""
+    """Say whether there were scenarios, and all of them passed."""
     selection = Selection.of(path)
     env = {k: v for k, v in read_environment(selection.folder).items() if k == _KEPT}
     counts: Counter[str] = Counter()
+    warned: set[str] = set()
     for suite in selection.suites():
         try:
             if isinstance(suite, ConfigError):
                 raise suite
-            await _report(suite, env, only, say, counts)
+            await _report(suite, env, only, say, counts, warned)
         except ConfigError as error:
             counts["broken"] += 1
             say(f"ERROR\n{indent(str(error), '  ')}")
@@ -42,12 +43,22 @@ async def run_scenarios(path: Path, only: str, say: Callable[[str], object]) -> 
 
 
 async def _report(
-    suite: Suite, env: dict[str, str], only: str, say: Callable[[str], object], counts: Counter[str]
+    suite: Suite,
+    env: dict[str, str],
+    only: str,
+    say: Callable[[str], object],
+    counts: Counter[str],
+    warned: set[str],
 ) -> None:
     heading = f"{suite.source.name}\n"
-    async for verdict in run_suite(suite, env, only):
-        counts["failed" if verdict.faults else "passed"] += 1
-        say(f"{heading}  {'FAIL' if verdict.faults else 'ok  '}  {verdict.name}")
+    async for result in run_suite(suite, env, only):
+        if isinstance(result, Problem):
+            if str(result) not in warned:
+                say(str(result))
+            warned.add(str(result))
+            continue
+        counts["failed" if result.faults else "passed"] += 1
+        say(f"{heading}  {'FAIL' if result.faults else 'ok  '}  {result.name}")
         heading = ""
-        for fault in verdict.faults:
+        for fault in result.faults:
             say(indent(str(fault), " " * 8))

@@ -1,11 +1,10 @@
-"""Plays the scenarios of one file against its agent."""
+"""This module loads the agent of one scenario file, and runs the file's scenarios on it."""
 
-import copy
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+from datetime import UTC
+from functools import partial
 
 from offhook.config.problems import ConfigError, Problem
 from offhook.config.source import Location
@@ -13,24 +12,31 @@ from offhook.loading.agent import Agent
 from offhook.protocol.model import did_you_mean
 from offhook.protocol.swml import HOOKS
 from offhook.simulator.harness import Harness
-from offhook.simulator.scenarios.differences import Difference
-from offhook.simulator.scenarios.expectations import unmet
+from offhook.simulator.navigation import navigation_tools
 from offhook.simulator.scenarios.files import Suite
-from offhook.simulator.scenarios.format import Scenario, Step
+from offhook.simulator.scenarios.format import ScenarioStep
 from offhook.simulator.scenarios.network import MockNetwork
+from offhook.simulator.scenarios.player import ScenarioPlayer
 from offhook.simulator.scenarios.stand_ins import stand_in, stand_ins
-
-_START = Step(hook="start")
+from offhook.store.drivers import Connection, Row, marks
+from offhook.store.migrations import tables_with
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ScenarioResult:
+    """This says how one scenario went. It passed if it has no faults."""
+
     name: str
     faults: list[Problem] = field(default_factory=list)
 
 
-async def run_suite(suite: Suite, env: Mapping[str, str], only: str = "") -> AsyncIterator[Verdict]:
-    """Raises `ConfigError` if the agent does not load, or the file names what it lacks."""
+async def run_suite(
+    suite: Suite, env: Mapping[str, str], only: str = ""
+) -> AsyncIterator[ScenarioResult | Problem]:
+    """Give the agent's warnings, and then each result.
+
+    This raises `ConfigError` if the agent does not load, or the file names what it lacks.
+    """
     chosen = [
         (index, scenario.within(suite.file))
         for index, scenario in enumerate(suite.file.scenarios)
@@ -42,10 +48,27 @@ async def run_suite(suite: Suite, env: Mapping[str, str], only: str = "") -> Asy
     async with AsyncExitStack() as exits:
         exits.enter_context(network.sealed())
         harness = await _load(suite, env, network, exits)
+        for warning in harness.agent.warnings:
+            yield warning
         _check_names(suite, harness.agent)
+        database = harness.store.database
+        as_loaded = await database.read(_read_rows)
         for index, scenario in chosen:
-            faults = await _play(suite, ("scenarios", index), scenario, harness, network)
-            yield Verdict(scenario.name, faults)
+            await database.write(partial(_put_back, rows=as_loaded))
+            player = ScenarioPlayer(suite.source, ("scenarios", index), scenario, harness, network)
+            yield ScenarioResult(scenario.name, await player.play())
+
+
+def _read_rows(sql: Connection) -> dict[str, list[Row]]:
+    """A skill's `setup` may have stored something, and every scenario starts with just that."""
+    return {table: sql.run(f"SELECT * FROM {table}") for table in tables_with("agent")}
+
+
+def _put_back(sql: Connection, rows: dict[str, list[Row]]) -> None:
+    for table, kept in rows.items():
+        sql.run(f"DELETE FROM {table}")
+        for row in kept:
+            sql.run(f"INSERT INTO {table} VALUES ({marks(row)})", *row)
 
 
 async def _load(
@@ -90,10 +113,14 @@ def _check_names(suite: Suite, agent: Agent) -> None:
     suite.source.raise_errors()
 
 
-def _unknown_names(step: Step, agent: Agent) -> Iterator[tuple[Location, str]]:
-    tool = agent.hooks.get(HOOKS[step.hook]) if step.hook else agent.tools.get(step.call or "")
-    if step.hook and not tool:
-        yield ["hook"], f"the agent has no {step.hook} hook"
+def _unknown_names(step: ScenarioStep, agent: Agent) -> Iterator[tuple[Location, str]]:
+    hook = "summary" if step.hang_up and step.args else step.hook
+    if not (step.call or hook):
+        return
+    tools = {**agent.tools, **navigation_tools(agent.contexts)}
+    tool = agent.hooks.get(HOOKS[hook]) if hook else tools.get(step.call or "")
+    if hook and not tool:
+        yield ["hook"], f"the agent has no {hook} hook"
     elif not tool:
         hint = did_you_mean(step.call or "", agent.tools) or f"; it has {', '.join(agent.tools)}"
         yield ["call"], f'the agent has no tool "{step.call}"{hint if agent.tools else ""}'
@@ -101,62 +128,6 @@ def _unknown_names(step: Step, agent: Agent) -> Iterator[tuple[Location, str]]:
         yield ["call"], f"{tool.name} runs on SignalWire's side, so it cannot be called here"
     else:
         # The dispatcher ignores a stray argument, so the step would test something else.
-        known = tool.parameters.schema.get("properties", {})
+        known = tool.schema.get("properties", {})
         for name in step.args.keys() - known.keys():
             yield ["args", name], f'{tool.name} has no argument "{name}"{did_you_mean(name, known)}'
-
-
-async def _play(
-    suite: Suite, at: Location, scenario: Scenario, harness: Harness, network: MockNetwork
-) -> list[Problem]:
-    """Stops at the first step that fails, since the rest build on it."""
-    call = harness.new_call(
-        scenario.caller, scenario.dialled, scenario.caller_name, outbound=scenario.outbound
-    )
-    call.global_data |= copy.deepcopy(scenario.global_data)
-    _set_clock(harness, scenario.now)
-    steps: list[tuple[Location, str, Step]] = [
-        ((*at, "steps", n), f"step {n + 1}", step) for n, step in enumerate(scenario.steps)
-    ]
-    if HOOKS["start"] in harness.agent.hooks and scenario.steps[0].hook != "start":
-        steps.insert(0, (at, "before the steps", _START))
-    for place, label, step in steps:
-        network.expect(step.http + scenario.http)
-        if faults := await _take(step, harness, network):
-            source, what = suite.source, step.call or f"the {step.hook} hook"
-            return [
-                Problem(source.name, source.find((*place, *way)).line, f"{label}, {what}: {text}")
-                for way, text in faults
-            ]
-    return []
-
-
-async def _take(step: Step, harness: Harness, network: MockNetwork) -> list[tuple[Location, str]]:
-    call = harness.conversation
-    if call.ended and step.call:
-        return [((), f"the agent has already left the call ({call.ended})")]
-    if step.now:
-        _set_clock(harness, step.now)
-    outcome = await call.run(
-        HOOKS[step.hook] if step.hook else step.call or "",
-        copy.deepcopy(step.args),
-        any_tool=bool(step.hook),
-        lose_reply=step.lose_reply,
-    )
-    strays = [
-        *(f"no mock answers {request}" for request in network.unmocked),
-        *(f"it {way} by itself, which cannot be mocked" for way in network.escapes),
-    ]
-    if strays:
-        return [((), stray) for stray in dict.fromkeys(strays)]
-    found = await unmet(step.expect, outcome, network.requests, harness)
-    return [(("expect", *difference.at), _diff(difference)) for difference in found]
-
-
-def _set_clock(harness: Harness, now: datetime) -> None:
-    harness.now = now.replace(tzinfo=now.tzinfo or ZoneInfo(harness.agent.config.timezone))
-
-
-def _diff(difference: Difference) -> str:
-    path = ".".join(key for key in difference.at if isinstance(key, str))
-    return f"{path}\n  - expected {difference.expected}\n  + got      {difference.actual}"

@@ -1,4 +1,4 @@
-"""Made-up values for an agent's variables, so that scenarios need no real key or address."""
+"""This module makes up an agent's variables, so that scenarios need no real key or address."""
 
 import re
 from collections.abc import Iterator

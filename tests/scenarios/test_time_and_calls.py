@@ -135,7 +135,7 @@ async def test_pdf_word_and_large_documents_load_and_warnings_show_once(run, tmp
     word = docx.Document()
     word.add_paragraph("Dogs are welcome on the terrace.")
     word.save(tmp_path / "docs/pets.docx")
-    write(tmp_path / "agent.yaml", "prompt: Hi.\nskills: {native_vector_search: {folder: docs}}")
+    write(tmp_path / "agent.yaml", "prompt: Hi.\nskills: {native_vector_search: {directory: docs}}")
     asking = "steps: {call: search_documents, args: {query: dogs}, expect: {says: terrace}}"
     write(tmp_path / "tests/b.yaml", asking)
     passed, output = await run(asking)

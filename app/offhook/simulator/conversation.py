@@ -2,7 +2,6 @@
 
 import copy
 import uuid
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from offhook.dispatch.dispatcher import Dispatcher
 from offhook.dispatch.replies import saying
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
-from offhook.protocol.prompt import PromptSection, as_markdown
+from offhook.loading.opening import Opening
 from offhook.protocol.requests import Parties
 from offhook.protocol.swml import HOOKS, Step, document
 from offhook.simulator.call_progress import CallProgress, Platform
@@ -125,20 +124,22 @@ class Conversation:
 
     async def answer(self) -> None:
         """Fetch the call's document, and run it up to the agent, who may never be reached."""
-        agent = self._host.agent
-        fetched = await self._dispatcher.document(agent, self._fetch(), _WEBHOOKS.encode())
-        run = self._script_run()
-        if run.run(msgspec.json.decode(fetched)) != "ai":
+        opening, run = await self.opening(), self._script_run()
+        if run.run(msgspec.json.decode(opening.document(_WEBHOOKS.encode()))) != "ai":
             self.progress.ended = "turned_away"
             return
-        prompt = run.ai.get("prompt", {})
-        self.progress.prompt = prompt.get("text") or as_markdown(_sections(prompt.get("pom", ())))
-        self.progress.greeting = run.ai.get("params", {}).get("static_greeting", "")
+        self.progress.prompt, self.progress.greeting = opening.prompt, opening.greeting
         self.global_data = run.ai.get("global_data", {}) | self.global_data
+
+    async def opening(self) -> Opening:
+        """Return what the platform's fetch would get for this call."""
+        agent = self._host.agent
+        request = ToolRequest("", None, self.call_id, self.parties, global_data=agent.global_data)
+        return await self._dispatcher.open_call(agent, request)
 
     async def briefing(self) -> str:
         """Return what the skills add to this call's prompt."""
-        return await self._dispatcher.briefing(self._host.agent, self._fetch())
+        return (await self.opening()).briefing
 
     async def use(
         self, name: str, arguments: object = None, *, lose_reply: bool = False
@@ -236,26 +237,9 @@ class Conversation:
         seen = CallUpdate(self.key, agent.clock(), parties, self.caller_name)
         await keep_report(self._dispatcher.store, hurried, seen, body, False)
 
-    def _fetch(self) -> ToolRequest:
-        data = self._host.agent.global_data
-        return ToolRequest("", None, self.call_id, self.parties, global_data=data)
-
     def _variables(self) -> dict[str, Any]:
         return platform_variables(self._host.agent.config, self.call_id, self.parties, self._began)
 
     def _script_run(self) -> ScriptRun:
         scope = self.platform.scope(self._variables())
         return ScriptRun(self.far_ends, scope, self.progress.variables, self.happenings)
-
-
-def _sections(pom: Sequence[Mapping[str, Any]]) -> list[PromptSection]:
-    return [
-        PromptSection.model_construct(
-            title=part.get("title"),
-            body=part.get("body"),
-            bullets=part.get("bullets", []),
-            numbered=part.get("numberedBullets", False),
-            subsections=_sections(part.get("subsections", ())),
-        )
-        for part in pom
-    ]

@@ -44,6 +44,7 @@ class Selection:
 
     def suites(self) -> Iterator[Suite | ConfigError]:
         agents = agent_files(self.folder)
+        agents = {file.stem: file for file in agents.values()} | agents
         if self.only_agent:
             agents[self.only_agent.stem] = self.only_agent
         for path in self.files:
@@ -74,7 +75,7 @@ class Selection:
         by_name = agents.get(path.stem.removesuffix(".test"))
         if owner := by_name or self.only_agent or agents.get("agent"):
             return owner
-        if len(agents) == 1:
+        if len({*agents.values()}) == 1:
             return next(iter(agents.values()))
         advice = f'add "agent: NAME" with one of {", ".join(agents)}' if agents else "none is near"
         source.report((), f"it is not clear which agent this tests; {advice}")

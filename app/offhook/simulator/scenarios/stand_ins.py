@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from offhook.config.source import Source
+from offhook.config.extends import read_agent_source
 from offhook.config.variables import fill_in, is_secret_name
 from offhook.config.yaml import Node
 
@@ -25,7 +25,7 @@ def stand_in(variable: str, option: str = "") -> str:
 
 def stand_ins(agent: Path) -> dict[str, str]:
     """For each `${VARIABLE}` in the agent's YAML that has no default."""
-    root = Source.read(agent, {}).root
+    root = read_agent_source(agent, {}).root
     options = dict(_whole_values(root, ""))
     found: dict[str, str] = {}
     for node, variable in fill_in(root, {}):

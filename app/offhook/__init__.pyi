@@ -35,6 +35,7 @@ from .protocol.swml import Fillers as Fillers
 from .signalwire.client import SignalWireClient as SignalWireClient
 from .signalwire.errors import SignalWireError as SignalWireError
 from .simulator.harness import Harness as Harness
+from .simulator.tool_chain import ToolChain as ToolChain
 from .skill.briefing import Briefing as Briefing
 from .skill.call import Call as Call
 from .skill.callbacks import Callback as Callback

@@ -1,0 +1,86 @@
+"""This module counts tries and issues codes, inside a transaction, so that limits hold everywhere.
+
+A key that is in no row is counted, locked and capped like any other, so that it does not show.
+"""
+
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from offhook import Transaction
+from offhook_skills.lookup.index import loose
+
+MOST_TRIES = 5
+MOST_TRIES_IN_A_CALL = 10
+"""This stops one caller from trying a common PIN on row after row."""
+MOST_CODES_IN_A_CALL = 3
+LOCK = timedelta(hours=1)
+CODE_LIFETIME = timedelta(minutes=10)
+
+_CODES_FOR_A_ROW = {"hour": (3, timedelta(hours=1)), "day": (8, timedelta(days=1))}
+_NEW_CODE_AFTER = 30
+_LONGEST_CALL = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """This is one call's attempt to open the row with one key."""
+
+    key: str
+    call_id: str
+
+    def is_locked(self, data: Transaction) -> bool:
+        tries, in_call = data.get(self._at("tries"), 0), data.get(f"call-tries/{self.call_id}", 0)
+        return bool(tries >= MOST_TRIES or in_call >= MOST_TRIES_IN_A_CALL)
+
+    def check(
+        self, data: Transaction, given: str, pin: str | None
+    ) -> Literal["right", "wrong", "locked"]:
+        """Check a row's PIN or, without one, the code that was texted for this call."""
+        if self.is_locked(data):
+            return "locked"
+        sent = data.get(self._at("code", self.call_id), {})
+        expected = sent.get("digest") if pin is None else loose(pin) and _digest(self.call_id, pin)
+        if expected and hmac.compare_digest(expected, _digest(self.call_id, given)):
+            data.delete(self._at("tries"))
+            return "right"
+        _count(data, self._at("tries"), LOCK)
+        _count(data, f"call-tries/{self.call_id}", _LONGEST_CALL)
+        return "locked" if self.is_locked(data) else "wrong"
+
+    def has_fresh_code(self, data: Transaction, now: float) -> bool:
+        """Say whether a code has only just been issued, as when the request is a resend."""
+        return bool(
+            now - data.get(self._at("code", self.call_id), {}).get("at", 0) < _NEW_CODE_AFTER
+        )
+
+    def issue_code(
+        self, data: Transaction, now: float, per_hour: int, *, is_real: bool
+    ) -> str | None:
+        """Return a new code, or None at a cap. One that is not real opens nothing."""
+        caps = {self._at("codes", span): cap for span, cap in _CODES_FOR_A_ROW.items()}
+        caps[f"call-codes/{self.call_id}"] = MOST_CODES_IN_A_CALL, _LONGEST_CALL
+        caps[f"all-codes/{now // 3600:.0f}"] = per_hour, timedelta(hours=1)
+        if any(data.get(counter, 0) >= most for counter, (most, _) in caps.items()):
+            return None
+        for counter, (_, lifetime) in caps.items():
+            _count(data, counter, lifetime)
+        code = f"{secrets.randbelow(1_000_000):06}"
+        sent = {"at": now, "digest": _digest(self.call_id, code) if is_real else None}
+        data.set(self._at("code", self.call_id), sent, expires=CODE_LIFETIME)
+        return code
+
+    def _at(self, kind: str, *more: str) -> str:
+        """A key may name a person, so only its digest is stored."""
+        return "/".join([kind, _digest("", self.key), *more])
+
+
+def _count(data: Transaction, counter: str, lifetime: timedelta) -> None:
+    data.set(counter, data.get(counter, 0) + 1, expires=lifetime)
+
+
+def _digest(salt: str, text: str) -> str:
+    return hashlib.sha256(f"{salt} {loose(text)}".encode(errors="replace")).hexdigest()[:32]

@@ -1,0 +1,170 @@
+"""This module finds what a caller asks for on the menu. It offers choices, and never guesses."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pydantic import BaseModel, Field
+
+from offhook.skill.fields import is_placeholder
+from offhook_skills.orders.options import MenuEntry
+
+_MOST_CHOICES = 5
+
+
+class AskedItem(BaseModel, coerce_numbers_to_str=True):
+    """This is one line of an order, as the model gives it. It cannot hold a price."""
+
+    item: str = Field(max_length=200)
+    size: str | None = Field(None, max_length=100)
+    extras: list[str] = Field([], max_length=30)
+    quantity: int = Field(1, ge=1, le=999)
+    note: str | None = Field(None, max_length=200, description="A wish that costs nothing.")
+
+
+@dataclass(frozen=True)
+class OrderLine:
+    """This is one line of an order, in the menu's own names and at its prices."""
+
+    item: str
+    size: str | None
+    extras: list[str]
+    quantity: int
+    note: str | None
+    price: Decimal
+    """This is for the whole line."""
+
+    def __str__(self) -> str:
+        words = " ".join(filter(None, [str(self.quantity), self.size, self.item]))
+        extras = f" with {' and '.join(self.extras)}" if self.extras else ""
+        return words + extras + (f" ({self.note})" if self.note else "")
+
+
+class NotOnMenu(Exception):
+    """This says what is wrong with a line, in words that tell the model what to ask."""
+
+
+class Menu:
+    """This holds the items by every name that they go by."""
+
+    def __init__(
+        self, entries: Mapping[str, MenuEntry], sold_out: Collection[str], symbol: str
+    ) -> None:
+        self.entries = entries
+        self._symbol = symbol
+        self._sold_out = {plain(name) for name in sold_out}
+        self._named: dict[str, list[str]] = {}
+        for name in entries:
+            self._named.setdefault(plain(name), []).append(name)
+        own_names = set(self._named)
+        for name, entry in entries.items():
+            for alias in {plain(alias) for alias in entry.aliases} - own_names:
+                self._named.setdefault(alias, []).append(name)
+
+    def money(self, amount: Decimal) -> str:
+        return f"{self._symbol}{amount:,.2f}"
+
+    def price(self, asked: AskedItem) -> OrderLine:
+        """Return the line with its price, or raise `NotOnMenu`."""
+        name = self._find(asked.item)
+        entry = self.entries[name]
+        if self._is_sold_out(name):
+            raise NotOnMenu(f"{name} is sold out.")
+        size = self._size(name, entry, asked.size)
+        extras = [self._extra(name, entry, extra) for extra in asked.extras if extra.strip()]
+        each = (entry.price or Decimal(0) if size is None else entry.sizes[size]) + sum(
+            entry.extras[extra] for extra in extras
+        )
+        note = " ".join((asked.note or "").split()) or None
+        return OrderLine(name, size, extras, asked.quantity, note, each * asked.quantity)
+
+    def describe(self, name: str) -> str:
+        entry = self.entries[name]
+        if self._is_sold_out(name):
+            return f"{name}: sold out"
+        sizes = ", ".join(f"{size} {self.money(price)}" for size, price in entry.sizes.items())
+        extras = ", ".join(
+            f"{extra} {f'+{self.money(price)}' if price else 'free'}"
+            for extra, price in entry.extras.items()
+            if plain(extra) not in self._sold_out
+        )
+        also = f" (or {', '.join(entry.aliases)})" if entry.aliases else ""
+        parts = [
+            sizes or self.money(entry.price or Decimal(0)),
+            entry.description,
+            extras and f"Extras: {extras}",
+        ]
+        return f"{name}{also}: {'. '.join(part.rstrip('.') for part in parts if part)}"
+
+    def nearest(self, words: str, most: int = _MOST_CHOICES) -> list[str]:
+        """Return the items that share most words with the text, then those that sound like it."""
+        wanted = set(plain(words).split())
+        shared = {key: len(wanted.intersection(key.split())) for key in self._named}
+        keys = sorted(filter(shared.__getitem__, shared), key=lambda key: (-shared[key], len(key)))
+        if len(keys) < most:
+            keys += difflib.get_close_matches(plain(words), self._named, most, 0.55)
+        described = (
+            n
+            for n, e in self.entries.items()
+            if e.description and wanted & {*plain(e.description).split()}
+        )
+        names = [name for key in keys for name in self._named[key]]
+        return list(dict.fromkeys(names if len(names) >= most else [*names, *described]))[:most]
+
+    def _find(self, words: str) -> str:
+        if words in self.entries:
+            return words
+        if len(found := self._named.get(plain(words), [])) == 1:
+            return found[0]
+        if choices := found or [
+            name for name in self.nearest(words) if not self._is_sold_out(name)
+        ]:
+            raise NotOnMenu(f'For "{words}", ask whether the caller means {_either(choices)}.')
+        raise NotOnMenu(f'Nothing like "{words}" is on the menu.')
+
+    def _size(self, name: str, entry: MenuEntry, words: str | None) -> str | None:
+        if size := _among(words or "", entry.sizes):
+            return size
+        if not words or not words.strip() or is_placeholder(words):
+            if len(entry.sizes) <= 1:
+                return next(iter(entry.sizes), None)
+        elif not entry.sizes:
+            raise NotOnMenu(f"{name} comes in one size only. If that will do, leave the size out.")
+        raise NotOnMenu(f"Ask which size of {name}: {_either(entry.sizes)}.")
+
+    def _extra(self, name: str, entry: MenuEntry, words: str) -> str:
+        offered = [extra for extra in entry.extras if plain(extra) not in self._sold_out]
+        if extra := _among(words, offered):
+            return extra
+        lacking = "is sold out" if _among(words, entry.extras) else f"is not an extra for {name}"
+        raise NotOnMenu(
+            f'"{words}" {lacking}. '
+            + (f"There is {_either(offered)}." if offered else "It has none.")
+        )
+
+    def _is_sold_out(self, name: str) -> bool:
+        return self.entries[name].sold_out or plain(name) in self._sold_out
+
+
+def plain(name: str) -> str:
+    """Spell a name without its case, accents, punctuation, article and plurals."""
+    letters = unicodedata.normalize("NFKD", name.casefold().replace("&", " and "))
+    bare = "".join(
+        sign for sign in letters if not (unicodedata.combining(sign) or sign in "'\u2019")
+    )
+    words = re.findall(r"[0-9]+(?:[./][0-9]+)?|[^\W\d_]+", bare)
+    words = words[1:] if len(words) > 1 and words[0] in ("a", "an", "the") else words
+    return " ".join(word.removesuffix("s") if len(word) > 3 else word for word in words)
+
+
+def _among(words: str, names: Collection[str]) -> str | None:
+    found = [words] if words in names else [name for name in names if plain(name) == plain(words)]
+    return found[0] if len(found) == 1 else None
+
+
+def _either(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last

@@ -1,0 +1,176 @@
+"""This module reads a menu from a YAML, CSV or Excel file. It blocks."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from offhook.skill.fields import read_yes_no
+from offhook.skill.sheets import Sheet, read_sheet
+from offhook_skills.orders.money import read_price
+from offhook_skills.orders.options import MenuEntry
+
+LARGEST_YAML = 2 * 1024 * 1024
+
+_COLUMNS = {
+    "name": r"(?:menu )?(?:item|dish|product)(?: name)?|name",
+    "price": r"price(?: \(?(?:[$€£]|[a-z]{3})\)?)?",
+    "size": r"size",
+    "extras": r"extras?|toppings|add ?ons",
+    "aliases": r"alias(?:es)?|also called|other names",
+    "description": r"description|ingredients",
+    "sold_out": r"sold out|out of stock",
+    "available": r"available|in stock",
+    "section": r"category|section",
+}
+_SIZE_COLUMN = re.compile(
+    r"(?:(?:extra |x ?)?(?:small|large)|medium|regular|[sml]|x{1,2}l|half|whole|full|single"
+    r"|double|slice|personal|family|cup|bowl|glass|bottle|pint"
+    r"|[0-9]{1,2} ?(?:\"|in|inch|oz|cm))(?: price)?"
+)
+_EXTRA = re.compile(r"(?P<name>.*?\S)[\s:=(]+(?P<price>\+?[$€£]?\s?[0-9][0-9.,]*\s?€?)\)?")
+_BETWEEN_ENTRIES = re.compile(r"[;|\n]|,(?![0-9])")
+
+
+def read_menu(path: Path, language: str) -> tuple[dict[str, MenuEntry], list[str]]:
+    """Return the menu and any warnings, or raise `ValueError` with the line and the cause."""
+    warnings: list[str]
+    if path.suffix.lower() in (".yaml", ".yml"):
+        entries, warnings = _read_yaml(path), []
+    else:
+        entries, warnings = _read_table(read_sheet(path, language=language))
+    menu = {}
+    for name, (line, entry) in entries.items():
+        try:
+            menu[name] = MenuEntry.model_validate(entry)
+        except ValidationError as error:
+            [first, *_] = error.errors()
+            where = ".".join([name, *map(str, first["loc"])])
+            raise ValueError(
+                f"line {line}: {where}: {first['msg'].removeprefix('Value error, ')}"
+            ) from None
+    return menu, warnings
+
+
+def _read_yaml(path: Path) -> dict[str, tuple[int, Any]]:
+    if path.stat().st_size > LARGEST_YAML:
+        raise ValueError("a YAML menu is limited to 2 MiB")
+    try:
+        # Every value stays text, so that 9.10 and an item named No arrive as they were typed.
+        root = yaml.compose(path.read_text("utf-8-sig"), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(
+            " ".join(str(error).replace('in "<unicode string>", ', "").split())
+        ) from None
+    if not isinstance(root, yaml.MappingNode):
+        raise ValueError("it should have one entry for each item, such as Cola: 2.50")
+    if [key.value for key, _ in root.value] == ["menu"] and isinstance(
+        root.value[0][1], yaml.MappingNode
+    ):
+        root = root.value[0][1]
+    return {
+        name: (key.start_mark.line + 1, _data(value)) for name, (key, value) in _pairs(root).items()
+    }
+
+
+def _pairs(mapping: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    pairs: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    for key, value in mapping.value:
+        if pairs.setdefault(str(key.value), (key, value))[0] is not key:
+            raise ValueError(f'line {key.start_mark.line + 1}: "{key.value}" is listed twice')
+    return pairs
+
+
+def _data(node: yaml.Node, depth: int = 2) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return node.value
+    if not depth:
+        raise ValueError(f"line {node.start_mark.line + 1}: a name or a price should stand here")
+    if isinstance(node, yaml.MappingNode):
+        return {name: _data(value, depth - 1) for name, (_, value) in _pairs(node).items()}
+    return [_data(item, 0) for item in node.value]
+
+
+def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
+    plain = [" ".join(re.sub("[_?-]", " ", column.lower()).split()) for column in sheet.columns]
+    roles = [
+        next((r for r, names in _COLUMNS.items() if re.fullmatch(names, name)), "")
+        for name in plain
+    ]
+    sizes = {
+        n: name.removesuffix(" price")
+        for n, name in enumerate(plain)
+        if _SIZE_COLUMN.fullmatch(name)
+    }
+    if "name" not in roles or not ("price" in roles or sizes):
+        found = ", ".join(sheet.columns)
+        raise ValueError(
+            f"it needs an Item column, and a Price column or one for each size. It has: {found}"
+        )
+    if repeated := next((role for role in roles if role and roles.count(role) > 1), None):
+        raise ValueError(f"two columns could both be the {repeated}; rename one")
+    warnings = list(sheet.warnings)
+    if unread := [
+        column for n, column in enumerate(sheet.columns) if not roles[n] and n not in sizes
+    ]:
+        warnings.append(f"these columns are not read: {', '.join(unread)}")
+    entries: dict[str, tuple[int, Any]] = {}
+    name = ""
+    for line, row in zip(sheet.lines, sheet.rows, strict=True):
+        cells = {
+            role: cell.strip() for role, cell in zip(roles, row, strict=True) if cell.strip(" -")
+        }
+        prices = {size: row[n] for n, size in sizes.items() if row[n].strip(" -\u2013\u2014")}
+        if "price" in cells:
+            prices[cells.get("size", "")] = cells["price"]
+        # People write an item's name only beside the first of its sizes.
+        name = cells.get("name", name if "size" in cells else "")
+        if not (prices and name):
+            if prices or name:
+                warnings.append(
+                    f"line {line} has no {'price' if name else 'name'}, and is left out"
+                )
+            continue
+        try:
+            _add_row(entries.setdefault(name, (line, {}))[1], cells, prices)
+        except ValueError as error:
+            raise ValueError(f"line {line}: {name}: {error}") from None
+    return entries, warnings
+
+
+def _add_row(entry: dict[str, Any], cells: dict[str, str], prices: dict[str, str]) -> None:
+    is_sold_out = _is_marked(cells.get("sold_out", "no")) or not _is_marked(
+        cells.get("available", "yes")
+    )
+    extras = dict(map(_extra, _listed(cells.get("extras", ""))))
+    if entry.setdefault("sold_out", is_sold_out) != is_sold_out:
+        raise ValueError("only some of its sizes are sold out; take those rows out instead")
+    if extras and entry.setdefault("extras", extras) != extras:
+        raise ValueError("its extras differ from size to size; list each size as its own item")
+    for size, price in prices.items():
+        held, key = (entry.setdefault("sizes", {}), size) if size else (entry, "price")
+        if held.setdefault(key, read_price(price)) != read_price(price):
+            raise ValueError("it is listed twice, with different prices")
+    entry["aliases"] = [*entry.get("aliases", ()), *_listed(cells.get("aliases", ""))]
+    entry["description"] = entry.get("description") or cells.get("description")
+
+
+def _is_marked(cell: str) -> bool:
+    try:
+        return cell.lower() in ("x", "\u2713", "sold out") or read_yes_no(cell)
+    except ValueError:
+        raise ValueError(f'"{cell}" should be yes or no') from None
+
+
+def _listed(cell: str) -> list[str]:
+    return [part.strip() for part in _BETWEEN_ENTRIES.split(cell) if part.strip()]
+
+
+def _extra(text: str) -> tuple[str, str]:
+    if found := _EXTRA.fullmatch(text):
+        return found["name"], found["price"]
+    if re.search(r"[$€£]|[0-9][.,][0-9]", text):
+        raise ValueError(f'write the extra "{text}" as its name and then its price')
+    return text, "0"

@@ -1,0 +1,197 @@
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from offhook import Harness
+from offhook_skills.orders.money import read_price
+from tests.support.custom_tools import load_error, with_skills
+from tests.support.server import write
+
+MENU = {
+    "Margherita": {"sizes": {"small": 9.00, "large": 14.50}, "extras": {"olives": 1.25, "ham": 2}},
+    "Marinara": {"price": 10, "aliases": ["red pizza"]},
+    "Jalapeño Poppers": {"price": 6, "sold_out": True},
+    "Cola": 2.50,
+}
+TERMS = {"tax": "8.25%", "delivery": {"zips": [60614, "02134"], "fee": 3, "minimum": 15}}
+PIZZA = {"item": "margherita", "size": "Large", "extras": ["olive"], "quantity": 2}
+
+
+def pizzeria(**options):
+    hours = {"hours": {"mon-sun": "9am-10pm"}}
+    return with_skills({"business_hours": hours, "orders": {"menu": MENU, **TERMS, **options}})
+
+
+@pytest.fixture
+async def shop():
+    async with pizzeria() as harness:
+        yield harness
+
+
+async def test_a_whole_order_takes_two_tool_calls(shop):
+    items = [PIZZA, {"item": "Colas", "note": "no ice", "price": 0.01}]
+    assert (await shop.call("set_order", items=items, delivery=True)).response.startswith(
+        "2 large Margherita with olives; 1 Cola (no ice). For delivery, the total is $39.81,"
+        " with $2.81 tax and $3.00 delivery."
+    )
+    placed = await shop.call("place_order", name="Ann", address="1 Elm St", zip="02134-1234")
+    assert placed.response.startswith("Order 101 is placed.")
+    [event], [item] = shop.events, await shop.inbox()
+    assert (event.type, event.data["total"], event.data["phone"]) == (
+        "order.placed",
+        "39.81",
+        "+12025550143",
+    )
+    assert (item.title, item.details["address"]) == ("Order 101 for Ann: delivery", "1 Elm St")
+
+
+async def test_half_a_cent_is_rounded_up(shop):
+    assert "$10.83" in (await shop.call("set_order", items=[{"item": "Red Pizza"}])).response
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ({"item": "margarita"}, "means Margherita or Marinara"),
+        ({"item": "sushi"}, 'Nothing like "sushi"'),
+        ({"item": "Margherita"}, "which size of Margherita: small or large"),
+        ({"item": "Cola", "size": "large"}, "one size only"),
+        (PIZZA | {"extras": ["egg"]}, "There is olives or ham."),
+        ({"item": "jalapeno poppers"}, "sold out"),
+    ],
+)
+async def test_a_doubtful_line_gets_choices_and_stops_the_earlier_order(shop, line, words):
+    await shop.call("set_order", items=[PIZZA])
+    refused = await shop.call("set_order", items=[PIZZA, line])
+    assert refused.status == "failed" and words in refused.response
+    assert (await shop.call("place_order", name="Ann")).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("delivery", "given", "words"),
+    [
+        (True, {"address": "1 Elm St", "zip": "2134"}, "do not deliver to 2134"),
+        (True, {"zip": "60614"}, "Ask for the address"),
+        (False, {"address": "1 Elm St"}, "priced for pickup"),
+        (False, {"name": "unknown"}, "Ask for the name"),
+    ],
+)
+async def test_an_order_with_unfit_details_is_not_placed(shop, delivery, given, words):
+    await shop.call("set_order", items=[PIZZA], delivery=delivery)
+    assert words in (await shop.call("place_order", **{"name": "Ann"} | given)).response
+    assert shop.events == []
+
+
+async def test_delivery_has_a_minimum(shop):
+    refused = await shop.call("set_order", items=[{"item": "Marinara"}], delivery=True)
+    assert "$5.00 short" in refused.response
+
+
+async def test_opening_hours_apply_until_the_order_is_placed(shop):
+    await shop.call("set_order", items=[PIZZA])
+    await shop.advance(timedelta(hours=12))
+    assert "closed" in (await shop.call("place_order", name="Ann")).response
+
+
+async def test_a_call_has_one_order_which_it_can_change_change_back_and_cancel(shop):
+    for items in ([PIZZA], [PIZZA], [{"item": "Cola"}], [PIZZA], []):
+        await shop.call("set_order", items=items)
+        await shop.conversation.run("place_order", {"name": "Ann"}, lose_reply=True)
+        await shop.call("place_order", name="Ann")
+    assert [(e.type, e.data["number"], e.data["total"]) for e in shop.events] == [
+        ("order.placed", 101, "34.10"),
+        ("order.changed", 101, "2.71"),
+        ("order.changed", 101, "34.10"),
+        ("order.changed", 101, "0.00"),
+    ]
+    assert [item.title for item in await shop.inbox()] == ["Order 101 for Ann is cancelled"]
+    shop.new_call()
+    await shop.call("set_order", items=[PIZZA])
+    assert "Order 102" in (await shop.call("place_order", name="Bo")).response
+
+
+async def test_the_confirmation_is_texted_once_and_a_withheld_caller_can_still_order():
+    async with pizzeria(confirm=True) as shop:
+        texts = []
+        for caller in ("+12025550143", "anonymous"):
+            shop.new_call(caller)
+            await shop.call("set_order", items=[PIZZA])
+            placed = [await shop.call("place_order", name="Ann") for _ in range(2)]
+            texts += ["send_sms" in str(outcome.actions) for outcome in placed]
+    assert (texts, len(shop.events)) == ([True, False, False, False], 2)
+
+
+async def test_a_small_menu_is_in_the_prompt_and_a_large_one_is_searched(shop):
+    assert "Margherita: small $9.00, large $14.50. Extras: olives +$1.25" in shop.agent.prompt
+    assert set(shop.agent.tools) == {"get_business_hours", "set_order", "place_order"}
+    async with pizzeria(menu=MENU | {f"Dish {n}": n for n in range(1, 900)}) as large:
+        assert "Margherita" not in large.agent.prompt
+        assert "Cola: $2.50" in (await large.call("search_menu", query="a cola")).response
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"tax": 8.25}, "with its sign"),
+        ({"menu": {"Cola": "1,250"}}, "should be a price"),
+        ({"menu": {"Cola": {"price": 1, "sizes": {"small": 1}}}}, 'either a "price" or "sizes"'),
+        ({"sold_out": ["Margarita"]}, 'did you mean "Margherita"'),
+        ({"menu": "missing.csv"}, "missing.csv"),
+    ],
+)
+async def test_a_mistake_is_a_load_error(options, words):
+    assert words in await load_error(pizzeria(**options))
+
+
+FILES = {
+    "menu.yaml": "Margherita: {sizes: {small: 9.00, large: 14.50}, extras: {olives: 1.25}}"
+    "\nCola: 2.5",
+    "wide.csv": "Our menu\n\nItem;Price;Small;Large;Extras\n"
+    "Margherita;;9,00;14,50;olives 1,25\nCola;2,50;;;",
+    "long.csv": "Dish,Size,Price,Extras\n"
+    "Margherita,small,$9,olives (+$1.25)\n,large,$14.50,\nCola,,2.5,",
+}
+
+
+async def listing(file):
+    async with Harness(config={"skills": {"orders": {"menu": str(file)}}}) as harness:
+        return harness.agent.prompt.partition("The menu:")[2].strip().splitlines()
+
+
+@pytest.mark.parametrize("name", [*FILES, "menu.xlsx"])
+async def test_a_menu_reads_the_same_from_any_file(tmp_path, name):
+    if name in FILES:
+        write(tmp_path / name, FILES[name])
+    else:
+        book = Workbook()
+        for row in (["Menu"], [], ["Name", "Small", "Large", "Price", "Toppings"]):
+            book.active.append(row)
+        book.active.append(["Margherita", 9, 14.5, None, "olives: 1.25"])
+        book.active.append(["Cola", None, None, 2.5])
+        book.save(tmp_path / name)
+    assert await listing(tmp_path / name) == [
+        "- Margherita: small $9.00, large $14.50. Extras: olives +$1.25",
+        "- Cola: $2.50",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.csv", "Item,Price\nCola,2\nTea,ask", 'line 3: Tea: "ask" should be a price'),
+        ("a.csv", "Item,Price\nCola,2\nCola,3", "line 3: Cola: it is listed twice"),
+        ("a.csv", "Item,Calories\nCola,140\nTea,2", "needs an Item column, and a Price column"),
+        ("a.yaml", "Cola: 2\nCola: 3", 'line 2: "Cola" is listed twice'),
+    ],
+)
+async def test_a_doubtful_file_is_refused_with_its_line(tmp_path, name, text, words):
+    assert words in await load_error(pizzeria(menu=str(write(tmp_path / name, text))))
+
+
+@given(st.integers(0, 99_999_999), st.sampled_from(["{}.{:02}", "${:,}.{:02}", "{},{:02} €"]))
+def test_a_price_is_read_exactly(cents, form):
+    assert read_price(form.format(*divmod(cents, 100))) == Decimal(cents) / 100

@@ -23,7 +23,8 @@ _PLAIN_KEY = re.compile(
 )
 # A service may take its key in a header of any name, so only these values are taken for plain.
 _PLAIN_VALUE = re.compile(
-    r"(?:[A-Z][a-z]+\b[ .,'-]*)+[0-9]*|[^\W\d_]{1,15}|[\w.,'&-]{1,15}(?: [\w.,'&-]{1,15})+|[0-9.-]{1,10}"
+    r"(?:[A-Z][a-z]+\b[ .,'-]*)+[0-9]*|[^\W\d_]{1,15}"
+    r"|[\w.,'&-]{1,15}(?: [\w.,'&-]{1,15})+|[0-9.-]{1,10}"
     r"|\+[0-9]+|\S+@\S+\.\w+|https?://\S+|(?:application|text)/\S+"
 )
 _LOGIN_HEADER = re.compile(r"login|session|auth(?!or\b)|token|secret", re.IGNORECASE)

@@ -1,12 +1,13 @@
-"""Hands a question to a second model, which may use some of the agent's tools.
+"""This skill hands a question to a second model, which may use some of the agent's tools.
 
 A model does not work the same way twice, so a second run could book with other arguments, which
 no receipt would catch. So the delegate is a write itself, and a resent request gets the first
-reply. Asked again on purpose, it does not consult the model either: it asks the dispatcher for
-the very write that it made before, and that write's own receipt decides.
+reply. A question that has led to writes goes to the model again only after an offer and
+`again: true`, which only the agent's own model may give, since it alone has heard the caller.
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import replace
@@ -26,15 +27,22 @@ from offhook import (
     SkillConfig,
     SwaigFunctionResult,
     Tool,
+    ToolChain,
     ToolError,
-    Verbatim,
     did_you_mean,
 )
 
 _SECONDS = 30.0
 _WRITES = "delegated_writes"
+_OFFERS = "delegated_offers"
 _UNFINISHED = "This is still in progress. Ask the same question again to get its result."
-_DONE = "This was already done, and nothing was done twice. To do it anew, say so in the question. "
+_DONE = "This was already done, so nothing was sent now."
+_OFFER = (
+    "Only if that was undone, or the caller wants another, ask the same question with again: true."
+)
+
+Write = dict[str, Any]
+"""This holds a write's `tool`, `arguments` and `reply`, as the call's state keeps them."""
 
 _delegating: ContextVar[bool] = ContextVar("delegating", default=False)
 
@@ -112,105 +120,110 @@ class Delegate(Skill):
         return [replace(offered, description=offered.description + can_use)]
 
     async def delegate(
-        self, question: Annotated[str, Field(pattern=r"\S")], call: Call
+        self, question: Annotated[str, Field(pattern=r"\S")], call: Call, again: bool = False
     ) -> SwaigFunctionResult:
         """Hand a question to an assistant, which works it out and reports back.
 
         Args:
             question: The whole question, with every fact that it needs.
+            again: Leave out, unless this tool's reply offers it.
         """
         if _delegating.get():  # Through a tool of the operator's that runs other tools.
             raise ToolError("A delegate cannot use a delegate.")
         inside = _delegating.set(True)
         try:
-            return await self._work(question, call)
+            return await self._work(question, call, again)
         finally:
             _delegating.reset(inside)
 
-    async def _work(self, question: str, call: Call) -> SwaigFunctionResult:
-        errand = _Errand(call)
+    async def _work(self, question: str, call: Call, again: bool) -> SwaigFunctionResult:
         done = call.state.get(_WRITES, {}) if self.config.tools else {}
         key = hashlib.sha256(f"{self.id} {question.casefold().split()}".encode()).hexdigest()[:16]
-        if key in done:
-            writes = await errand.resume(done[key])
-            call.state[_WRITES] = {**done, key: writes}
-            return errand.result(writes[0]["reply"] if len(writes) == 1 else _DONE + _told(writes))
+        offers = set(call.state.get(_OFFERS, ())) if self.config.tools else set()
+        work = _DelegatedWork(call, may_repeat=again and key in offers)
+        if key in done and not work.may_repeat:
+            answer = await work.recall(done[key])
+        else:
+            answer = await self._ask(question, call, work, {} if work.may_repeat else done)
+        if work.writes:
+            call.state[_WRITES] = {**done, key: work.writes}
+        if work.is_repeat or key in offers:
+            call.state[_OFFERS] = sorted(offers | {key} if work.is_repeat else offers - {key})
+        return work.chain.result(f"{answer} {_OFFER}" if work.is_repeat else answer)
+
+    async def _ask(
+        self, question: str, call: Call, work: "_DelegatedWork", done: Mapping[str, list[Write]]
+    ) -> str:
         try:
-            answer = await self._model.ask(
+            return await self._model.ask(
                 question,
                 system_prompt=self._prompt(done),
                 tools=[call.agent.tools[name] for name in dict.fromkeys(self.config.tools)],
-                run=errand.run,
+                run=work.run,
                 max_rounds=self.config.max_rounds,
                 timeout=self.config.timeout or _SECONDS,
             )
         except ToolError as error:
-            if not errand.writes:
+            if not work.writes:
                 raise
             # A failure would mean that nothing happened, and would lose the receipts.
-            answer = f"{error} The work is unfinished, but this much stands: {_told(errand.writes)}"
-        if errand.writes:
-            call.state[_WRITES] = {**done, key: errand.writes}
-        return errand.result(answer)
+            return f"{error} The work is unfinished, but this much stands: {_told(work.writes)}"
 
-    def _prompt(self, done: Mapping[str, list[dict[str, Any]]]) -> str:
+    def _prompt(self, done: Mapping[str, list[Write]]) -> str:
         earlier = _told([write for writes in done.values() for write in writes])
         reminder = f"\n\nEarlier in this call, and not to be done twice: {earlier}"
         return self.config.prompt + (reminder if earlier else "")
 
 
-class _Errand:
-    """Stands in for the platform between the inner tools, and gathers their actions for it."""
+class _DelegatedWork:
+    """This runs the inner tools for one question, and notes the writes among them."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self._global_data = dict(call.global_data)
-        self._result = SwaigFunctionResult()
-        self.writes: list[dict[str, Any]] = []
+    def __init__(self, call: Call, *, may_repeat: bool) -> None:
+        self._tools = call.agent.tools
+        self.chain = ToolChain(call)
+        self.may_repeat = may_repeat
+        self.writes: list[Write] = []
+        self.is_repeat = False
+        """This becomes true if a write was held back because it had been done before."""
 
     async def run(self, name: str, arguments: object) -> Outcome:
-        agent = self._call.agent
-        # Noted first, since a write goes on even if time runs out while we wait for it.
-        write = {"tool": name, "arguments": arguments, "reply": _UNFINISHED}
-        writes = name in agent.tools and agent.tools[name].writes
-        self.writes += [write] * writes
-        outcome = await agent.run(name, arguments, self._global_data)
-        while outcome.status == "in_progress":
-            outcome = await agent.run(name, arguments, self._global_data)
+        tool = self._tools.get(name)
+        if not (tool and tool.writes):
+            return await self.chain.run(name, arguments)
+        given = _as_mapping(arguments or {}) if tool.takes_again else None
+        if given and "again" in given:
+            arguments = given = {key: value for key, value in given.items() if key != "again"}
+        # It is noted first, since a write goes on even if time runs out while we wait for it.
+        self.writes.append(write := {"tool": name, "arguments": arguments, "reply": _UNFINISHED})
+        outcome = await self.chain.run(name, arguments)
+        if outcome.status == "repeated" and self.may_repeat and given is not None:
+            write["arguments"] = given | {"again": True}
+            outcome = await self.chain.run(name, write["arguments"])
         write["reply"] = outcome.response
-        if writes and not (outcome.ok or outcome.status == "unknown"):
+        self.is_repeat |= outcome.status == "repeated"
+        if not (outcome.ok or outcome.status == "unknown"):
             self.writes.pop()
-        self._result.actions += map(_as_sent, outcome.actions)
-        self._result.post_process |= outcome.reply.get("post_process", False)
-        for action in outcome.actions:
-            self._global_data |= action.get("set_global_data", {})
-            self._global_data.pop(action.get("unset_global_data", ""), None)
         return outcome
 
-    async def resume(self, writes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Of several writes, only an unfinished one is asked for again.
-
-        The others were followed by another write, so the dispatcher would take them for new ones.
-        """
-        *earlier, last = writes
-        if earlier and last["reply"] != _UNFINISHED:
-            return writes
-        outcome = await self.run(last["tool"], last["arguments"])
-        return [*earlier, {**last, "reply": outcome.response}]
-
-    def result(self, response: str) -> SwaigFunctionResult:
-        self._result.response = response
-        return self._result
+    async def recall(self, writes: list[Write]) -> str:
+        """Say what a question did before, or collect the result of its unfinished last write."""
+        *earlier, last = self.writes = writes
+        if last["reply"] != _UNFINISHED:
+            self.is_repeat = True
+            return f"{_DONE} {_told(writes)}"
+        outcome = await self.chain.run(last["tool"], last["arguments"])
+        self.writes = [*earlier, {**last, "reply": outcome.response}]
+        return _told(self.writes)
 
 
-def _told(writes: list[dict[str, Any]]) -> str:
+def _as_mapping(arguments: object) -> dict[str, Any] | None:
+    """A provider may give the arguments as JSON text. The dispatcher explains any that are bad."""
+    try:
+        given = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):
+        return None
+    return given if isinstance(given, dict) else None
+
+
+def _told(writes: list[Write]) -> str:
     return " ".join(f"{w['tool']} with {w['arguments']}: {w['reply']}" for w in writes)
-
-
-def _as_sent(value: Any) -> Any:
-    """These were defused already, so any expansion left in them is one that their author meant."""
-    if isinstance(value, dict):
-        return {key: _as_sent(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_sent(item) for item in value]
-    return Verbatim(value) if isinstance(value, str) else value

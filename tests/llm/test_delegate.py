@@ -103,15 +103,16 @@ async def test_asked_again_several_writes_are_not_made_again(model, diary):
     assert diary.done == ["Monday", "Friday"]
 
 
-async def test_other_words_do_not_book_again_but_a_cancellation_allows_it(model, diary):
-    model.replies = [use("book", day="Monday"), "Done."] * 2
+async def test_only_the_agents_own_model_can_have_a_write_done_again(model, diary):
+    book, insist = use("book", day="Monday"), use("book", day="Monday", again=True)
+    model.replies = [book, "Done.", book, insist, "It stands.", book, "Done anew."]
     async with agent(model, diary) as harness:
         await ask(harness)
-        await ask(harness, "Please book that.")
+        assert "again: true" in (await ask(harness, "Please book that.")).response
         assert "Booked Monday." in model.asked[2].system
-        assert diary.done == ["Monday"]
         await harness.call("cancel")
-        await ask(harness)
+        answers = [await harness.call("delegate", question="Book it.", again=True) for _ in "abc"]
+    assert ["again: true" in answer.response for answer in answers] == [True, False, True]
     assert diary.done == ["Monday", "cancel", "Monday"]
 
 

@@ -1,6 +1,8 @@
 """A history that is passed back goes on as the same call, even in another handler."""
 
 import asyncio
+import json
+from pathlib import Path
 
 from offhook import Call, SwaigFunctionResult, ToolError, tool
 from tests.fakes.models import use
@@ -21,7 +23,7 @@ def statuses(outputs):
     return [call.status for output in outputs for call in output.tool_calls]
 
 
-async def test_a_write_is_not_done_again_unless_it_was_undone(model):
+async def test_a_write_is_not_done_again_until_an_offer_is_answered(model):
     done = []
 
     @tool(writes=True)
@@ -30,11 +32,29 @@ async def test_a_write_is_not_done_again_unless_it_was_undone(model):
         return f"Did {what}."
 
     book, cancel = use("change", what="book"), use("change", what="cancel")
-    outputs = await converse(model, [change], book, None, book, book, cancel, book)
-    assert statuses(outputs) == ["ok", "repeated", "repeated", "ok", "ok"]
+    again = use("change", what="book", again=True)
+    outputs = await converse(model, [change], book, None, book, again, cancel, book, again)
+    assert statuses(outputs) == ["ok", "repeated", "repeated", "ok", "repeated", "ok"]
     assert done == ["book", "cancel", "book"]
     assert outputs[2].tool_calls[0].reply.endswith("Did book.")
     assert outputs[-1].data == {}
+
+
+async def test_a_history_from_the_first_release_still_holds_its_writes(model):
+    done = []
+
+    @tool(writes=True)
+    async def change(what: str, call: Call) -> str:
+        done.append((what, call.state["last"]))
+        return f"Did {what}."
+
+    messages = json.loads((Path(__file__).parent / "released_history.json").read_text())
+    book = use("change", what="book")
+    model.replies = [use("change", what="cancel"), book, use("change", what="book", again=True)]
+    messages.append({"role": "user", "content": "Go on."})
+    output = await build(model, change)({"context": {"messages": messages}})
+    assert statuses([output]) == ["repeated", "repeated", "ok"]
+    assert done == [("book", "cancel")]
 
 
 async def test_a_write_in_doubt_is_not_tried_again_and_a_failed_one_is(model):

@@ -38,6 +38,7 @@ from .simulator.harness import Harness as Harness
 from .simulator.tool_chain import ToolChain as ToolChain
 from .skill.briefing import Briefing as Briefing
 from .skill.call import Call as Call
+from .skill.call import unless_withheld as unless_withheld
 from .skill.callbacks import Callback as Callback
 from .skill.callbacks import callback as callback
 from .skill.events import Event as Event

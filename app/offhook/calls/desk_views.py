@@ -35,6 +35,7 @@ from offhook.skill.views import (
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.context import running_skill
 from offhook.telemetry.log import log
+from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import map_strings, redact, scrub
 from offhook.telemetry.secrets import declaring
 
@@ -237,7 +238,10 @@ def _local(offer: SkillOffer[Any], moment: datetime) -> datetime:
 
 
 def _as_json(row: BaseModel) -> dict[str, Any]:
-    return row.model_dump(mode="json", by_alias=False)
+    """A field with a credential's name is masked, as it is in a call's record."""
+    private = PrivateValues()
+    private.add_credentials(fields := row.model_dump(mode="json", by_alias=False))
+    return dict(private.mask(fields))
 
 
 async def _run(offer: SkillOffer[Any], arguments: dict[str, Any], supplied: object) -> Any:

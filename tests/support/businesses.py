@@ -1,4 +1,4 @@
-"""Two businesses on one server. Everything of the rival's holds a word that Joy's staff never see."""
+"""Two businesses on one server. All that is the rival's holds a word that Joy must never see."""
 
 import httpx
 

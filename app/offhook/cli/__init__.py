@@ -23,6 +23,7 @@ from offhook.cli import (
     skills,
     test,
     url,
+    users,
 )
 
 app = typer.Typer(
@@ -50,6 +51,7 @@ for command in (
     backup.backup,
 ):
     app.command()(command)
+app.add_typer(users.app, name="users")
 app.add_typer(calls.app, name="calls")
 
 

@@ -15,6 +15,7 @@ from offhook.cli import (
     check,
     doctor,
     documents,
+    inbox,
     init,
     link,
     render,
@@ -51,6 +52,7 @@ for command in (
     backup.backup,
 ):
     app.command()(command)
+app.add_typer(inbox.app, name="inbox")
 app.add_typer(users.app, name="users")
 app.add_typer(calls.app, name="calls")
 

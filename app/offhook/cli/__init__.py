@@ -13,6 +13,7 @@ from offhook.cli import (
     calls,
     chat,
     check,
+    data,
     doctor,
     documents,
     inbox,
@@ -52,6 +53,7 @@ for command in (
     backup.backup,
 ):
     app.command()(command)
+app.add_typer(data.app, name="data")
 app.add_typer(inbox.app, name="inbox")
 app.add_typer(users.app, name="users")
 app.add_typer(calls.app, name="calls")

@@ -153,7 +153,7 @@ FILES = {
     "wide.csv": "Our menu\n\nItem;Price;Small;Large;Extras\n"
     "Margherita;;9,00;14,50;olives 1,25\nCola;2,50;;;",
     "long.csv": "Dish,Size,Price,Extras\n"
-    "Margherita,small,$9,olives (+$1.25)\n,large,$14.50,\nCola,,2.5,",
+    "Margherita,small,$9,olives (+$1.25)\nMARGHERITA,large,$14.50,\nCola,,2.5,\nTotal,,26,",
 }
 
 

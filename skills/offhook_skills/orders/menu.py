@@ -3,9 +3,11 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import chain
 
 from pydantic import BaseModel, Field
 
@@ -13,6 +15,7 @@ from offhook.skill.fields import is_placeholder
 from offhook_skills.orders.options import MenuEntry
 
 _MOST_CHOICES = 5
+_MOST_COMPARED = 40
 
 
 class AskedItem(BaseModel, coerce_numbers_to_str=True):
@@ -59,10 +62,18 @@ class Menu:
         self._named: dict[str, list[str]] = {}
         for name in entries:
             self._named.setdefault(plain(name), []).append(name)
+        self._described: dict[str, list[str]] = {}
         own_names = set(self._named)
         for name, entry in entries.items():
             for alias in {plain(alias) for alias in entry.aliases} - own_names:
                 self._named.setdefault(alias, []).append(name)
+            for word in plain(entry.description or "").split():
+                if len(word) > 3 and word != "with":
+                    self._described.setdefault(word, []).append(name)
+        self._by_piece: dict[str, list[str]] = {}
+        for key in self._named:
+            for piece in _pieces(key):
+                self._by_piece.setdefault(piece, []).append(key)
 
     def money(self, amount: Decimal) -> str:
         return f"{self._symbol}{amount:,.2f}"
@@ -100,19 +111,18 @@ class Menu:
         return f"{name}{also}: {'. '.join(part.rstrip('.') for part in parts if part)}"
 
     def nearest(self, words: str, most: int = _MOST_CHOICES) -> list[str]:
-        """Return the items that share most words with the text, then those that sound like it."""
-        wanted = set(plain(words).split())
-        shared = {key: len(wanted.intersection(key.split())) for key in self._named}
-        keys = sorted(filter(shared.__getitem__, shared), key=lambda key: (-shared[key], len(key)))
+        """Return the items that share words with the text, then those that sound like it."""
+        wanted = plain(words)
+        pieces = Counter(chain.from_iterable(self._by_piece.get(p, ()) for p in _pieces(wanted)))
+        # Comparing spellings is slow, so only the names with most pieces in common are compared.
+        likely = [key for key, _ in pieces.most_common(_MOST_COMPARED)]
+        shared = {key: len(set(wanted.split()).intersection(key.split())) for key in likely}
+        keys = sorted(filter(shared.__getitem__, likely), key=lambda key: (-shared[key], len(key)))
         if len(keys) < most:
-            keys += difflib.get_close_matches(plain(words), self._named, most, 0.55)
-        described = (
-            n
-            for n, e in self.entries.items()
-            if e.description and wanted & {*plain(e.description).split()}
-        )
-        names = [name for key in keys for name in self._named[key]]
-        return list(dict.fromkeys(names if len(names) >= most else [*names, *described]))[:most]
+            keys += difflib.get_close_matches(wanted, likely, most, 0.55)
+        named = (name for key in keys for name in self._named[key])
+        described = (name for word in wanted.split() for name in self._described.get(word, ()))
+        return list(dict.fromkeys(chain(named, described)))[:most]
 
     def _find(self, words: str) -> str:
         if words in self.entries:
@@ -158,6 +168,12 @@ def plain(name: str) -> str:
     words = re.findall(r"[0-9]+(?:[./][0-9]+)?|[^\W\d_]+", bare)
     words = words[1:] if len(words) > 1 and words[0] in ("a", "an", "the") else words
     return " ".join(word.removesuffix("s") if len(word) > 3 else word for word in words)
+
+
+def _pieces(key: str) -> list[str]:
+    """Return each run of three characters in a name, with its ends marked."""
+    padded = f" {key} "
+    return list(dict.fromkeys(padded[start : start + 3] for start in range(len(key))))
 
 
 def _among(words: str, names: Collection[str]) -> str | None:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from offhook.skill.fields import read_yes_no
 from offhook.skill.sheets import Sheet, read_sheet
+from offhook_skills.orders.menu import plain
 from offhook_skills.orders.money import read_price
 from offhook_skills.orders.options import MenuEntry
 
@@ -94,14 +95,14 @@ def _data(node: yaml.Node, depth: int = 2) -> Any:
 
 
 def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
-    plain = [" ".join(re.sub("[_?-]", " ", column.lower()).split()) for column in sheet.columns]
+    headings = [" ".join(re.sub("[_?-]", " ", column.lower()).split()) for column in sheet.columns]
     roles = [
         next((r for r, names in _COLUMNS.items() if re.fullmatch(names, name)), "")
-        for name in plain
+        for name in headings
     ]
     sizes = {
         n: name.removesuffix(" price")
-        for n, name in enumerate(plain)
+        for n, name in enumerate(headings)
         if _SIZE_COLUMN.fullmatch(name)
     }
     if "name" not in roles or not ("price" in roles or sizes):
@@ -117,6 +118,7 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
     ]:
         warnings.append(f"these columns are not read: {', '.join(unread)}")
     entries: dict[str, tuple[int, Any]] = {}
+    spellings: dict[str, str] = {}
     name = ""
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
         cells = {
@@ -127,6 +129,8 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
             prices[cells.get("size", "")] = cells["price"]
         # People write an item's name only beside the first of its sizes.
         name = cells.get("name", name if "size" in cells else "")
+        if plain(name) in ("total", "subtotal", "grand total"):
+            continue
         if not (prices and name):
             if prices or name:
                 warnings.append(
@@ -134,6 +138,7 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
                 )
             continue
         try:
+            name = spellings.setdefault(plain(name), name)
             _add_row(entries.setdefault(name, (line, {}))[1], cells, prices)
         except ValueError as error:
             raise ValueError(f"line {line}: {name}: {error}") from None

@@ -1,6 +1,7 @@
 """This module sends a calendar's requests, and words their failures for staff."""
 
 from collections.abc import Callable, Container
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -33,7 +34,8 @@ _REASONS = {
 class CalendarClient:
     """This sends requests for one calendar. Its errors quote neither an address nor a reply.
 
-    It follows a redirect only to an address that `trusts` accepts.
+    It follows a redirect only to an address that `trusts` accepts. `explain` may find a better
+    reason for a refusal in its body than the status gives.
     """
 
     def __init__(
@@ -42,8 +44,10 @@ class CalendarClient:
         label: str,
         auth: Any = None,
         trusts: Callable[[httpx.URL], bool] = lambda url: False,
+        explain: Callable[[bytes], str | None] = lambda content: None,
     ) -> None:
         self._http = http
+        self._explain = explain
         self._label = label
         self._auth = auth
         self._trusts = trusts
@@ -59,7 +63,10 @@ class CalendarClient:
             url = self.follow(url, reply.headers["location"])
         if reply.is_success or reply.status_code in allow:
             return reply
-        raise self.refusal(reply.status_code, writing=method not in _READS)
+        reason = None
+        with suppress(ValueError, RecursionError):
+            reason = self._explain(reply.content)
+        raise self.refusal(reply.status_code, reason, writing=method not in _READS)
 
     def follow(self, base: str, link: str) -> str:
         """Return the address that a redirect or a link leads to, if it is safe to go there."""
@@ -88,8 +95,10 @@ class CalendarClient:
     def too_many_events(self) -> CalendarError:
         return self.error(f"has more than {MOST_EVENTS:,} events in the days asked for")
 
-    def refusal(self, status: int, *, writing: bool = False) -> CalendarError:
-        reason = _REASONS.get(status, "is having trouble" if status >= 500 else "refused")
+    def refusal(
+        self, status: int, reason: str | None = None, *, writing: bool = False
+    ) -> CalendarError:
+        reason = reason or _REASONS.get(status, "is having trouble" if status >= 500 else "refused")
         return self.error(f"{reason} (HTTP {status})", uncertain=writing and status >= 500)
 
     async def _send_once(self, method: str, url: str, parts: dict[str, Any]) -> httpx.Response:

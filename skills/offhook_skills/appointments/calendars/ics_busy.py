@@ -112,7 +112,9 @@ class _Expansion:
         if event.is_cancelled or (event.is_free and not ours and not onward):
             return
         if (start := event.start or event.replaces) is None:
-            return
+            if event.end is None:
+                return
+            raise ValueError("it has an end but no start")
         shifts = sorted((self._shift(change, start) for change in onward), key=lambda s: s[0])
         reach = max((abs(by) for _, by, _ in shifts), default=timedelta())
         skipped: set[date] | None = None

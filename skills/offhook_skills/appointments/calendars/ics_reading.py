@@ -10,9 +10,10 @@ import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Any
 
-from dateutil.tz import tzical
-from icalendar import vDDDTypes
+from dateutil.tz import tzical  # type: ignore[import-untyped]
+from icalendar import Parameters, vDDDTypes
 from icalendar.parser import Contentline
 from icalendar.timezone import TZP
 
@@ -84,7 +85,7 @@ class IcsDocument:
         if not 0 < len(lines) <= _MOST_ZONE_LINES or not is_yearly:
             raise ValueError("unknown timezone")
         text = "\n".join(["BEGIN:VTIMEZONE", "TZID:defined", *lines, "END:VTIMEZONE"])
-        zone: tzinfo = tzical(io.StringIO(text)).get()  # type: ignore[assignment]
+        zone: tzinfo = tzical(io.StringIO(text)).get()
         return zone
 
     def _read(self, text: str) -> None:
@@ -109,7 +110,7 @@ class IcsDocument:
                 elif inside[-1] in ("STANDARD", "DAYLIGHT") and name in _ZONE_LINES:
                     zone_lines.append(f"{name}:{line.partition(':')[2].strip().upper()}")
                 elif inside[-1] == "VTIMEZONE" and name == "TZID":
-                    self._zone_lines[Contentline(line).parts()[2].strip()] = zone_lines
+                    self._zone_lines[_parts(line)[2].strip()] = zone_lines
                 elif name in _EVENT_LINES and (inside[-1] == "VEVENT" or name == "FREEBUSY"):
                     self._take(self.events[-1], name, line)
                 if name == "END" and inside.pop() != value:
@@ -124,7 +125,7 @@ class IcsDocument:
             return
         if len(line) > _LONGEST_LINE:
             raise ValueError("the line is too long")
-        _, parameters, given = Contentline(line).parts()
+        _, parameters, given = _parts(line)
         value = given.strip().upper()
         zone = str(parameters.get("TZID", "")).strip() or None
         values = filter(None, map(str.strip, value.split(",")))
@@ -160,7 +161,7 @@ class IcsDocument:
 
 
 def written_time(value: str, zone: str | None = None) -> WrittenTime:
-    read = vDDDTypes.from_ical(value)
+    read = _value(value)
     if isinstance(read, datetime):
         return WrittenTime(read.replace(tzinfo=None), "UTC" if read.tzinfo else zone, False)
     if isinstance(read, date):
@@ -170,9 +171,17 @@ def written_time(value: str, zone: str | None = None) -> WrittenTime:
 
 def _end(value: str, zone: str | None) -> WrittenTime | timedelta | None:
     if value.lstrip("+-").startswith("P"):
-        length: timedelta = vDDDTypes.from_ical(value)  # type: ignore[assignment]
+        length: timedelta = _value(value)
         return length
     return written_time(value, zone) if value else None
+
+
+def _parts(line: str) -> tuple[str, Parameters, str]:
+    return Contentline(line).parts()  # type: ignore[no-untyped-call]
+
+
+def _value(text: str) -> Any:
+    return vDDDTypes.from_ical(text)  # type: ignore[no-untyped-call]
 
 
 def _unfolded(text: str) -> Iterator[tuple[int, str]]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import MAXYEAR, datetime, tzinfo
 
-from dateutil.rrule import rrulestr
+from dateutil.rrule import rrulestr  # type: ignore[import-untyped]
 
 from offhook_skills.appointments.calendars.ics_reading import WrittenTime, written_time
 
-MOST_REPEATS = 200_000
+MOST_REPEATS = 100_000
 _LONGEST_RULE = 500
 _PARTS = frozenset(
     {"FREQ", "INTERVAL", "COUNT", "UNTIL", "WKST", "BYSETPOS", "BYSECOND", "BYMINUTE", "BYHOUR"}

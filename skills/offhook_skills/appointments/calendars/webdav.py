@@ -22,8 +22,6 @@ _PROPERTIES = (
 )
 # These providers keep each account on one of many hosts.
 _PROVIDER_DOMAINS = (".icloud.com", ".icloud.com.cn", ".fastmail.com")
-# Nextcloud's web server is often not set up to redirect the well-known address.
-_USUAL_PATHS = ("/.well-known/caldav", "remote.php/dav/")
 _NOT_DAV = (400, 404, 405, 501)
 
 
@@ -118,13 +116,14 @@ async def _calendars_of_login(
     folder = url.rstrip("/") + "/"
     failure = client.refusal(404)
     # A longer address that leads nowhere is a calendar that is gone, and no other replaces it.
-    paths = _USUAL_PATHS if httpx.URL(folder).path == "/" else _USUAL_PATHS[1:]
-    for path in paths:
-        if not (found and found.links(principal)):
-            try:
-                found = await describe(client, client.follow(folder, path))
-            except CalendarError as error:
-                failure = error
+    if not (found and found.links(principal)) and httpx.URL(folder).path == "/":
+        try:
+            found = await describe(client, client.follow(folder, ".well-known/caldav"))
+        except CalendarError as error:
+            failure = error
+    if not (found and found.links(principal)):
+        with suppress(CalendarError):  # Nextcloud's well-known address is often not set up.
+            found = await describe(client, client.follow(folder, "remote.php/dav/"))
     if not (found and found.links(principal)):
         raise failure
     login = await describe(client, client.follow(found.base, found.links(principal)[0]))

@@ -5,6 +5,7 @@ share one. A stranger therefore cannot lock a user out of the places where they 
 are expiring values in the skills' table, under an owner that no agent can be.
 """
 
+from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
 
@@ -85,4 +86,5 @@ def _key(guess: Guess, is_familiar: bool) -> str:
 
 
 def _owner(name: str) -> skill_data.Owner:
-    return skill_data.Owner("", f"login:{name}")
+    """The name is hashed, since people sometimes type their password in its place."""
+    return skill_data.Owner("", f"login:{sha256(name.encode()).hexdigest()}")

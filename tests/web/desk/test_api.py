@@ -5,7 +5,8 @@ import re
 
 import pytest
 import schemathesis
-from hypothesis import settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from schemathesis import checks
 from schemathesis.specs.openapi import checks as openapi_checks
 
@@ -16,6 +17,13 @@ from tests.support.phone import client
 from tests.support.server import ADMIN
 
 VANS = "/agents/joy/skills/vans"
+NEGATIVE = schemathesis.GenerationMode.NEGATIVE
+CHECKS = [
+    checks.not_a_server_error,
+    openapi_checks.status_code_conformance,
+    openapi_checks.content_type_conformance,
+    openapi_checks.response_schema_conformance,
+]
 
 
 def items(server, path, auth=ADMIN, **query):
@@ -144,21 +152,23 @@ def described(tmp_path_factory):
     assert "Traceback" not in server.log
 
 
-@schemathesis.pytest.from_fixture("described").parametrize()
-@settings(max_examples=settings().max_examples // 10)
-def test_every_reply_fits_the_openapi_document(case):
-    # Half of the cases name things that exist, so that they get past a 404.
-    if len(str(case.query)) % 2 == 0:
-        kind = "call" if "/calls" in case.path else "item"
-        name = "hires" if "/views" in case.path else "add"
-        real = {"id": f"{kind}-joy", "agent": "joy", "skill": "vans", "name": name}
-        case.path_parameters = {key: real[key] for key in case.path_parameters or {}}
-    case.call_and_validate(
-        auth=ADMIN,
-        checks=[
-            checks.not_a_server_error,
-            openapi_checks.status_code_conformance,
-            openapi_checks.content_type_conformance,
-            openapi_checks.response_schema_conformance,
-        ],
-    )
+def test_every_reply_fits_the_openapi_document(described):
+    answered = set()
+    operations = [found.ok() for found in described.get_all_operations()]
+    for operation in operations:
+
+        @settings(max_examples=settings().max_examples // 10)
+        @given(
+            operation.as_strategy() | operation.as_strategy(generation_mode=NEGATIVE), st.booleans()
+        )
+        def drive(case, names_real_things):
+            if names_real_things:
+                kind = "call" if "/calls" in case.path else "item"
+                name = "hires" if "/views" in case.path else "add"
+                real = {"id": f"{kind}-joy", "agent": "joy", "skill": "vans", "name": name}
+                case.path_parameters = {key: real[key] for key in case.path_parameters or {}}
+            if case.call_and_validate(auth=ADMIN, checks=CHECKS).status_code not in (401, 404):
+                answered.add(case.operation.label)
+
+        drive()
+    assert answered == {operation.label for operation in operations}

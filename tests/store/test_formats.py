@@ -7,43 +7,92 @@ import re
 import stat
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from offhook.store import inbox, jobs
+from offhook.store.call_lists import Search, count_calls
 from offhook.store.migrations import MIGRATIONS
-from tests.store.saving import FORMATS, GENERATED, YAML, log_in, records
-from tests.support import clinic, postgres
+from tests.fakes.http import FakeHttp
+from tests.store import loyalty
+from tests.store.saving import (
+    BOOKING_YAML,
+    DESK,
+    FILES,
+    FORMATS,
+    GENERATED,
+    PORTS,
+    YAML,
+    log_in,
+    records,
+)
+from tests.support import clinic, history, postgres
+from tests.support.phone import client
 from tests.support.server import ROOT, clean_env, offhook
 from tests.support.waiting import wait_for
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_a_saved_database_opens_whole(version, database_env, serve, upstream, tmp_path):
+def restore(name, database_env, folder):
+    """Put a saved database in place, and return what was noted beside it."""
     url = database_env.get("OFFHOOK_DATABASE_URL")
-    saved = FORMATS / f"{version}-{'postgres' if url else 'sqlite'}.gz"
+    saved = FORMATS / f"{name}-{'postgres' if url else 'sqlite'}.gz"
     data = gzip.decompress(saved.read_bytes())
-    expected = json.loads(saved.with_suffix(".json").read_text())
     if url:
         psql = [postgres.programs() / "psql", "--set=ON_ERROR_STOP=1", url]
         subprocess.run(psql, input=data, check=True, capture_output=True)
     else:
-        (tmp_path / ".offhook").mkdir()
-        (tmp_path / ".offhook/offhook.db").write_bytes(data)
+        (folder / ".offhook").mkdir()
+        (folder / ".offhook/offhook.db").write_bytes(data)
+    return json.loads(saved.with_suffix(".json").read_text())
 
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_a_saved_database_opens_whole(version, database_env, serve, upstream, tmp_path):
+    expected = restore(version, database_env, tmp_path)
     exported = offhook("calls", "export", cwd=tmp_path, env=database_env).stdout
     [record], [then] = map(json.loads, exported.splitlines()), expected["records"]
     assert {field: record[field] for field in then} == then
+    with closing(history.connect(tmp_path, database_env)) as sql:
+        assert sql.run("SELECT name, is_indexed FROM calls") == [("Zoë", 1)]
+        assert count_calls(sql, Search(text="zoe okafor bike")) == 1
+        if version > 1:
+            assert count_calls(sql, Search(outcomes={"booked": True})) == 1
+            assert loyalty.cards(sql, "stamp") == loyalty.cards(sql, "noted") == {"saved"}
+            assert "thank" in [job.name for job in jobs.waiting(sql, "agent")]
+            assert inbox.count_open(sql) == 2
 
     env = database_env | GENERATED | {"RECEIVER": upstream.url}
-    server = serve(YAML, files=clinic.FILES, env=env)
+    server = serve(YAML, files=FILES, env=env)
     assert log_in(server) == expected["logins"]
+    assert client.get(f"{server.base}/api/v1/calls", auth=DESK).is_success == (version > 1)
     phone = server.dial(call_id=then["call_id"])
     assert phone.says("book", slot="a") == "Booked a."
     assert "check" in phone.says("book", slot="crash")
     assert not clinic.effects(tmp_path)
     server.cli("calls", "replay")
     wait_for(lambda: len(upstream.requests) == len(then["deliveries"]) == 2)
+
+
+def test_a_call_and_a_delivery_carry_on_through_an_upgrade(database_env, serve, tmp_path):
+    then = restore("1-at-work", database_env, tmp_path)
+    with FakeHttp(port=PORTS["postgres" if database_env else "sqlite"]) as receiver:
+        server = serve(BOOKING_YAML, env=database_env | {"RECEIVER": receiver.url})
+        phone = server.dial(call_id="in-progress")
+        phone.global_data = then["global_data"]
+        assert phone.says("book", slot="lost") == then["lost"] == "Booked lost, reference R-lost."
+        for slot in ("lost", "heard"):
+            assert re.search(f"(?is)already.*R-{slot}", phone.says("book", slot=slot))
+        record = server.record("waiting", lambda record: not record["delivery_failing"])
+        assert server.record("in-progress")["state"] == {"booking": "R-lost"}
+        server.stop()
+    assert [sent["status"] for sent in record["deliveries"]] == ["delivered"]
+    assert {seen.path for seen in receiver.requests} == {"/calls"}
+    ids = [
+        r.headers["webhook-id"] for r in receiver.requests if r.json["data"]["call_id"] == "waiting"
+    ]
+    assert ids == [then["delivery"]]
 
 
 def test_the_documented_backup_restores(database_env, serve, tmp_path):
@@ -53,16 +102,23 @@ def test_the_documented_backup_restores(database_env, serve, tmp_path):
     folders = (Path(sys.executable).parent, postgres.programs(), os.environ["PATH"])
     env = clean_env(database_env | {"PATH": os.pathsep.join(map(str, filter(None, folders)))})
 
-    server = serve(clinic.YAML, files=clinic.FILES, env=database_env | GENERATED)
+    server = serve(loyalty.YAML, files=loyalty.FILES, env=database_env | GENERATED)
     logins = log_in(server)
-    server.dial(call_id="before").report()
+    phone = server.dial(call_id="before")
+    phone.call("stamp", card="before", after=3600)
+    phone.report()
     subprocess.run(back_up, shell=True, cwd=tmp_path, env=env, check=True)
+    phone.call("stamp", card="after", after=3600)
     server.dial(call_id="after").report()
     server.kill()
     subprocess.run(restore, shell=True, cwd=tmp_path, env=env, check=True)
 
     assert log_in(server.start()) == logins
     assert [record["call_id"] for record in records(server)] == ["before"]
+    with closing(history.connect(tmp_path, database_env)) as sql:
+        assert loyalty.cards(sql, "stamp") == {"before"}
+        assert [job.name for job in jobs.waiting(sql, "agent")].count("thank") == 1
+        assert count_calls(sql, Search(text="bike")) == 1
 
 
 def test_a_backup_is_private_and_never_empty_or_overwritten(tmp_path):

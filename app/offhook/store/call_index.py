@@ -11,6 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from time import monotonic
 from typing import Any, NamedTuple
 
+import msgspec
+
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection, Row, Rule, insert_many, marks
 from offhook.store.record_types import Record
@@ -47,23 +49,24 @@ async def index_ended_calls(database: Database, seconds: float) -> None:
 
 def index_calls(sql: Connection, most: int = BATCH) -> int:
     """Index a batch of the calls that have ended or changed since, and return their number."""
-    query = f"""SELECT call_id, agent, started_at FROM calls
+    query = f"""SELECT call_id, agent, started_at, state FROM calls
         WHERE is_indexed = 0 AND status <> 'open' LIMIT ? {sql.driver.skip_locked}"""
-    starts = {CallKey(*call): at for *call, at in sql.run(query, most)}
+    stored = {row[:2]: row[2:] for row in sql.run(query, most)}
     this_call, entries = "WHERE call_id = ? AND agent = ?", []
-    for record in read_records(sql, list(starts)):
+    for record in read_records(sql, [CallKey(*key) for key in stored]):
         call = CallKey(record.call_id, record.agent)
+        started_at, state = stored[call]
         # A card number in the state is masked as it is read. This has it masked for good in time.
-        to_mask = PrivateValues().encode() if MASK in str(record.state) else ""
+        to_mask = PrivateValues().encode() if record.state != msgspec.json.decode(state) else ""
         sql.run(
             f"""UPDATE calls SET is_indexed = 1, name = ?, summary = ?,
                 private = COALESCE(NULLIF(private, ''), ?) {this_call}""",
             *(record.name, record.summary[:LISTED_SUMMARY], to_mask, *call),
         )
         sql.run(f"DELETE FROM call_words {this_call}", *call)
-        entries.append((Found(starts[call], *call), _text_of(record)))
+        entries.append((Found(started_at, *call), _text_of(record)))
     add_words(sql, entries)
-    return len(starts)
+    return len(stored)
 
 
 def add_words(sql: Connection, entries: Iterable[tuple[Found, str]]) -> None:

@@ -16,6 +16,7 @@ from offhook.store.drivers import Connection
 from offhook.store.outcomes import save_outcomes
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.redaction import scrub_json
 
 _BATCH = 32
 
@@ -61,7 +62,7 @@ def _mask_call(sql: Connection, call_id: str) -> None:
                 sql.run(query, new, call_id, old)
 
     def whole(encoded: str) -> str:
-        return without_numbers(_json(private.mask(msgspec.json.decode(encoded))))
+        return without_numbers(scrub_json(private.mask(msgspec.json.decode(encoded))))
 
     def parts(encoded: str) -> str:
         return _json({key: private.mask(one) for key, one in msgspec.json.decode(encoded).items()})

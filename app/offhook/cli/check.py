@@ -17,34 +17,41 @@ from offhook.cli.running import (
 
 if TYPE_CHECKING:
     from offhook.loading.agent import Agent
+    from offhook.loading.directory import AgentDirectory
 
 _CHARACTERS_PER_TOKEN = 4
 
 
 def check(config: ConfigArgument = None) -> None:
-    """Report every problem in a config, each with its file and line."""
-    from offhook.loading.reloader import agent_files, name_problem
+    """Report every problem in a config, each with its file and line, and the prompt's size."""
+    from offhook.loading.agent_files import yaml_names
+    from offhook.loading.directory import AgentDirectory
 
     path = find_config(config)
     load_settings(path)
-    files = list(agent_files(path).values()) if path.is_dir() else [path]
+    files = [path / name for name in yaml_names(path)] if path.is_dir() else [path]
     if not files:
         fail(f"{path} holds no YAML files.")
-    misnamed = [problem for file in files if path.is_dir() and (problem := name_problem(file))]
-    for problem in misnamed:
-        typer.echo(problem)
-    if not all([run(_check(file)) for file in files]) or misnamed:  # noqa: C419
+    directory = AgentDirectory[Path]() if path.is_dir() else None
+    if not all([run(_check(file, directory)) for file in files]):  # noqa: C419
         raise typer.Exit(1)
 
 
-async def _check(file: Path) -> bool:
+async def _check(file: Path, directory: "AgentDirectory[Path] | None") -> bool:
+    """Check one agent. In a folder, it must also have an address and numbers of its own."""
     from offhook import ConfigError, Harness
+    from offhook.loading.directory import address_problems
 
     try:
         async with Harness(config=file) as harness:
             agent, prompt = harness.agent, (await sample_opening(harness)).prompt
+        claims = harness.host.claims
+        if directory and (problems := address_problems(claims) + directory.claim(file, claims)):
+            raise ConfigError([*problems, *agent.warnings])
     except ConfigError as error:
         typer.echo(error)
+        if not any(Path(problem.file).resolve() == file.resolve() for problem in error.problems):
+            typer.echo(f"{file}: cannot be loaded, because of the above.")
         return False
     for warning in agent.warnings:
         typer.echo(warning)

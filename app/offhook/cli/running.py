@@ -31,7 +31,7 @@ def default_config() -> Path:
 
 
 def find_config(given: Path | None) -> Path:
-    """A YAML file or a folder of them."""
+    """Return a YAML file or a folder of them."""
     config = given or default_config()
     if not config.exists():
         fail(f"{config}: no such file. Name a config, or start one with: offhook init .")
@@ -39,11 +39,11 @@ def find_config(given: Path | None) -> Path:
 
 
 def find_agent(given: Path | None) -> Path:
-    """One YAML file. A folder will do if it holds only one."""
-    from offhook.loading.reloader import agent_files
+    """Return one YAML file. A folder will do if it holds only one."""
+    from offhook.loading.agent_files import yaml_names
 
     config = find_config(given)
-    files = list(agent_files(config).values()) if config.is_dir() else [config]
+    files = [config / name for name in yaml_names(config)] if config.is_dir() else [config]
     if len(files) != 1:
         fail(f"{config} holds {len(files)} agents; name one file.")
     return files[0]

@@ -1,3 +1,5 @@
+"""This module is the `offhook serve` command."""
+
 import os
 import tempfile
 from contextlib import ExitStack
@@ -16,7 +18,7 @@ def serve(
     ] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes; one per core is enough.")] = 1,
 ) -> None:
-    """Serve an agent, or each YAML in a folder at /<name>."""
+    """Serve an agent, or each YAML in a folder at /<id>."""
     path = find_config(config)
     with ExitStack() as exits:
         if workers > 1:  # prometheus_client looks for this when it is imported.

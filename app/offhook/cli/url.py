@@ -1,3 +1,5 @@
+"""This module is the `offhook url` command."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,12 +36,13 @@ def url(config: ConfigArgument = None) -> None:
 
 async def _logins(config: Path | None, settings: "Settings") -> str:
     from offhook.config.logins import admin_password, load_keys
-    from offhook.loading.reloader import agent_files, name_problem
+    from offhook.loading.agent_files import agent_files, name_problem
     from offhook.web.server import login_lines
 
     paths = [""]
     if config and config.is_dir():
-        paths = [f"/{id}" for id, file in agent_files(config).items() if not name_problem(file)]
+        files = agent_files(config)
+        paths = [f"/{id}" for id, file in files.items() if not name_problem(file, id)]
     base = settings.public_url or f"http://localhost:{settings.port}"
     async with open_store(settings) as store:
         keys = await load_keys(settings, store)

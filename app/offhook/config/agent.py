@@ -1,10 +1,11 @@
-"""The top level of an agent's YAML."""
+"""This module defines the top level of an agent's YAML."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo
 
 from offhook.config.deliver import Destination
 from offhook.config.outcomes import Outcomes
@@ -28,11 +29,13 @@ from offhook.protocol.swml import (
     Recording,
     Verb,
 )
-from offhook.skill.options import Options
+from offhook.skill.options import Filled, Options
 
+AGENT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
 LONGEST_CALL = 14_400
 DEFAULT_POST_PROMPT = "Summarize the call in a few sentences: who called, why, and what was done."
 
+_E164 = re.compile(r"\+[2-9][0-9]{7,14}|\+1[0-9]{10}")
 _SWITCH: dict[str, object] = {
     "true": {},
     "yes": {},
@@ -55,12 +58,32 @@ def _region(code: str) -> str:
     return code.upper()
 
 
+def _country(region: str | None, timezone: str) -> str:
+    return region or _countries().get(timezone, "US")
+
+
+def _id(value: Any) -> Any:
+    """The commands read an id from the file alone, so it cannot come from a variable."""
+    if isinstance(value, Filled) or (isinstance(value, str) and not AGENT_ID.fullmatch(value)):
+        raise ValueError("should be letters, digits, - and _, written out in this file")
+    return value
+
+
+def _own_number(text: str, info: ValidationInfo) -> str:
+    """Return a number or a SIP address as the platform sends it."""
+    if _E164.fullmatch(text) or (text.lower().startswith(("sip:", "sips:")) and "@" in text):
+        return text.lower()
+    from offhook.skill.fields import read_phone
+
+    return read_phone(text, _country(info.data.get("region"), info.data.get("timezone", "")))
+
+
 def _switch_or_options(value: Any) -> Any:
     return _SWITCH.get(str(value).lower(), value) if isinstance(value, bool | str) else value
 
 
 class Hooks(Model):
-    """Tools that run by themselves."""
+    """These tools run by themselves."""
 
     start: str | None = Field(None, description="Runs before the greeting.")
     end: str | None = Field(None, description="Runs when the call ends.")
@@ -68,7 +91,7 @@ class Hooks(Model):
 
 
 class ChatModel(Options):
-    """The model that plays the agent in `offhook chat` and the console."""
+    """This is the model that plays the agent in `offhook chat` and the console."""
 
     name: str = Field(
         description="PROVIDER:NAME, where the provider is google, anthropic or openai."
@@ -82,22 +105,22 @@ class ChatModel(Options):
 
 
 class AgentConfig(Options):
-    """A phone agent."""
+    """This is a phone agent."""
 
     extends: str | None = Field(
         None, description="A YAML file whose settings this one starts from."
     )
-    id: str | None = Field(
+    id: Annotated[str | None, BeforeValidator(_id)] = Field(
         None, description="Records and data belong to this name; by default the file's."
-    )
-    numbers: OneOrMore[str] = Field(
-        [], description="A folder's own address sends these numbers' calls and texts here."
     )
     vars: dict[str, Any] = Field({}, description="Values to use anywhere, as {{ vars.NAME }}.")
     name: str = Field("Agent", description="Shown in the console and in deliveries.")
     timezone: Timezone = Field("UTC", description="An IANA name.")
     region: Annotated[str, AfterValidator(_region)] | None = Field(
         None, description="The country that local numbers belong to; by default the timezone's."
+    )
+    numbers: OneOrMore[Annotated[str, AfterValidator(_own_number)]] = Field(
+        [], description="A folder's own address sends these numbers' calls and texts here."
     )
     greeting: str | None = Field(
         None, description="The opening line, spoken word for word. It is a template."
@@ -153,7 +176,7 @@ class AgentConfig(Options):
 
     @property
     def country(self) -> str:
-        return self.region or _countries().get(self.timezone, "US")
+        return _country(self.region, self.timezone)
 
     @property
     def language(self) -> str:
@@ -164,7 +187,7 @@ class AgentConfig(Options):
 
     @property
     def destinations(self) -> dict[str, Destination]:
-        """Everyone that a call is delivered to, by key."""
+        """This has everyone that a call is delivered to, by key."""
         return {one.key: one for entry in self.deliver for one in entry.each()}
 
     @property

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from offhook.config.environment import Settings
 from offhook.config.logins import load_keys
 from offhook.diagnostics.faults import Fault
-from offhook.loading.reloader import agent_files
+from offhook.loading.agent_files import agent_files
 from offhook.protocol.credentials import Keys
 from offhook.store.store import Store
 

@@ -15,7 +15,7 @@ from offhook.diagnostics import deployment
 from offhook.diagnostics.faults import Fault, Finding
 from offhook.diagnostics.visitor import BadTls, Reply, Visitor
 from offhook.loading.agent import Agent
-from offhook.loading.reloader import name_problem
+from offhook.loading.agent_files import name_problem
 from offhook.protocol.credentials import Keys
 from offhook.simulator.harness import Harness
 from offhook.store.database import StoreUnavailable
@@ -74,7 +74,7 @@ async def examine(config: Path, settings: Settings) -> AsyncIterator[Finding]:
 
         for path, file in paths.items():
             label = f"{path.strip('/')}: " if config.is_dir() else ""
-            if label and (problem := name_problem(file)):
+            if label and (problem := name_problem(file, path.strip("/"))):
                 yield Finding("FAIL", f"{label}Config", str(problem), "Rename the file.")
                 continue
             try:

@@ -11,6 +11,7 @@ from offhook.diagnostics import deployment
 from offhook.diagnostics.faults import Fault
 from offhook.diagnostics.numbers import SWML_HANDLER, Number, Numbers
 from offhook.diagnostics.visitor import Unreachable, Visitor
+from offhook.loading.agent_files import agent_id
 from offhook.protocol.credentials import Keys, operator_url
 
 
@@ -61,7 +62,7 @@ def e164(typed: str) -> str:
 
 
 def _path(config: Path, agent: str | None) -> str:
-    paths = {path.strip("/") or config.stem: path for path in deployment.agent_paths(config)}
+    paths = {path.strip("/") or agent_id(config): path for path in deployment.agent_paths(config)}
     if agent is None and len(paths) == 1:
         return next(iter(paths.values()))
     if agent in paths:

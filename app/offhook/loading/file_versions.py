@@ -1,4 +1,4 @@
-"""Tells whether files have changed."""
+"""This module tells whether files have changed."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -13,17 +13,17 @@ PYTHON_FILES = "*.py"
 
 
 def read_versions(paths: Iterable[Path]) -> FileVersions:
-    """A value that changes when any of these files, or any file in these folders, does.
+    """Return a value that changes when any of these files, or any file in these folders, does.
 
     It follows links, so it sees an editor's replaced file and Kubernetes' swapped symlink.
     """
-    marks: list[tuple[str, int, int, int]] = []
-    for path in paths:
-        if path.name == PYTHON_FILES:
-            marks += (mark for mark in _marks(str(path.parent), set()) if mark[0].endswith(".py"))
-        else:
-            marks += _marks(str(path), set())
-    return frozenset(marks)
+    return frozenset().union(*map(read_version, paths))
+
+
+def read_version(path: Path) -> FileVersions:
+    if path.name == PYTHON_FILES:
+        return frozenset(m for m in _marks(str(path.parent), set()) if m[0].endswith(".py"))
+    return frozenset(_marks(str(path), set()))
 
 
 def _marks(path: str, entered: set[int]) -> Iterator[tuple[str, int, int, int]]:

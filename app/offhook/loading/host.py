@@ -17,7 +17,8 @@ from offhook.config.yaml import Node
 from offhook.loading.agent import Agent
 from offhook.loading.assembly import build_agent
 from offhook.loading.blueprint import Blueprint, read_blueprint
-from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_versions
+from offhook.loading.directory import AddressClaim, AgentDirectory, address_problems, claims_of
+from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_version, read_versions
 from offhook.loading.registry import SkillRegistry, skill_folders
 from offhook.loading.running_skill import RunningSkill, Usage
 from offhook.outbound.client import HttpClient
@@ -52,6 +53,8 @@ class SharedResources:
     """In place of the process's variables and the `.env` files."""
     is_observed: bool = False
     """This says whether a harness wants to see every event."""
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Configs are read in turn, so that every replica gives a disputed number to the same one."""
 
 
 @dataclass(eq=False)
@@ -73,18 +76,28 @@ class AgentHost:
     info: AgentInfo
     """This is what the current agent's skills were told."""
 
-    def __init__(self, config: Config, shared: SharedResources) -> None:
+    def __init__(
+        self,
+        config: Config,
+        shared: SharedResources,
+        directory: "AgentDirectory[AgentHost]",
+        *,
+        in_folder: bool = False,
+    ) -> None:
         self.config = config
-        self.id = config.stem if isinstance(config, Path) else "agent"
+        self.id = self._default_id = config.stem if isinstance(config, Path) else "agent"
+        self.claims: list[AddressClaim] = []
+        """These are the id and the numbers that the config asked for when it was last read."""
         self.folder = config_folder(config)
         self.loaded_at: float | None = None
         self.error: ConfigError | None = None
         """Why the latest load failed. The agent from before it still serves."""
         self._shared = shared
+        self._directory = directory
+        self._in_folder = in_folder
         self._changes: dict[str, Skill | None] = {}
         self._current: _Version | None = None
         self._versions: list[_Version] = []
-        self._storage = Storage(shared.store, self.id, shared.clock, self._jobs_for)
         self._watched: dict[Path, FileVersions] = {}
         self._stale = False
         self._background: set[asyncio.Task[None]] = set()
@@ -108,6 +121,8 @@ class AgentHost:
                 raise
             self._retire()
             self.agent, self._current, self._changes = agent, version, wanted
+            self.id = agent.id
+            self._directory.route(self, self.claims)
             self._shared.store.journal.config_versions[self.id] = agent.version
             self.loaded_at, self.error = time.time(), None
 
@@ -120,10 +135,11 @@ class AgentHost:
             self._stale = True
             self._in_background(self._rebuild())
 
-    def changed_files(self) -> dict[Path, FileVersions]:
-        """The watched paths that differ from when they were last read. It blocks."""
-        now = {path: read_versions([path]) for path in self._watched}
-        return {path: mark for path, mark in now.items() if mark != self._watched.get(path)}
+    def changed_files(
+        self, read: Callable[[Path], FileVersions] = read_version
+    ) -> dict[Path, FileVersions]:
+        """Return the watched paths that differ from when they were last read. It blocks."""
+        return {path: now for path, then in [*self._watched.items()] if (now := read(path)) != then}
 
     async def settle(self) -> None:
         """Wait for any rebuild, and until replaced agents have finished and been cleaned up."""
@@ -134,10 +150,14 @@ class AgentHost:
         async with self._loading:
             self._retire()
             self._current = self.loaded_at = None
+            self._directory.release(self)
+            self._directory.route(self, [])
         await self.settle()
 
     async def _build(self, version: _Version, changes: dict[str, Skill | None]) -> Agent:
-        blueprint, info, files = await asyncio.to_thread(self._read, changes)
+        async with self._shared.reading:
+            blueprint, info, files = await asyncio.to_thread(self._read, changes)
+            self._claim(info.id, blueprint)
         for id, skill in blueprint.skills.items():
             old = self._current.running.get(id) if self._current else None
             # A skill that was handed over as an object cannot be made afresh.
@@ -158,6 +178,15 @@ class AgentHost:
         agent = await self._assemble(version, info)
         self.info = info
         return agent
+
+    def _claim(self, id: str, blueprint: Blueprint) -> None:
+        """Refuse another agent's id or number, before any skill can touch that agent's data."""
+        self.claims = claims_of(id, blueprint.config, blueprint.source)
+        if not self.loaded_at:
+            self.id = id
+        problems = address_problems(self.claims) if self._in_folder else []
+        if problems := problems or self._directory.claim(self, self.claims):
+            raise ConfigError([*problems, *blueprint.source.problems])
 
     async def _assemble(self, version: _Version, info: AgentInfo) -> Agent:
         assert version.blueprint is not None
@@ -185,10 +214,10 @@ class AgentHost:
         self, changes: dict[str, Skill | None]
     ) -> tuple[Blueprint, AgentInfo, dict[str, FileVersions]]:
         # Versions are noted before the files are read, so that an edit made meanwhile is seen.
-        versions = self._watched = {path: read_versions([path]) for path in self._watched}
+        versions = self._watched = {path: read_version(path) for path in self._watched}
 
         def watch(*paths: Path) -> FileVersions:
-            versions.update({path: read_versions([path]) for path in paths if path not in versions})
+            versions.update({path: read_version(path) for path in paths if path not in versions})
             return frozenset().union(*(versions[path] for path in paths))
 
         file = self.config if isinstance(self.config, Path) else None
@@ -218,9 +247,10 @@ class AgentHost:
 
     def _describe(self, blueprint: Blueprint) -> AgentInfo:
         config = blueprint.config
+        id = config.id or self._default_id
         return AgentInfo(
-            id=self.id,
-            storage=self._storage,
+            id=id,
+            storage=Storage(self._shared.store, id, self._shared.clock, self._jobs_for),
             name=config.name,
             timezone=ZoneInfo(config.timezone),
             region=config.country,

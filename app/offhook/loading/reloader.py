@@ -1,45 +1,28 @@
 """This module loads a server's agents, and reloads each one when its files change."""
 
 import asyncio
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
+from functools import cache
 from pathlib import Path
 
-from offhook.config.problems import ConfigError, Problem, shown
+from offhook.config.problems import ConfigError
 from offhook.loading.agent import Agent
-from offhook.loading.file_versions import FileVersions
+from offhook.loading.agent_files import agent_files as agent_files
+from offhook.loading.agent_files import yaml_names
+from offhook.loading.directory import AgentDirectory
+from offhook.loading.file_versions import FileVersions, read_version
 from offhook.loading.host import AgentHost, Config, SharedResources
 from offhook.skill.skill import Skill
 from offhook.telemetry import metrics
 from offhook.telemetry.log import log
 
 POLL_SECONDS = 0.2
+LONGEST_POLL_SECONDS = 1.5
+_SHARE_OF_A_CORE = 0.01
+"""With many files, polls are spaced out so that they take about this much of one core."""
 
-_RESERVED = {"console", "health", "metrics", "post_prompt", "ready", "swaig"}
-_USABLE_IN_URL = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
-
-
-def agent_files(folder: Path) -> dict[str, Path]:
-    """The agents in a folder, by id. Scenario files and hidden files are not agents.
-
-    Of sales.yaml and sales.yml, the second is listed by its whole name, and has a `name_problem`.
-    """
-    files: dict[str, Path] = {}
-    for file in sorted(folder.glob("[!.]*")):
-        if file.suffix.lower() in (".yaml", ".yml") and not file.stem.endswith(".test"):
-            files[file.name if file.stem in files else file.stem] = file
-    return files
-
-
-def name_problem(file: Path) -> Problem | None:
-    if file.stem in _RESERVED or not _USABLE_IN_URL.fullmatch(file.stem):
-        message = f'"/{file.stem}" cannot be an agent\'s address; rename the file, as in sales.yaml'
-    elif (served := agent_files(file.parent).get(file.stem, file)) != file:
-        message = f'{served.name} is served at "/{file.stem}"; rename or delete one of the two'
-    else:
-        return None
-    return Problem(shown(file.absolute()), 0, message)
+_Changes = dict[AgentHost, dict[Path, FileVersions]]
 
 
 class Reloader:
@@ -47,30 +30,44 @@ class Reloader:
 
     def __init__(self, config: Config, shared: SharedResources) -> None:
         self._shared = shared
+        self._directory: AgentDirectory[AgentHost] = AgentDirectory()
         self.folder = config if isinstance(config, Path) and config.is_dir() else None
-        self.only = None if self.folder else AgentHost(config, shared)
-        """The agent at `/`, unless a folder is served."""
-        self.hosts: dict[str, AgentHost] = {self.only.id: self.only} if self.only else {}
-        """Includes those that have never loaded; see `serving`."""
-        self._reloads: dict[str, asyncio.Task[None]] = {}
-        self._unsettled: dict[str, object] = {}
+        self.only = None if self.folder else AgentHost(config, shared, self._directory)
+        """This is the agent at `/`, unless a folder is served."""
+        self._by_file: dict[str, AgentHost] = {"": self.only} if self.only else {}
+        self._tasks: dict[AgentHost, asyncio.Task[None]] = {}
         self._absent: set[str] = set()
 
+    @property
+    def hosts(self) -> dict[str, AgentHost]:
+        """This has every host by id, or by its file's name if another serves under that id.
+
+        It includes those that have never loaded, which `serving` does not.
+        """
+        hosts = dict(self._directory.by_id)
+        for name, host in self._by_file.items():
+            if hosts.setdefault(host.id, host) is not host:
+                hosts[name] = host
+        return hosts
+
     def serving(self, id: str) -> AgentHost | None:
-        host = self.hosts.get(id)
-        return host if host and host.loaded_at else None
+        return self._directory.by_id.get(id)
+
+    def serving_number(self, number: str) -> AgentHost | None:
+        """Return the agent that lists this number or SIP address under `numbers`."""
+        return self._directory.by_number.get(number.lower())
 
     def agents(self) -> list[Agent]:
-        return [host.agent for host in self.hosts.values() if host.loaded_at]
+        return [host.agent for host in self._directory.by_id.values()]
 
     async def start(self, changes: Mapping[str, Skill | None] | None = None) -> None:
         """A single agent must load. In a folder, a broken file costs only itself."""
         if self.only:
             await self.only.load(changes)
         elif self.folder:
-            self._follow(agent_files(self.folder))
-            await asyncio.gather(*self._reloads.values())
-            if not self.hosts:
+            self._follow(self.folder, yaml_names(self.folder))
+            await asyncio.gather(*self._tasks.values())
+            if not self._by_file:
                 log.warning("no agents yet; put a YAML file in the folder", folder=str(self.folder))
 
     async def watch(self) -> None:
@@ -78,51 +75,64 @@ class Reloader:
 
         It polls: file events do not cross every Docker mount, and say nothing of link targets.
         """
+        unsettled: _Changes = {}
         while True:
-            began = time.monotonic()
-            files, changes = await asyncio.to_thread(self._look)
+            idle = {name: host for name, host in self._by_file.items() if host not in self._tasks}
+            names, changes, cost = await asyncio.to_thread(self._look, list(idle.values()))
             if self.folder:
-                self._follow(files)
-            # A change counts once it has stood still for one poll, to skip half-saved files.
-            for id, changed in changes.items():
-                if id in self.hosts and self._unsettled.get(id) == changed:
-                    self._begin_reload(self.hosts[id])
-            self._unsettled = dict(changes)
-            await asyncio.sleep(max(POLL_SECONDS, min(5 * (time.monotonic() - began), 0.6)))
+                self._follow(self.folder, names)
+            # An absent file may be in the middle of a save, so nobody takes its numbers yet.
+            unblocked = [] if self._absent else self._directory.unblocked()
+            for name, host in idle.items():
+                # A change counts once it has stood still for one poll, to skip half-saved files.
+                is_due = changes[host] == unsettled.get(host) if host in changes else False
+                is_there = name in self._by_file and name not in self._absent
+                if is_there and host in unblocked:
+                    is_due |= not self._directory.claim(host, host.claims)
+                if is_there and is_due:
+                    self._begin(host, _reload(host))
+            unsettled = changes
+            pause = 0 if changes or self._absent or self._tasks else cost / _SHARE_OF_A_CORE
+            await asyncio.sleep(max(POLL_SECONDS, min(pause, LONGEST_POLL_SECONDS)))
 
     async def close(self) -> None:
-        for task in self._reloads.values():
+        for task in self._tasks.values():
             task.cancel()
-        await asyncio.gather(*self._reloads.values(), return_exceptions=True)
-        await asyncio.gather(*(host.close() for host in self.hosts.values()))
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await asyncio.gather(*(host.close() for host in self._by_file.values()))
 
-    def _look(self) -> tuple[dict[str, Path], dict[str, dict[Path, FileVersions]]]:
-        idle = [host for host in list(self.hosts.values()) if host.id not in self._reloads]
-        changes = {host.id: changed for host in idle if (changed := host.changed_files())}
-        return agent_files(self.folder) if self.folder else {}, changes
+    def _look(self, hosts: list[AgentHost]) -> tuple[list[str], _Changes, float]:
+        """Return the folder's files, what has changed, and the processor time that this took."""
+        began = time.thread_time()
+        read = cache(read_version)  # A template is looked at once, however many agents use it.
+        changes = {host: changed for host in hosts if (changed := host.changed_files(read))}
+        names = yaml_names(self.folder) if self.folder else []
+        return names, changes, time.thread_time() - began
 
-    def _follow(self, files: dict[str, Path]) -> None:
-        absent = {id for id, host in self.hosts.items() if files.get(id) != host.config}
-        # An editor that replaces a file leaves a moment without it.
-        for id in absent & self._absent - self._reloads.keys():
-            log.info("agent removed", agent=id)
-            self._track(id, asyncio.create_task(self.hosts.pop(id).close()))
-        self._absent = absent
-        for id in files.keys() - self.hosts.keys() - self._reloads.keys():
-            host = self.hosts[id] = AgentHost(files[id], self._shared)
-            if problem := name_problem(files[id]):
-                host.error = ConfigError([problem])
-                log.error(str(problem), agent=id)
-            else:
-                self._begin_reload(host)
+    def _follow(self, folder: Path, names: list[str]) -> None:
+        """Start an agent for each new file, and stop those whose file is gone."""
+        absent = self._by_file.keys() - names
+        for name in absent:
+            self._directory.release(self._by_file[name])
+        # An editor that replaces a file leaves a moment without it, and a renamed file's agent
+        # serves until the one under the new name has loaded.
+        is_starting = any(not host.loaded_at and not host.error for host in self._tasks)
+        for name in () if is_starting else absent & self._absent:
+            if (host := self._by_file[name]) not in self._tasks:
+                log.info("agent removed", agent=host.id, file=name)
+                self._begin(self._by_file.pop(name), host.close())
+        for name in (self._absent - absent) & self._by_file.keys():
+            self._directory.claim(self._by_file[name], self._by_file[name].claims)
+        self._absent = absent & self._by_file.keys()
+        for name in names:
+            if name not in self._by_file:
+                host = AgentHost(folder / name, self._shared, self._directory, in_folder=True)
+                self._by_file[name] = host
+                self._begin(host, _reload(host))
 
-    def _begin_reload(self, host: AgentHost) -> None:
-        if host.id not in self._reloads and host.id not in self._absent:
-            self._track(host.id, asyncio.create_task(_reload(host)))
-
-    def _track(self, id: str, task: asyncio.Task[None]) -> None:
-        self._reloads[id] = task
-        task.add_done_callback(lambda _: self._reloads.pop(id))
+    def _begin(self, host: AgentHost, work: Coroutine[None, None, None]) -> None:
+        self._tasks[host] = asyncio.create_task(work)
+        self._tasks[host].add_done_callback(lambda _: self._tasks.pop(host))
 
 
 async def _reload(host: AgentHost) -> None:

@@ -10,7 +10,7 @@ from offhook.cli.running import ConfigArgument, find_agent, load_settings, run, 
 
 def render(
     config: ConfigArgument = None,
-    caller: Annotated[str, typer.Option(help="The calling number; withheld by default.")] = "",
+    caller: Annotated[str, typer.Option(help="The calling number, as in +12025550143.")] = "",
 ) -> None:
     """Print the SWML document that a first call would get now, with secrets masked."""
     path = find_agent(config)

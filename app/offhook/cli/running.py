@@ -55,7 +55,7 @@ async def sample_opening(harness: "Harness", caller: str = "") -> "Opening":
     from offhook.protocol.requests import Parties
 
     agent = harness.agent
-    parties = Parties(caller, next(iter(agent.config.numbers), ""))
+    parties = Parties(caller, next(iter(agent.config.numbers), "")) if caller else Parties()
     request = ToolRequest("", None, "", parties, global_data=agent.global_data)
     return await harness.runtime.dispatcher.open_call(agent, request)
 

@@ -9,7 +9,10 @@ from offhook.config.agent import AGENT_ID
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.config.source import Source
 
-_RESERVED = {"api", "console", "health", "metrics", "post_prompt", "ready", "sms", "swaig"}
+_RESERVED = {
+    *("api", "console", "health", "metrics", "ready"),
+    *("callback", "post_prompt", "sms", "swaig"),
+}
 _AGENT_FILE = re.compile(r"[^.].*(?<!\.test)\.(?i:ya?ml)")
 
 

@@ -191,11 +191,11 @@ def replay(
     """Send a call again to the destinations that have not taken it."""
     from offhook import Harness
     from offhook.calls import delivery
-    from offhook.loading.reloader import agent_files
+    from offhook.loading.agent_files import agent_files, agent_id
     from offhook.store import deliveries
 
     path = find_config(config)
-    files = agent_files(path) if path.is_dir() else {path.stem: path}
+    files = agent_files(path) if path.is_dir() else {agent_id(path): path}
 
     async def work(database: "Database") -> set[str]:
         calls = (

@@ -77,10 +77,6 @@ class Dispatcher:
     async def close(self, patience: float = 20) -> None:
         await self._writes.close(patience)
 
-    async def briefing(self, agent: Agent, request: ToolRequest) -> str:
-        """Return what the skills add to a call's prompt."""
-        return (await self.open_call(agent, request)).briefing
-
     async def open_call(self, agent: Agent, request: ToolRequest) -> Opening:
         """Return how a call begins: its greeting, prompt and document. It has no state yet."""
         return await open_call(agent, self._call(agent, request, StateDraft(self._database, None)))

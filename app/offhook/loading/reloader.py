@@ -8,7 +8,6 @@ from pathlib import Path
 
 from offhook.config.problems import ConfigError
 from offhook.loading.agent import Agent
-from offhook.loading.agent_files import agent_files as agent_files
 from offhook.loading.agent_files import yaml_names
 from offhook.loading.directory import AgentDirectory
 from offhook.loading.file_versions import FileVersions, read_version

@@ -36,7 +36,7 @@ def unauthorized() -> Refusal:
 class WebhookRequest:
     """This is one request on the fast path, where a framework would double its cost."""
 
-    __slots__ = ("_receive", "facts", "headers", "scope")
+    __slots__ = ("_body", "_receive", "facts", "headers", "scope")
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
         self.scope = scope
@@ -44,9 +44,12 @@ class WebhookRequest:
         self.facts: dict[str, Any] = {}
         """This is what the request's log line says, besides its route, status and time."""
         self._receive = receive
+        self._body: bytes | None = None
 
     async def body(self, *, authenticated: bool = True) -> bytes:
         """Read the body, stopping as soon as it is known to be too large."""
+        if self._body is not None:
+            return self._body
         limit = LARGEST_BODY if authenticated else LARGEST_OPEN_BODY
         declared = self.headers.get(b"content-length", b"")
         size = int(declared) if declared.isdigit() and len(declared) < 20 else 0
@@ -62,7 +65,8 @@ class WebhookRequest:
             chunks.append(message.get("body", b""))
             size = received = received + len(chunks[-1])
             if size <= limit and not message.get("more_body"):
-                return b"".join(chunks)
+                self._body = b"".join(chunks)
+                return self._body
         # The platform may send its credentials only after a challenge.
         raise Refusal(413, "The body is over 32 MiB.") if authenticated else unauthorized()
 

@@ -24,11 +24,13 @@ from offhook.protocol.credentials import (
 from offhook.protocol.report import text_at
 from offhook.protocol.requests import FetchRequest, MalformedRequest, Parties, SwaigRequest, decode
 from offhook.skill.callbacks import CALLBACK_PATH, CallbackSigner, request_signer
+from offhook.store.blocked_calls import record_blocked
 from offhook.store.calls import CallUpdate
 from offhook.store.database import CallKey, StoreUnavailable
 from offhook.web.access_log import AccessLog
 from offhook.web.address import local_path, public_base
 from offhook.web.callbacks import take_callback
+from offhook.web.number_routing import ROUTED_PATHS, host_by_number
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.sms import answer_text
 from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauthorized
@@ -68,16 +70,22 @@ class Webhooks:
         """Answer the request, or return False if the path is not a webhook's."""
         path = name = local_path(self._prefix, scope)
         host = self._reloader.only
-        if host is None:
+        if host is None and path not in ROUTED_PATHS:
             id, slash, rest = path[1:].partition("/")
             host, name = self._reloader.serving(id), slash + rest
-        if host is None or name not in self._routes:
+            if host is None:
+                return False
+        if name not in self._routes:
             return False
         began = monotonic()
         exchange = WebhookRequest(scope, receive)
         try:
             if scope["method"] != "POST" and (name or scope["method"] != "GET"):
                 raise Refusal(405, "Use POST.")
+            if host is None:
+                if self._keys.check(exchange.headers.get(b"authorization"), "") is None:
+                    raise unauthorized()
+                host = await host_by_number(self._reloader, exchange)
             status, body = 200, await self._routes[name](host, exchange)
         except (Refusal, MalformedRequest) as refusal:
             status = refusal.status if isinstance(refusal, Refusal) else 400
@@ -87,7 +95,12 @@ class Webhooks:
             status, body = 503, _encode({"error": "The database is unavailable. Send it again."})
         await respond(send, status, body)
         took = int((monotonic() - began) * 100_000) / 100
-        line = {"agent": host.id, "route": name or "/", "status": status, "ms": took}
+        line = {
+            "agent": host.id if host else "",
+            "route": name or "/",
+            "status": status,
+            "ms": took,
+        }
         self.access.add(line | exchange.facts)
         return True
 
@@ -105,16 +118,18 @@ class Webhooks:
             raise unauthorized()
         parties = grant.parties or (Parties.of(fetch.call) if call_id and fetch.call else _NOBODY)
         address = self._webhook_address(host, exchange, call_id, parties)
+        agent, opening, began = host.agent, None, time()
+        if agent.briefers or agent.template:
+            about = ToolRequest("", None, call_id, parties, global_data=agent.global_data)
+            opening = await self._dispatcher.open_call(agent, about)
         if call_id:
             exchange.facts["call_id"] = call_id
-            self._service.store.journal.note_call(
-                CallUpdate(CallKey(call_id, host.id), time(), parties)
-            )
-        agent, briefing = host.agent, ""
-        if agent.briefers:
-            about = ToolRequest("", None, call_id, parties, global_data=agent.global_data)
-            briefing = await self._dispatcher.briefing(agent, about)
-        return agent.document.render(address.encode(), briefing)
+            update = CallUpdate(CallKey(call_id, agent.id), began, parties, "", agent.version)
+            if opening and opening.turned_away:
+                record_blocked(self._service.store.database, update, opening.turned_away)
+            else:
+                self._service.store.journal.note_call(update)
+        return (opening.document if opening else agent.document.render)(address.encode())
 
     async def _swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
         grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)

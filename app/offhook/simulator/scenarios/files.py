@@ -7,7 +7,7 @@ from pathlib import Path
 from offhook.config.problems import ConfigError
 from offhook.config.source import Source
 from offhook.config.yaml import Node
-from offhook.loading.reloader import agent_files
+from offhook.loading.agent_files import agent_files
 from offhook.protocol.model import did_you_mean
 from offhook.simulator.scenarios.format import ScenarioFile
 

@@ -1,0 +1,211 @@
+import pytest
+
+from offhook import ConfigError, Harness
+from tests.support.phone import client, sample
+from tests.support.server import offhook, write
+from tests.support.waiting import wait_for
+
+JOY, CUTS, SPARE = "+12025550100", "+12025550101", "+12025550102"
+TEMPLATE = """\
+name: "{{ vars.shop }}"
+prompt: You answer for {{ vars.shop }}.
+hints: [perm, tint]
+params: {end_of_speech_timeout: 700}
+skills:
+  math:
+  joke:
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def load(tmp_path):
+    async def load(own, template=TEMPLATE, env=None):
+        write(tmp_path / "templates/salon.yaml", template)
+        config = write(tmp_path / "joy.yaml", f"extends: templates/salon.yaml\n{own}")
+        async with Harness(config=config, env=env or {}) as harness:
+            return harness.agent
+
+    return load
+
+
+def business(shop, *numbers, more=""):
+    listed = ", ".join(numbers)
+    return f"extends: templates/salon.yaml\nvars: {{shop: {shop}}}\nnumbers: [{listed}]\n{more}"
+
+
+async def test_mappings_merge_and_anything_else_replaces(load):
+    agent = await load(
+        "vars: {shop: Joy}\nhints: [fade]\nparams: {wait_for_user: true}\n"
+        "skills: {joke: false, datetime: }"
+    )
+    assert (agent.config.name, list(agent.skills)) == ("Joy", ["math", "datetime"])
+    assert [hint.hint for hint in agent.config.hints] == ["fade"]
+    assert agent.config.params.wire() == {"end_of_speech_timeout": 700, "wait_for_user": True}
+    assert agent.prompt.startswith("You answer for Joy.")
+
+
+async def test_an_agent_can_add_to_a_templates_list_of_skills(load):
+    agent = await load("skills: {joke: }", "prompt: Hi.\nskills: [math]")
+    assert list(agent.skills) == ["math", "joke"]
+
+
+async def test_an_id_and_numbers_are_never_inherited(load):
+    agent = await load("", f"prompt: Hi.\nid: salon\nnumbers: [{JOY}]")
+    assert (agent.id, agent.config.numbers, len(agent.warnings)) == ("joy", [], 2)
+
+
+async def test_a_path_is_relative_to_the_file_that_it_is_written_in(load, tmp_path):
+    for folder in (tmp_path, tmp_path / "templates"):
+        write(folder / "pests.txt", CUTS)
+        write(folder / "own.txt", SPARE)
+    write(tmp_path / "templates/base.yaml", "skills: {callers: {block: [./pests.txt]}}")
+    template = """\
+        extends: base.yaml
+        prompt: Hi.
+        skills: {second: {use: callers, block: "{{ vars.list }}"}}
+        """
+    agent = await load("vars: {list: own.txt}", template)
+    assert agent.skills["callers"].config.block == [tmp_path / "templates/pests.txt"]
+    assert agent.skills["second"].config.block == [tmp_path / "own.txt"]
+
+
+async def test_vars_reach_every_part_of_a_template_and_keep_their_type(load):
+    template = """\
+        prompt: Hi.
+        name: "{{ vars.shop | upper }} {{ vars.branch | default('HQ') }}"
+        timezone: "{{ vars.zone }}"
+        global_data: {price: "${{ vars.price }}", twice: "{{ vars.price * 2 }}"}
+        skills:
+          joke: "{{ vars.jokes }}"
+          business_hours: {hours: "{{ vars.hours }}"}
+          custom_skills:
+            tools:
+              - name: quote
+                description: Quote.
+                parameters: {n: {type: integer}}
+                response: "{{ vars.shop }}: {{ args.n * vars.price }}{% if vars.jokes %}!{% endif %}"
+        """
+    own = (
+        "vars: {shop: 'Joy {{ a }}', zone: '${ZONE}', price: 4.50, jokes: false,"
+        " hours: {mon: 9am-5pm}}"
+    )
+    agent = await load(own, template, {"ZONE": "Europe/Paris"})
+    assert (agent.config.name, agent.config.timezone) == ("JOY {{ A }} HQ", "Europe/Paris")
+    assert agent.config.global_data == {"price": "$4.50", "twice": 9}
+    assert list(agent.skills) == ["business_hours", "custom_skills"]
+    async with Harness(config="joy.yaml", env={"ZONE": "UTC"}) as harness:
+        assert (await harness.call("quote", n=3)).response == "Joy {{ a }}: 13.5"
+
+
+async def test_a_var_that_is_sent_as_a_credential_is_a_secret(load):
+    template = """\
+        prompt: Never say {{ vars.crm }}.
+        skills:
+          custom_skills:
+            tools:
+              - name: ask
+                description: Ask.
+                request: {url: "https://a.example", headers: {Authorization: "Bearer {{ vars.crm }}"}}
+        """
+    assert "k3y-0123456" not in (await load("vars: {crm: k3y-0123456}", template)).prompt
+
+
+@pytest.mark.parametrize(
+    ("own", "template", "said"),
+    [
+        ("", "prompt: Hi.\nskills: [mth]", 'templates/salon.yaml:2: unknown skill "mth"'),
+        ("skills: {math: {a: 1}}", "prompt: Hi.\nskills: [math]", 'joy.yaml:2: unknown option "a"'),
+        ("", "prompt: [", "templates/salon.yaml:2: not valid YAML"),
+        ("", "- a", "templates/salon.yaml:1: a template should hold options"),
+        ("", "prompt: |\n  a\n  {{ b }}", 'templates/salon.yaml:3: prompt: unknown name "b"'),
+        ("", TEMPLATE, "templates/salon.yaml:1: vars.shop is not set; set it in joy.yaml"),
+        ("vars: {z: Mars}", "prompt: a\ntimezone: '{{ vars.z }}'", "joy.yaml:2: timezone: unknown"),
+        ("", "extends: ../joy.yaml", "salon.yaml:1: extends: these files go in a circle: joy.yaml"),
+        ("", "extends: salon.yaml", "go in a circle"),
+        ("", "extends: no.yaml", "salon.yaml:1: extends: there is no file templates/no.yaml"),
+        ("", "extends: [a, b]", "should be the path of one YAML file"),
+        ("id: a/b", "prompt: Hi.", "joy.yaml:2: id: should be letters"),
+        ("numbers:\n- 555-0100", "prompt: Hi.", "joy.yaml:3: numbers: should be a whole phone"),
+    ],
+)
+async def test_an_error_names_the_file_that_it_is_in(load, own, template, said):
+    with pytest.raises(ConfigError) as error:
+        await load(own, template)
+    assert said in str(error.value)
+
+
+def test_check_refuses_two_agents_with_one_number_or_id(tmp_path):
+    write(tmp_path / "templates/salon.yaml", TEMPLATE)
+    write(tmp_path / "a.yaml", business("A", JOY))
+    write(tmp_path / "b.yaml", business("B", "(202) 555-0100"))
+    write(tmp_path / "c.yaml", business("C", more="id: a"))
+    checked = offhook("check", ".", cwd=tmp_path)
+    assert checked.returncode == 1
+    assert "a.yaml: OK." in checked.stdout
+    assert f"b.yaml:3: a.yaml has the number {JOY} too" in checked.stdout
+    assert 'c.yaml:4: a.yaml is served at "/a"' in checked.stdout
+
+
+def test_a_folder_routes_by_number_and_follows_every_edit(serve, tmp_path):
+    files = {
+        "templates/salon.yaml": TEMPLATE,
+        "Shear Joy.yaml": business("Joy", JOY, more="id: joy"),
+        "cuts.yaml": business("Cuts", CUTS),
+    }
+    server = serve(None, ".", files=files)
+
+    def fetched(number, url=server.url, **details):
+        fetch = sample("swml_fetch")
+        fetch["call"] |= {"to": number, "to_number": number} | details
+        return client.post(url, json=fetch)
+
+    def answers(number, words):
+        return wait_for(lambda: words in fetched(number).text)
+
+    phone = server.dial(dialled=JOY)
+    assert phone.swaig_url.endswith("/joy/swaig")
+    assert "4" in phone.says("calculate", expression="2+2")
+    assert server.record(phone.call_id)["agent"] == "joy"
+    assert "for Cuts." in fetched(SPARE, direction="outbound", from_number=CUTS).text
+    assert "for Cuts." in fetched(f"sip:{CUTS}@example.com").text
+    assert (fetched(SPARE).status_code, fetched(JOY, server.base).status_code) == (404, 401)
+    assert client.get(f"{server.url}/salon").status_code == 404
+    text = sample("message_fetch")
+    for number, status in (CUTS, 200), (SPARE, 404):
+        text["message"]["to"] = number
+        assert client.post(f"{server.url}/sms", json=text).status_code == status
+    assert "/joy\n" in server.cli("url", ".").stdout
+
+    write(tmp_path / "templates/salon.yaml", TEMPLATE.replace("answer for", "speak for"))
+    answers(JOY, "speak for Joy.")
+    answers(CUTS, "speak for Cuts.")
+
+    # A copy takes nothing from the agent that is running.
+    write(tmp_path / "a copy.yaml", business("Copy", JOY, more="id: copy"))
+    wait_for(lambda: "has the number" in server.log)
+    assert "for Joy." in fetched(JOY).text
+    (tmp_path / "a copy.yaml").unlink()
+
+    # The first half of a swap is refused, and loads by itself after the second.
+    write(tmp_path / "cuts.yaml", business("Cuts", JOY))
+    wait_for(lambda: "cuts.yaml:3" in server.log)
+    assert "for Cuts." in fetched(CUTS).text
+    write(tmp_path / "Shear Joy.yaml", business("Joy", CUTS, more="id: joy"))
+    answers(CUTS, "for Joy.")
+    answers(JOY, "for Cuts.")
+
+    # A call in progress does not notice that its agent's file is renamed.
+    removed = server.log.count("agent removed")
+    (tmp_path / "Shear Joy.yaml").rename(tmp_path / "renamed.yaml")
+    while server.log.count("agent removed") == removed:
+        assert "4" in phone.says("calculate", expression="2+2")
+    assert "4" in phone.says("calculate", expression="2+2")
+
+    write(tmp_path / "cuts.yaml", business("Cuts", JOY, more="id: trims"))
+    answers(JOY, "/trims/swaig")
+    assert client.get(f"{server.url}/cuts").status_code == 404

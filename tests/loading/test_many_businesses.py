@@ -87,8 +87,9 @@ async def test_vars_reach_every_part_of_a_template_and_keep_their_type(load):
             tools:
               - name: quote
                 description: Quote.
-                parameters: {n: {type: integer}}
-                response: "{{ vars.shop }}: {{ args.n * vars.price }}{% if vars.jokes %}!{% endif %}"
+                parameters: [{name: n, type: integer}]
+                response: >-
+                  {{ vars.shop }}: {{ args.n * vars.price }}{% if vars.jokes %}!{% endif %}
         """
     own = (
         "vars: {shop: 'Joy {{ a }}', zone: '${ZONE}', price: 4.50, jokes: false,"
@@ -110,7 +111,9 @@ async def test_a_var_that_is_sent_as_a_credential_is_a_secret(load):
             tools:
               - name: ask
                 description: Ask.
-                request: {url: "https://a.example", headers: {Authorization: "Bearer {{ vars.crm }}"}}
+                request:
+                  url: https://a.example
+                  headers: {Authorization: "Bearer {{ vars.crm }}"}
         """
     assert "k3y-0123456" not in (await load("vars: {crm: k3y-0123456}", template)).prompt
 

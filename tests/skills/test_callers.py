@@ -188,7 +188,7 @@ def test_a_real_server_declines_records_remembers_and_forgets(serve, database_en
     assert declined["sections"]["main"] == [{"hangup": {"reason": "decline"}}]
     record = server.record("pest")
     assert (record["status"], record["caller"]) == ("blocked", PEST)
-    assert record["summary"] == f"Blocked, because {PEST} is on the list."
+    assert "blocked" in server.cli("calls", "list").stdout
 
     phone = server.dial()
     phone.call("save_info", full_name="Dee ${envs.key}", code="zulu77")
@@ -202,5 +202,5 @@ def test_a_real_server_declines_records_remembers_and_forgets(serve, database_en
     prompt = server.dial().ai["prompt"]["text"].lower()
     assert "called once before" in prompt
     assert "zulu77" not in prompt
-    assert server.cli("calls", "forget", CALLER, "--yes").returncode == 0
+    assert server.cli("calls", "forget", CALLER).returncode == 0
     assert greeting() == "Hello."

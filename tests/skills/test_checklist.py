@@ -64,6 +64,7 @@ SERVICES = LOOKUPS | {
 ON_THE_PLATFORM = {"serverless": replace(LOOKUPS["datasphere"], skill="datasphere_serverless")}
 LOCAL = {
     "business_hours": {"hours": {"mon-fri": "9:00-17:00"}},
+    "callers": {},
     "csv_parse": {},
     "datetime": {},
     "generate_chart": {},

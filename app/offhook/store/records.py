@@ -138,8 +138,9 @@ def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
     )
     is_failing = any(sent.error and sent.status != "dismissed" for sent in deliveries)
     listing = listing_of((*row, rows.doubts or is_abandoned, is_failing))
-    listing.summary = latest.summary
-    listing.prose, found = split_summary(latest.summary)
+    # A blocked call has no report, and its summary is the reason.
+    listing.summary = latest.summary if reports else listing.summary
+    listing.prose, found = split_summary(listing.summary)
     listing.summary_data = latest.summary_data or found
     return Record(
         **msgspec.structs.asdict(listing),

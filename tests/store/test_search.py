@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from time import time
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,8 @@ from offhook.store.call_index import index_calls
 from offhook.store.call_lists import Search, count_calls, count_troubled, find_calls, list_calls
 from offhook.store.calls import add_private
 from offhook.store.erasure import erase
+from offhook.store.journal import add_tool_calls
+from offhook.store.records import read_record
 from offhook.store.statistics import count_outcomes, read_activity
 from offhook.store.summaries import split_summary
 from offhook.store.words import has_terms, may_have_terms, terms_in
@@ -164,3 +167,15 @@ def test_any_text_finds_itself_and_is_never_ruled_out_wrongly(anything, numbers)
     for text in (anything, numbers):
         assert has_terms(text, terms_in(text))
         assert may_have_terms(text, terms_in(text))
+
+
+def test_a_tools_requests_are_read_only_on_request_and_masked(sql):
+    call = start(sql, "call")
+    add_tool_calls(
+        sql, [(*call, time(), "book", "ok", 1, '{"requests": [{"a": "ZX-2 swordfish"}]}')]
+    )
+    add_private(sql, call, [], ["swordfish"])
+    assert b"requests" not in msgspec.json.encode(read_record(sql, call))
+    assert found(sql, "ZX-2") == []
+    [done] = read_record(sql, call, with_requests=True).tool_calls
+    assert done.requests == [{"a": "ZX-2 [redacted]"}]

@@ -14,7 +14,7 @@ import msgspec
 
 from offhook.store.database import Database
 from offhook.store.drivers import Connection, Row, Rule, Sqlite, all_of, marks
-from offhook.store.forgetting import _spellings as spellings_in
+from offhook.store.forgetting import spellings_in
 from offhook.store.migrations import migrate, tables_with
 from offhook.telemetry.private_values import MASK, PrivateValues, is_private_name
 

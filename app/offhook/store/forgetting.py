@@ -34,7 +34,9 @@ async def forget_party(database: Database, party: str, wait: float = WAIT_SECOND
     give_up, other_rows = monotonic() + wait, 0
     while True:
         calls = await database.read(partial(_calls_with, party=party), _SCAN_SECONDS)
-        people = await database.read(partial(_spellings, table="jobs", party=party), _SCAN_SECONDS)
+        people = await database.read(
+            partial(spellings_in, table="jobs", party=party), _SCAN_SECONDS
+        )
         ids = sorted({call.call_id for call in calls})
         cancelled, is_in_use = await database.write(partial(_stop_work, ids=ids, people=people))
         other_rows += cancelled
@@ -45,7 +47,7 @@ async def forget_party(database: Database, party: str, wait: float = WAIT_SECOND
     for start in range(0, len(calls), BATCH):
         await database.write(partial(_erase_calls, calls=calls[start : start + BATCH]))
     for table in tables_with("person"):
-        query = partial(_spellings, table=table, party=party)
+        query = partial(spellings_in, table=table, party=party)
         for person in await database.read(query, _SCAN_SECONDS):
             other_rows += await database.write(partial(_erase_marked, table=table, person=person))
     return Erased(len(ids), other_rows, is_in_use, await purge(database))
@@ -57,7 +59,7 @@ def _stop_work(sql: Connection, ids: list[str], people: list[str]) -> tuple[int,
     for column, values in (("call_id", ids), ("person", people)):
         for start in range(0, len(values), BATCH):
             some = values[start : start + BATCH]
-            theirs = f"{column} IN ({marks(some)})"
+            theirs = f"{column} <> '' AND {column} IN ({marks(some)})"
             query = f"DELETE FROM jobs WHERE {theirs} AND leased_until <= ? RETURNING call_id"
             cancelled += sql.run(query, *some, time()).count(("",))
             is_running |= bool(sql.run(f"SELECT 1 FROM jobs WHERE {theirs} LIMIT 1", *some))
@@ -84,7 +86,7 @@ def _erase_marked(sql: Connection, table: str, person: str) -> int:
     return len(sql.run(f"DELETE FROM {table} WHERE person = ? RETURNING 1", person))
 
 
-def _spellings(sql: Connection, table: str, party: str) -> list[str]:
+def spellings_in(sql: Connection, table: str, party: str) -> list[str]:
     """Return the values in a table's `person` column that mean this number or SIP address."""
     query = f"SELECT DISTINCT person FROM {table} WHERE LOWER(person) LIKE ?"
     found = sql.run(query, f"%{_address(party)[0]}%")

@@ -55,6 +55,8 @@ class RecordedToolCall(msgspec.Struct):
     arguments: Any = None
     response: str = ""
     actions: Any = []
+    requests: Any = msgspec.UNSET
+    """These are the tool's HTTP exchanges. They are left out unless the reader asks for them."""
 
 
 class Session(msgspec.Struct):

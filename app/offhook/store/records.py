@@ -40,11 +40,13 @@ class _Rows(NamedTuple):
     doubts: list[Row]
 
 
-def read_record(sql: Connection, call: CallKey) -> Record | None:
-    return next(iter(read_records(sql, [call])), None)
+def read_record(sql: Connection, call: CallKey, *, with_requests: bool = False) -> Record | None:
+    return next(iter(read_records(sql, [call], with_requests=with_requests)), None)
 
 
-def read_records(sql: Connection, calls: Sequence[CallKey]) -> list[Record]:
+def read_records(
+    sql: Connection, calls: Sequence[CallKey], *, with_requests: bool = False
+) -> list[Record]:
     """Return those of a page of calls that exist, in the order given."""
     if not calls:
         return []
@@ -86,6 +88,10 @@ def read_records(sql: Connection, calls: Sequence[CallKey]) -> list[Record]:
     ]
     for record in records:
         record.name = _name(record)
+        # A service's raw replies are for making tests, and not for staff or deliveries.
+        for done in record.tool_calls:
+            kept = [] if done.requests is msgspec.UNSET else done.requests
+            done.requests = kept if with_requests else msgspec.UNSET
     return records
 
 
@@ -192,6 +198,7 @@ def _masked(record: Record, private: PrivateValues) -> Record:
             line.text = private.mask(line.text)
         for done in (*record.tool_calls, *record.unknown_writes):
             done.arguments, done.response = private.mask([done.arguments, done.response])
+            done.requests = private.mask(done.requests)
     return record
 
 

@@ -137,6 +137,7 @@ CREATE TABLE jobs (
     leased_until DOUBLE PRECISION NOT NULL DEFAULT 0
 );
 CREATE INDEX jobs_by_call ON jobs (call_id, agent);
+CREATE INDEX jobs_by_person ON jobs (person) WHERE person <> '';
 CREATE INDEX jobs_due ON jobs (due_at) WHERE status = 'pending';
 CREATE INDEX jobs_failing ON jobs (call_id, agent) WHERE error <> '' AND status <> 'dismissed';
 INSERT INTO jobs

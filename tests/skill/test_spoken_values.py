@@ -194,6 +194,11 @@ def test_a_time_on_either_clock_is_among_its_readings(at):
         assert time(at.hour, at.minute) in time_readings(text)
 
 
+@pytest.mark.parametrize("said", ["01:00 PM", "1:00:00 PM", "01 in the afternoon"])
+def test_a_padded_time_keeps_its_half_of_the_day(said):
+    assert time_readings(said) == [time(13)]
+
+
 def test_the_bounds_of_a_time_settle_morning_or_evening():
     field = reader("time", minimum="9:00", maximum="5pm")
     assert [field.read(said) for said in ("half past two", "nine thirty")] == ["14:30", "09:30"]

@@ -91,21 +91,24 @@ def times_in(words: str) -> list[time]:
     if not phrase or not clock:
         return []
     said = clock.groupdict()
-    readings = _on_the_clock(said)
-    for part in filter(None, phrase.group(1, 3, 4)):
+    parts = list(filter(None, phrase.group(1, 3, 4)))
+    readings = _on_the_clock(said, has_part_of_day=bool(parts))
+    for part in parts:
         # "Twelve in the morning" and "ten to twelve PM" are each said of both noon and midnight.
         if said["hour"] != "12" or part not in (("am", "pm") if said.get("back") else ("morning",)):
             readings = [reading for reading in readings if reading.hour in _PARTS_OF_DAY[part]]
     return readings
 
 
-def _on_the_clock(said: dict[str, str | None]) -> list[time]:
+def _on_the_clock(said: dict[str, str | None], *, has_part_of_day: bool) -> list[time]:
     figures, amount = said["hour"] or "", said.get("minutes") or "0"
     hour = int(figures) if figures else _NAMED_HOURS[said["named"] or ""]
     minutes = {"half": 30, "quarter": 15}.get(amount) or int(amount)
     at = hour * _HOUR + (-minutes if said.get("back") else minutes)
     if minutes >= _HOUR or hour > 24 or at > _DAY:
         return []
-    is_certain = not figures or figures.startswith("0") or hour > 12 or said.get("seconds")
+    # "01:00" and "1:00:00" are written on the 24-hour clock, but "01:00 PM" is not.
+    is_padded = (figures.startswith("0") or said.get("seconds")) and not has_part_of_day
+    is_certain = not 0 < hour <= 12 or not figures or is_padded
     readings = [at] if is_certain else [at, at + _HALF_DAY]
     return sorted(time(*divmod(reading % _DAY, _HOUR)) for reading in readings)

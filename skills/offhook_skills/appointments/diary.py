@@ -89,14 +89,14 @@ class Diary:
     def note_of_call(self, call_id: str, name: str, value: object) -> None:
         self.data.set(f"call/{call_id}/{name}", value, expires=DAY)
 
-    def taken(self, start: int, end: int) -> dict[str, set[TakenTime]]:
-        """Return the times that overlap a span, by the name of the staff who have them."""
-        found: dict[str, set[TakenTime]] = defaultdict(set)
+    def taken(self, start: int, end: int) -> dict[str, list[TakenTime]]:
+        """Return the times that overlap a span, by staff. One is listed for each of its days."""
+        found: dict[str, list[TakenTime]] = defaultdict(list)
         days = self.data.range(_day_key(start // DAY), _day_key((end - 1) // DAY + 1))
         for key, entries in days.items():
-            found[key.split("/", 2)[2]].update(
-                [TakenTime._make(one) for one in entries if one[0] < end and start < one[1]]
-            )
+            found[key.split("/", 2)[2]] += [
+                TakenTime._make(one) for one in entries if one[0] < end and start < one[1]
+            ]
         return found
 
     def between(self, start: int, end: int) -> list[Appointment]:
@@ -152,7 +152,7 @@ class Diary:
         for day in range(place.starts // DAY, (place.ends - 1) // DAY + 1):
             key = _day_key(day) + place.staff
             entries = [other for other in self.data.get(key, []) if other != entry]
-            if entries := [*entries, entry] if is_taken else entries:
+            if entries := sorted([*entries, entry]) if is_taken else entries:
                 self.data.set(key, entries)
             else:
                 self.data.delete(key)

@@ -19,14 +19,14 @@ _BY_CALENDAR = ChangeRequest("", "calendar")
 class BusyTimes:
     """These are the times that are taken within a span, by the name of the staff."""
 
-    in_diary: Mapping[str, set[TakenTime]]
+    in_diary: Mapping[str, list[TakenTime]]
     outside: Mapping[str, list[TakenTime]]
     unreadable: set[str]
     """These members' calendars could not be read, so none of their time is free."""
 
 
 def times_against(
-    staff: str, in_diary: Mapping[str, set[TakenTime]], config: AppointmentsConfig
+    staff: str, in_diary: Mapping[str, list[TakenTime]], config: AppointmentsConfig
 ) -> list[TakenTime]:
     """List the diary's times that one member cannot be booked in.
 
@@ -62,7 +62,7 @@ class Occupancy:
         }
         unreadable = set(names) - outside.keys()
 
-        def compare(diary: Diary) -> tuple[dict[str, set[TakenTime]], list[Appointment]]:
+        def compare(diary: Diary) -> tuple[dict[str, list[TakenTime]], list[Appointment]]:
             taken = diary.taken(start, end)
             ids = {id for name in outside for id in _differing(taken[name], outside[name])}
             return taken, [found for found in map(diary.with_event, ids) if found]

@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
 Span = tuple[int, int]
 
+_END = itemgetter(1)
 _SPREAD_APART = 3_600
 _NEAREST_APART = 1_800
 
@@ -38,7 +38,7 @@ def without(spans: Iterable[Span], holes: Sequence[Span]) -> list[Span]:
     """Return what is left of the spans outside the holes, which must be `merged`."""
     left = []
     for start, end in spans:
-        for hole_start, hole_end in islice(holes, _first_after(holes, start), None):
+        for hole_start, hole_end in holes[bisect_right(holes, start, key=_END) :]:
             if hole_start >= end:
                 break
             if hole_start > start:
@@ -83,7 +83,3 @@ def _apart(starts: Iterable[int], gap: int, most: int) -> list[int]:
         if len(chosen) < most and all(abs(start - other) >= gap for other in chosen):
             chosen.append(start)
     return chosen
-
-
-def _first_after(spans: Sequence[Span], at: int) -> int:
-    return bisect_right(spans, at, key=itemgetter(1))

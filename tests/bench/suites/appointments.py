@@ -1,0 +1,61 @@
+"""The CPU time of finding and booking times, for 20 staff with a long history."""
+
+import asyncio
+import random
+from datetime import timedelta
+from time import process_time
+
+from offhook_skills.appointments.records import Appointment, Customer, Placement
+from tests.bench.load import table
+from tests.support.appointments import MONDAY, Salon
+
+STAFF = [f"Member {n}" for n in range(20)]
+EACH_DAY = 10
+"""Each member has this many of a day's twelve 45-minute times booked."""
+DAYS_AHEAD = 60
+SEARCHES = {
+    "as soon as possible": {},
+    "on one day": {"day": "Friday"},
+    "near a time": {"day": "March 17", "time": "2:10 PM"},
+    "with one member": {"day": "Friday", "staff": STAFF[7]},
+    "for a service that fits nowhere for 60 days": {"service": "colour"},
+}
+
+
+def fill_day(diary, day):
+    opening, chance = int((MONDAY + timedelta(day, hours=-1)).timestamp()), random.Random(day)
+    for staff in STAFF:
+        for slot in chance.sample(range(12), EACH_DAY):
+            place = Placement(staff, opening + slot * 2_700, opening + (slot + 1) * 2_700)
+            number = f"+1202{chance.randrange(10**7):07}"
+            booked = Appointment(diary.new_reference(), "haircut", place, "booked")
+            diary.save(booked, Customer("Jo", "", number, number))
+
+
+async def cpu_ms(salon, tool, arguments, expect, repeat=100):
+    began = process_time()
+    for _ in range(repeat):
+        assert expect in (await salon.new_call().run(tool, arguments)).response
+    return (process_time() - began) / repeat * 1_000
+
+
+async def measure():
+    services, columns, day = {"haircut": "45m", "colour": "2h"}, [], DAYS_AHEAD
+    async with Salon(staff=STAFF, services=services, hours={"daily": "9am-6pm"}) as salon:
+        for appointments in (50_000, 500_000):
+            while (DAYS_AHEAD - day) * EACH_DAY * len(STAFF) < appointments:
+                await salon.skill.store.change(fill_day, day := day - 1)
+            column = [
+                await cpu_ms(salon, "find_times", asked, " for ") for asked in SEARCHES.values()
+            ]
+            taken = {"day": "Friday", "time": "2:20 PM", "name": "Jo", "service": "haircut"}
+            columns.append([*column, await cpu_ms(salon, "book_appointment", taken, "Nearest")])
+    labels = [*(f"find_times {label}" for label in SEARCHES), "a refused booking, with offers"]
+    table(
+        ("CPU ms for each tool call", "50,000 appointments", "500,000"),
+        zip(labels, *columns, strict=True),
+    )
+
+
+def run(folder):
+    asyncio.run(measure())

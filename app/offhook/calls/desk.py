@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from time import time
 
 import msgspec
 
@@ -14,12 +15,20 @@ from offhook.calls import delivery
 from offhook.config.logins import ADMIN_USER
 from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
-from offhook.store import inbox
-from offhook.store.call_lists import Page, Search, find_calls, list_calls
+from offhook.store import inbox, jobs
+from offhook.store.call_lists import (
+    Page,
+    Search,
+    count_calls,
+    find_calls,
+    list_calls,
+    read_listings,
+)
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.inbox import InboxItem, InboxSearch
-from offhook.store.record_types import Record
+from offhook.store.job_states import JobState, read_job_states
+from offhook.store.record_types import Listing, Record
 from offhook.store.records import moment, read_record
 from offhook.store.store import Store
 
@@ -98,6 +107,10 @@ class Desk:
         allowed = replace(search, agents=self.user.among(search.agents))
         return await self.store.database.read(partial(list_calls, search=allowed))
 
+    async def count_calls(self, search: Search) -> int:
+        allowed = replace(search, agents=self.user.among(search.agents))
+        return await self.store.database.read(partial(count_calls, search=allowed))
+
     async def find_calls(self, id_or_start: str, agent: str = "") -> list[CallKey]:
         """Return the calls with this id or, failing that, a few whose id starts so."""
         found = await self.store.database.read(partial(find_calls, id_or_start=id_or_start))
@@ -146,6 +159,31 @@ class Desk:
 
     async def reopen(self, id: str) -> InboxItem:
         return await self._change(id, inbox.reopen)
+
+    async def retry(self, id: str) -> None:
+        """Try an item's failed job or delivery again. The item goes once that succeeds."""
+        item = await self.item(id)
+        if not item.job_id or item.resolved_at:
+            raise DeskError(409, "This item has nothing to try again, or is already done.")
+        if item.kind == inbox.FAILED_DELIVERY and item.call_id:
+            await self.send_again(item.call_id, item.agent)
+        else:
+            await self.store.database.write(partial(jobs.start_over, id=item.job_id, now=time()))
+            self.store.jobs_added.set()
+
+    async def open_count(self, agents: Collection[str] | None = None) -> int:
+        count = partial(inbox.count_open, agents=self.user.among(agents))
+        return await self.store.database.read(count)
+
+    async def background_of(
+        self, items: Collection[InboxItem]
+    ) -> tuple[dict[CallKey, Listing], dict[str, JobState]]:
+        """Return the calls and the jobs that some of the user's items are about."""
+        calls = {CallKey(item.call_id, item.agent) for item in items if item.call_id}
+        ids = {item.job_id for item in items if item.job_id}
+        return await self.store.database.read(
+            lambda sql: (read_listings(sql, calls), read_job_states(sql, ids))
+        )
 
     async def _change(
         self, id: str, change: Callable[[Connection, str], InboxItem | None]

@@ -5,6 +5,7 @@ import pytest
 from tests.fakes.models import KEY, FakeOpenAI
 from tests.support import clinic, history
 from tests.support.server import Server, write
+from tests.web.console import salon
 from tests.web.console.visitor import HOSTILE, page_of
 
 SHAPES = '''
@@ -65,3 +66,16 @@ def _hostile(server):
     ).raise_for_status()
     page_of(server, phone, "Not available")
     return phone
+
+
+@pytest.fixture(scope="package")
+def shop(tmp_path_factory):
+    """One salon's server, for the tests that add things and look only at their own."""
+    folder = tmp_path_factory.mktemp("shop")
+    for name, text in {"agent.yaml": salon.YAML, **salon.FILES}.items():
+        write(folder / name, text)
+    server = Server(folder).start()
+    try:
+        yield server
+    finally:
+        server.stop()

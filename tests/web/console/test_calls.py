@@ -3,10 +3,12 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import httpx
+import pytest
 from aiohttp import web
 
 from tests.support import clinic, history
 from tests.support.waiting import wait_for
+from tests.web.console import salon
 from tests.web.console.visitor import page_of, visit
 
 TWO_AGENTS = dict.fromkeys(["sales.yaml", "support.yaml"], "prompt: a\ntimezone: America/Chicago")
@@ -25,13 +27,17 @@ def test_paging_and_filters_show_each_call_once_newest_first(serve, database_env
     def found(**typed):
         return listed(form.press("Search", **typed))
 
-    assert len(form.all("tbody tr")) == 50
+    assert len(form.all("ol.calls li")) == 50
+    assert "130 calls." in form.text
     assert found() == ids[::-1]
-    assert found(agent="support") == ids[::-2]
+    assert listed(form.follow("support")) == ids[::-2]
     assert found(status="needs_checking") == [ids[-4]]
     assert found(status="delivery_failing") == [ids[-7]]
     assert found(status="unreported") == [ids[-9]]
-    assert found(status="needs_checking", agent="support") == []
+    assert listed(form.follow("support").press("Search", status="needs_checking")) == []
+    completed = form.press("Search", status="reported")
+    assert "129 calls found." in completed.text
+    assert all(badges.startswith("Completed") for badges in completed.texts(".status"))
     assert found(q="called about") == [id for id in ids[::-1] if id != ids[-9]]
     assert form.follow("Older").follow("Newest").text == form.text
 
@@ -57,14 +63,18 @@ def test_search_finds_a_call_however_it_is_typed(serve, database_env):
         " back  ANN ": ["us"],
         "müller": ["uk"],
         "fee": ["uk", "us"],
-        "%": ["us"],
-        "fee_": ["uk"],
+        "Muller": ["uk"],
+        "Example, Ann": ["us"],
+        '"fee back"': ["us"],
+        "ample": [],
         "ann table": [],
         "' OR 1=1 --": [],
     }.items():
         assert listed(form.press("Search", q=words)) == expected, words
     assert listed(form.press("Search", since="2026-03-01", until="2026-03-01")) == ["us"]
     assert listed(form.press("Search", since="2026-03-02")) == ["uk"]
+    swapped = form.press("Search", since="2026-03-01", until="2026-02-01")
+    assert (listed(swapped), "changed places" in swapped.text) == (["us"], True)
     assert "No calls match" in form.press("Search", q="zebra").text
     assert "2027-01-31" in form.press("Search", since="yesterday").text
 
@@ -86,15 +96,15 @@ def test_a_call_reads_as_a_conversation(serve, database_env):
     assert "In progress" in page_of(server, phone, "Needs checking").text
     phone.report(call_log=log, swaig_log=[], post_prompt_data={"raw": "Ann booked Monday."})
 
-    wait_for(lambda: len(page_of(server, phone, "").all(".ran")) == 3)
+    wait_for(lambda: len(page_of(server, phone, "").all(".step")) == 3)
     page = page_of(server, phone, "Ann booked Monday.")
-    assert page.texts(".said p, .ran .row code") == [
-        *("I am Ann.", "note", "Booking you now.", "book", "book")
+    assert page.texts(".said p, .step .what") == [
+        *("I am Ann.", "Note", "Booking you now.", "Book", "Book")
     ]
     assert page.texts(".reply")[:2] == ["Noted.", "Booked Monday."]
-    assert "Collected patient name Ann booking Monday" in page.text
-    assert "slot crash" in page.texts(".notice.bad")[0]
-    assert page.follow("Download JSON").response.json() == server.record(phone.call_id)
+    assert "Collected Patient name Ann Booking Monday" in page.text
+    assert "Slot crash" in page.texts(".item")[0]
+    assert page.follow("Download the record").response.json() == server.record(phone.call_id)
     assert visit(server, "/call", id=phone.call_id, agent="other").status == 404
 
 
@@ -115,17 +125,117 @@ def test_a_failed_delivery_is_sent_again_once(serve, database_env, upstream, tmp
     server = serve(f"prompt: a\ndeliver: [{{webhook: {{url: '{hook}'}}}}]", env=database_env)
     phone = server.dial()
     phone.report()
-    assert "503" in page_of(server, phone, "Retrying").text
+    assert "503" in page_of(server, phone, "Still failing").text
     sql = history.connect(tmp_path, database_env)
     give_up = "UPDATE jobs SET status = 'failed' WHERE lease = '' RETURNING 1"
     wait_for(lambda: sql.run(give_up))
     sql.close()
-    failed, tries = page_of(server, phone, "Failed"), len(upstream.requests)
+    failed = page_of(server, phone, "Failed")
     assert "abcdef12" not in failed.html
 
-    upstream.answer = accept
-    assert "Queued" in failed.press("Send again").text
+    still = failed.press("Send again")
+    assert "503" in still.within("#deliveries", "Passed on").text
+    assert still.all(".good") == []
+    page_of(server, phone, "Still failing")
+    sql = history.connect(tmp_path, database_env)
+    wait_for(lambda: sql.run(give_up))
+    sql.close()
+
+    upstream.answer, tries = accept, len(upstream.requests)
+    failed.press("Send again")
     assert "Send again" not in page_of(server, phone, "Delivered").text
-    assert "Nothing was queued" in failed.press("Send again").text
+    assert "Delivered" in failed.press("Send again").text
     assert len(upstream.requests) == tries + 1
     assert len({seen.headers["webhook-id"] for seen in upstream.requests}) == 1
+
+
+def test_the_search_and_the_agent_are_kept_on_the_way_to_a_call_and_back(serve, tmp_path):
+    history.fill(tmp_path, 20, agents=("sales", "support"))
+    overview = visit(serve(None, ".", files=TWO_AGENTS), "/overview").follow("support")
+    found = overview.follow("Calls").press("Search", q="booked")
+    assert "10 calls found" in found.text
+    call = found.within(".party", "").follow("")
+    assert call.follow("← Calls").html == found.html
+    assert "10 calls." in call.follow("Calls").text
+
+    everyone = found.follow("All agents")
+    assert "19 calls found" in everyone.text
+    assert "20 calls." in everyone.within(".party", "").follow("").follow("Calls").text
+
+
+def test_a_call_has_one_date_everywhere_whatever_the_other_agents_timezones(serve):
+    zones = {"east": "Asia/Tokyo", "west": "America/Los_Angeles"}
+    files = {f"{id}.yaml": f"prompt: a\ntimezone: {zone}" for id, zone in zones.items()}
+    server = serve(None, ".", files=files)
+    began = datetime(2026, 3, 1, 20, 30, tzinfo=ZoneInfo("UTC")).timestamp()
+    for number in range(110):
+        id = ("east", "west")[number % 2]
+        report = {"call_start_date": (began + number) * 1e6, "call_log": [], "swaig_log": []}
+        server.dial(f"/{id}", call_id=f"{id}{number}").report(**report).raise_for_status()
+    form = visit(server, "/calls")
+
+    west = form.press("Search", since="2026-03-01", until="2026-03-01")
+    assert listed(west) == [f"west{number}" for number in range(109, 0, -2)]
+    assert "Sun 1 Mar 2026, 12:31 pm PST" in west.texts(".started")[0]
+    assert "Sun 1 Mar 2026, 12:31 pm PST" in west.within(".party", "").follow("").text
+    both = form.press("Search", since="2026-03-01", until="2026-03-02")
+    assert "110 calls found" in both.text
+    assert listed(both) == listed(form)
+
+
+def test_the_heading_is_the_name_given_and_details_are_in_plain_words(shop):
+    phone = shop.dial(caller="+13125550101")
+    phone.call("save_info", full_name="Farid Haddad", email="farid@example.com")
+    results = {"send_sms_result": "failed", "connect_result": "connected"}
+    paid = {"pay_result": "too-many-failed-attempts"}
+    phone.report(caller_id_name="WIRELESS CALLER", SWMLVars=results | paid)
+
+    page = page_of(shop, phone)
+    assert page.texts("h1") == ["Farid Haddad"]
+    assert page.all(".heading a")[0].attributes["href"] == "tel:+13125550101"
+    assert page.texts("#collected dl div") == ["Full name Farid Haddad", "Email farid@example.com"]
+    assert page.texts("#summary .badge") == [
+        *("Text not sent", "Transfer connected", "Payment not taken: too many failed attempts")
+    ]
+    details = page.texts("#details > dl dt")
+    assert {"Wait for answers", "Agent minutes", "Tokens", "Agent version"} <= set(details)
+    assert listed(visit(shop, "/calls", q="farid@example.com")) == [phone.call_id]
+
+
+def test_the_hang_up_comes_after_the_goodbye(shop):
+    phone = shop.dial()
+    phone.report()
+    said = page_of(shop, phone).texts(".said p, .step .what")
+    assert said[said.index("Hangup") - 1] == "Thanks, Marisol. See you on Thursday."
+
+
+@pytest.mark.parametrize(
+    ("raw", "in_list", "on_page"),
+    [
+        ('Wants a trim.\n{"next_step": "ring"}', "Wants a trim.", "Wants a trim. Next step ring"),
+        ('{"next_step": "ring", "paid": true}', "Next step: ring, Paid: Yes", "Next step ring"),
+        ("## Note\n**Wants** a trim.", "Note Wants a trim.", "Note Wants a trim."),
+    ],
+)
+def test_a_summary_is_readable_however_the_model_wrote_it(shop, raw, in_list, on_page):
+    phone = shop.dial()
+    phone.report(post_prompt_data={"raw": raw})
+    assert page_of(shop, phone).texts("#summary")[0].startswith(f"Summary {on_page}")
+    assert visit(shop, "/calls", q=phone.call_id).texts(".summary p") == [in_list]
+
+
+def test_outcomes_are_shown_filtered_and_charted(serve):
+    server = serve(salon.YAML, files=salon.FILES)
+    answers = {"a": '{"booked": true, "mood": "good"}', "b": '{"booked": true}', "c": "No JSON."}
+    for id, raw in answers.items():
+        phone = server.dial(call_id=id)
+        phone.report(post_prompt_data={"raw": raw}, call_start_date=time.time() * 1e6)
+    assert page_of(server, phone).texts("#summary dl div") == ["Booked Not known", "Mood Not known"]
+
+    form = visit(server, "/calls")
+    assert form.texts(".tags") == ["Booked", "Booked Mood: good"]
+    assert listed(form.press("Search", outcome="mood=good")) == ["a"]
+    chart = form.follow("Overview").within(".outcome", "Booked")
+    assert chart.texts("a") == ["Yes 2 67%", "Not known 1 33%"]
+    assert listed(chart.follow("Yes")) == ["b", "a"]
+    assert listed(chart.follow("Not known")) == ["c"]

@@ -16,7 +16,7 @@ from tests.web.console.visitor import Page, visit
 
 def test_a_fresh_install_says_what_to_do_and_gives_a_url_that_works(serve):
     server = serve("prompt: Hello.")
-    overview = visit(server)
+    overview = visit(server, "/overview")
     assert "No calls in the last 7 days" in overview.text
     assert "No skills yet" in overview.text
     assert "offhook link NUMBER" in overview.follow("Calls").text
@@ -34,9 +34,9 @@ def test_the_figures_count_real_calls(serve, database_env):
         server.dial().call("book", slot=slot)
     server.dial().call("invented")
 
-    wait_for(lambda: "of 4 runs" in visit(server).text)
+    wait_for(lambda: "of 4 runs" in visit(server, "/overview").text)
     for span in ("24 hours", "7 days", "30 days"):
-        page = visit(server).follow(span)
+        page = visit(server, "/overview").follow(span)
         calls, _, failures = page.texts("figcaption")
         assert (calls, failures) == (f"Calls 4 in {span}", "Tool failures 2 of 4 runs")
         rows = page.texts(".numbers tbody tr")
@@ -47,7 +47,7 @@ def test_the_figures_count_real_calls(serve, database_env):
 def test_the_charts_agree_with_the_records(serve, database_env, tmp_path):
     history.fill(tmp_path, 400, env=database_env, days=40)
     server = serve("prompt: Hello.\ntimezone: Asia/Tokyo", env=database_env)
-    page = visit(server, span="month")
+    page = visit(server, "/overview", span="month")
     start = periods("month", datetime.now(ZoneInfo("Asia/Tokyo"))).edges[0]
     sql = history.connect(tmp_path, database_env)
     [(calls,)] = sql.run("SELECT COUNT(*) FROM calls WHERE started_at >= ?", start)
@@ -61,9 +61,6 @@ def test_the_charts_agree_with_the_records(serve, database_env, tmp_path):
     assert total(".numbers td:nth-of-type(1)") == len(outcomes)
     failures = len(outcomes) - outcomes.count("ok")
     assert total(".failures title") == total(".numbers td:nth-of-type(2)") == failures
-    warned = page.texts(".notice strong")
-    listed = [len(page.follow(link).all("tbody tr")) for link in ("Check writes", "See deliveries")]
-    assert [int(words.split()[0]) for words in warned] == listed
 
 
 def test_a_day_in_the_charts_is_a_calendar_day_when_the_clocks_change():
@@ -81,15 +78,15 @@ def test_each_agent_shows_its_url_missing_keys_and_errors(serve, tmp_path):
     base = "https://voice.example.com/phone"
     server = serve(None, ".", files=files, env={"SWML_PROXY_URL_BASE": base})
     write(tmp_path / "support.yaml", "prompt: a\ngreting: b")
-    wait_for(lambda: "Reload failed" in visit(server).text)
+    wait_for(lambda: "Reload failed" in visit(server, "/overview").text)
 
-    billing, sales, support = visit(server).texts(".agent")
+    billing, sales, support = visit(server, "/overview").texts(".agent")
     assert "Not loaded" in billing
     assert 'billing.yaml:2: unknown skill "maths"' in billing
     assert f"{base}/sales" in sales
     assert "get_weather Needs WEATHER_API_KEY" in sales
     assert "support.yaml:2" in support
-    only = visit(server).press("Show", agent="sales")
+    only = visit(server, "/overview").follow("Sales line")
     assert only.texts(".agent") == [sales]
     assert only.press("Show with password").texts("#url") == [
         f"https://signalwire:{PASSWORD}@voice.example.com/phone/sales"
@@ -97,7 +94,7 @@ def test_each_agent_shows_its_url_missing_keys_and_errors(serve, tmp_path):
     assert visit(server, "/playground", agent="billing").status == 404
 
     write(tmp_path / "support.yaml", "prompt: Fixed.")
-    wait_for(lambda: "Reload failed" not in visit(server).text)
+    wait_for(lambda: "Reload failed" not in visit(server, "/overview").text)
 
 
 async def test_it_works_inside_another_application(tmp_path):
@@ -106,7 +103,7 @@ async def test_it_works_inside_another_application(tmp_path):
     Offhook({"prompt": "Hello."}, env=env).mount(app, "/voice")
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), auth=ADMIN)
     async with app.router.lifespan_context(app), client:
-        page = Page(await client.get("http://shop.test/voice/console"))
+        page = Page(await client.get("http://shop.test/voice/console/overview"))
         assert page.texts(".address code") == ["http://shop.test/voice/"]
         for link in page.all("[href]"):
             assert (await client.get(page.response.url.join(link.attributes["href"]))).is_success

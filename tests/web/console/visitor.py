@@ -1,5 +1,6 @@
 """Uses the console as a browser without scripts would: by its pages' own links and forms."""
 
+from copy import copy
 from urllib.parse import urlencode
 
 import httpx
@@ -9,7 +10,7 @@ from tests.support.server import ADMIN
 from tests.support.waiting import wait_for
 
 HOSTILE = '"\'><script>document.title="hit"</script><img src=x id=hit>{{ 7 * 7 }}'
-PAGES = ("", "/calls", "/playground", "/playground/chat", "/playground/swml")
+PAGES = ("", "/calls", "/overview", "/playground", "/playground/chat", "/playground/swml")
 
 # Without keep-alive, each request may reach another worker.
 _client = httpx.Client(
@@ -55,8 +56,15 @@ class Page:
         link = next(link for link in self.all("a") if words in _words(link))
         return Page(_client.get(self.response.url.join(link.attributes["href"])))
 
+    def within(self, selector, words):
+        """The same page, narrowed to the first such element that holds these words."""
+        part = copy(self)
+        part._tree = next(node for node in self.all(selector) if words in _words(node))
+        part.text = _words(part._tree)
+        return part
+
     def press(self, words, **typed):
-        """Submit a button's form. A name that is no field's is a tool's argument."""
+        """Submit a button's form. A name that is no field's is an argument of a tool or action."""
         form = button = next(b for b in self.all("button") if _words(b) == words)
         while form.tag != "form":
             form = form.parent
@@ -65,7 +73,8 @@ class Page:
             for control in (*form.css("input, select, textarea"), button)
             if "name" in control.attributes
         }
-        fields |= {k if k in fields else f"argument.{k}": value for k, value in typed.items()}
+        prefix = "field." if any(name.startswith("field.") for name in fields) else "argument."
+        fields |= {k if k in fields else prefix + k: value for k, value in typed.items()}
         sent = {name: value for name, value in fields.items() if value is not None}
         url = self.response.url.join(form.attributes["action"])
         if form.attributes.get("method") == "post":

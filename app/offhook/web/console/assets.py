@@ -1,4 +1,4 @@
-"""The style sheets, the script and the icon."""
+"""This module serves the style sheets, the scripts and the icon, which need no login."""
 
 import hashlib
 from typing import Annotated

@@ -1,130 +1,106 @@
-"""The list of calls, and one call as a conversation."""
+"""This module serves the list of calls, with its search and its filters."""
 
-import heapq
-from collections.abc import Iterator
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta, tzinfo
-from functools import partial
-from math import ceil
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
-import msgspec
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 
-from offhook.calls import delivery
-from offhook.store.call_lists import Search, list_calls
-from offhook.store.database import CallKey
-from offhook.store.record_types import Line, Record, RecordedToolCall
-from offhook.store.records import read_record
-from offhook.web.admin import Running
-from offhook.web.console.guard import GuardedRoute
-from offhook.web.console.overview import zone_of
-from offhook.web.console.pages import host_named, page, see
-from offhook.web.served_runtime import ServedRuntime
+from offhook.store.call_lists import MOST_COUNTED, Page, Search
+from offhook.web.console.call_wording import STATUSES, outcome_value
+from offhook.web.console.guard import DeskRoute
+from offhook.web.console.positions import read_position, write_position
+from offhook.web.console.screen import DeskScreen, Screen
+from offhook.web.console.wording import plain
 
-router = APIRouter(route_class=GuardedRoute)
-
-EVENTS_PER_PAGE = 300
-
-STATUSES = {
-    "reported": "Completed",
-    "open": "In progress",
-    "unreported": "No report",
-    "needs_checking": "Needs checking",
-    "delivery_failing": "Delivery failing",
-}
+router = APIRouter(route_class=DeskRoute)
 
 
 @router.get("/calls")
 async def calls(
-    request: Request,
-    service: Running,
+    screen: Screen,
     q: Annotated[str, Query(max_length=200)] = "",
-    agent: str = "",
     status: str = "",
+    outcome: str = "",
     since: str = "",
     until: str = "",
     before: str = "",
 ) -> Response:
-    zone = zone_of(service, agent)
-    try:
-        start = _midnight(since, zone) if since else None
-        cursor = (_midnight(until, zone, days_later=1), "", "") if until else None
-        if before:
-            cursor = msgspec.json.decode(before, type=tuple[float, str, str])
-    except (ValueError, OverflowError):
-        message = "A date or a position in this address is wrong. Write dates as 2027-01-31."
-        raise HTTPException(400, message) from None
-    search = Search(agent, q.strip(), status, start, cursor)
-    found = await service.store.database.read(partial(list_calls, search=search))
-    return await page(
-        request,
+    were_swapped = bool(since and until and since > until)
+    if were_swapped:
+        since, until = until, since
+    name, _, value = outcome.partition("=")
+    search = Search(
+        text=q.strip(),
+        status=status,
+        before=read_position(before, tuple[float, str, str]),
+        agents=screen.agents,
+        outcomes={name: value} if name else {},
+    )
+    searches = _by_timezone(screen, search, since, until)
+    found = _merged([await screen.desk.calls(each) for each in searches])
+    filters = {"q": q, "status": status, "outcome": outcome, "since": since, "until": until}
+    return await screen.page(
         "calls.html",
         calls=found.calls,
-        filters={"q": q, "agent": agent, "status": status, "since": since, "until": until},
-        older=found.next and msgspec.json.encode(found.next).decode(),
+        count=sum([await screen.desk.count_calls(each) for each in searches]),
+        most_counted=MOST_COUNTED,
+        filters=filters | {"agent": screen.chosen},
+        were_swapped=were_swapped,
+        older=write_position(found.next),
         is_first=not before,
-        agents=sorted(service.reloader.hosts),
         statuses=STATUSES,
-        zone=zone,
+        outcomes=_outcome_filters(screen, outcome),
     )
 
 
-# The call's id is in the query because it may hold anything, slashes and dots included.
-@router.get("/call")
-async def call(
-    request: Request, service: Running, id: str, agent: str, part: int = 1, queued: str = ""
-) -> Response:
-    record = await _record(service, id, agent)
-    events = list(_in_order(record))
-    parts = max(1, ceil(len(events) / EVENTS_PER_PAGE))
-    part = min(max(part, 1), parts)
-    return await page(
-        request,
-        "call.html",
-        call=record,
-        events=events[(part - 1) * EVENTS_PER_PAGE : part * EVENTS_PER_PAGE],
-        part=part,
-        parts=parts,
-        queued=queued,
-        statuses=STATUSES,
-        zone=zone_of(service, agent),
-    )
+def _by_timezone(screen: DeskScreen, search: Search, since: str, until: str) -> list[Search]:
+    """A day begins at each agent's own midnight, so each timezone has a search of its own."""
+    groups: Mapping[ZoneInfo, list[str] | None] = {screen.zone(screen.chosen): screen.agents}
+    if (since or until) and len(screen.zones_shown()) > 1:
+        groups = screen.zones_shown()
+    return [
+        replace(search, agents=agents, since=_start(since, zone), until=_start(until, zone, 1))
+        for zone, agents in groups.items()
+    ]
 
 
-@router.get("/call.json")
-async def download(service: Running, id: str, agent: str) -> Response:
-    content = msgspec.json.format(msgspec.json.encode(await _record(service, id, agent)))
-    headers = {"content-disposition": 'attachment; filename="call.json"'}
-    return Response(content, media_type="application/json", headers=headers)
+def _start(day: str, zone: tzinfo, days_later: int = 0) -> float | None:
+    if not day:
+        return None
+    try:
+        wanted = date.fromisoformat(day) + timedelta(days_later)
+        return datetime.combine(wanted, time(), zone).timestamp()
+    except (ValueError, OverflowError):
+        raise HTTPException(400, "A date is wrong. Write dates as 2027-01-31.") from None
 
 
-@router.post("/replay")
-async def replay(request: Request, service: Running, id: str, agent: str) -> Response:
-    # If the call's own agent was renamed, a server with one agent knows what it has become.
-    sender = (service.reloader.only or host_named(service, agent)).agent
-    if not sender.config.deliver:
-        raise HTTPException(409, "The agent's YAML has nothing under deliver. Add a destination.")
-    count = await service.store.database.write(
-        partial(delivery.replay, call=CallKey(id, agent), agent=sender)
-    )
-    service.store.jobs_added.set()
-    return see(request, "call", id=id, agent=agent, queued="yes" if count else "no")
+def _merged(pages: list[Page]) -> Page:
+    """Join pages that begin at one position. They end where the first of them does.
+
+    A call's time is rounded, so only a page's own position says exactly where it ends.
+    """
+    end = max(filter(None, (page.next for page in pages)), default=None)
+    calls = [call for page in pages for call in page.calls]
+    calls.sort(key=lambda call: call.started_at, reverse=True)
+    if end:
+        last = next(i for i, call in enumerate(calls) if (call.call_id, call.agent) == end[1:])
+        del calls[last + 1 :]
+    return Page(calls, end)
 
 
-async def _record(service: ServedRuntime, id: str, agent: str) -> Record:
-    record = await service.store.database.read(partial(read_record, call=CallKey(id, agent)))
-    if record is None:
-        raise HTTPException(404, "There is no such call. It may have been erased.")
-    return record
-
-
-def _in_order(record: Record) -> Iterator[Line | RecordedToolCall]:
-    """What was said and done. The transcript keeps its own order, whatever its times say."""
-    start = record.started_at
-    return heapq.merge(record.transcript, record.tool_calls, key=lambda event: event.at or start)
-
-
-def _midnight(day: str, zone: tzinfo, days_later: int = 0) -> float:
-    return datetime.combine(
-        date.fromisoformat(day) + timedelta(days_later), time(), zone
-    ).timestamp()
+def _outcome_filters(screen: DeskScreen, chosen: str) -> dict[str, str]:
+    """Offer each value of the outcomes that have a fixed few, and whatever is already chosen."""
+    pairs = [
+        (name, str(value).lower())
+        for agent in screen.desk.running_agents()
+        if screen.chosen in ("", agent.id)
+        for name, spec in agent.config.outcomes.items()
+        if (values := ("yes", "no") if spec.type == "boolean" else spec.allowed)
+        for value in (*values, "")
+    ]
+    if chosen:
+        pairs.append(chosen.partition("=")[::2])
+    return {f"{name}={value}": f"{plain(name)}: {outcome_value(value)}" for name, value in pairs}

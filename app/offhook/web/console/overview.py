@@ -1,11 +1,10 @@
-"""The first page: how the calls are going, and the state of each agent."""
+"""This module serves the overview: how the calls are going, and how each agent is set up."""
 
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Request, Response
 
@@ -14,17 +13,18 @@ from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
 from offhook.protocol.credentials import operator_url
 from offhook.skill.outcome import SUCCESSES
-from offhook.store.call_lists import count_troubled
 from offhook.store.database import StoreUnavailable
-from offhook.store.statistics import read_activity
-from offhook.web.admin import Running
-from offhook.web.console.charts import SPANS, Span, chart, periods
-from offhook.web.console.guard import GuardedRoute
-from offhook.web.console.pages import base_of, host_named, page
+from offhook.store.statistics import count_outcomes, read_activity
+from offhook.web.admin import Running, public_address
+from offhook.web.console.charts import SPANS, Span, chart, periods, shares
+from offhook.web.console.guard import DeskRoute, GuardedRoute
+from offhook.web.console.pages import host_named, page
+from offhook.web.console.screen import DeskScreen, Screen
 from offhook.web.console.wording import latency, number
 from offhook.web.served_runtime import ServedRuntime
 
-router = APIRouter(route_class=GuardedRoute)
+router = APIRouter(route_class=DeskRoute)
+admin_router = APIRouter(route_class=GuardedRoute)
 
 MOST_TOOLS = 10
 
@@ -33,19 +33,19 @@ _NOT_FAILURES = (*sorted(SUCCESSES), "in_progress")
 
 
 @dataclass(frozen=True)
-class _Card:
-    """One agent as it is at this moment."""
+class _AgentCard:
+    """This is one agent as it is at this moment."""
 
     id: str
     agent: Agent | None
     loaded_at: float | None
     errors: list[Problem]
     tools: dict[str, list[str]]
-    """By skill."""
+    """These are the tools' names, by skill."""
     url: str
 
     @classmethod
-    def of(cls, host: AgentHost, url: str) -> "_Card":
+    def of(cls, host: AgentHost, url: str) -> "_AgentCard":
         agent = host.agent if host.loaded_at else None
         tools: dict[str, list[str]] = {id: [] for id in (agent.skills if agent else ())}
         for tool in agent.tools.values() if agent else ():
@@ -54,40 +54,27 @@ class _Card:
         return cls(host.id, agent, host.loaded_at, errors, tools, url)
 
 
-def zone_of(service: ServedRuntime, agent: str) -> tzinfo:
-    """The timezone that times are shown in: that agent's, or else the first agent's."""
-    zones = {each.id: each.config.timezone for each in service.reloader.agents()}
-    return ZoneInfo(zones.get(agent) or zones.get(min(zones, default=""), "UTC"))
-
-
-@router.get("")
-async def overview(
-    request: Request, service: Running, span: Span = "week", agent: str = ""
-) -> Response:
-    base, zone = base_of(request), zone_of(service, agent)
+@router.get("/overview")
+async def overview(screen: Screen, service: Running, span: Span = "week") -> Response:
+    """Everyone sees the figures of their own agents. Only the admin sees how agents are set up."""
     try:
-        figures = await _figures(service, span, agent, zone)
+        figures = await _figures(screen, span)
     except StoreUnavailable:
         figures = None
-    hosts = sorted(service.reloader.hosts.items())
-    cards = [_Card.of(host, _url(service, base, id)) for id, host in hosts]
-    return await page(
-        request,
-        "overview.html",
-        cards=[card for card in cards if agent in ("", card.id)],
-        agents=[id for id, _ in hosts],
-        agent=agent,
-        span=span,
-        spans=SPANS,
-        zone=zone,
-        figures=figures,
-    )
+    base = public_address(screen.request)
+    hosts = service.reloader.hosts if screen.desk.user.is_admin else {}
+    cards = [
+        _AgentCard.of(host, _url(service, base, id))
+        for id, host in sorted(hosts.items())
+        if screen.chosen in ("", id)
+    ]
+    return await screen.page("overview.html", cards=cards, span=span, spans=SPANS, figures=figures)
 
 
-@router.post("/url")
+@admin_router.post("/url")
 async def reveal_url(request: Request, service: Running, agent: str = "") -> Response:
-    """The only page that holds a secret, so it is given only to the console's own form."""
-    host, base = host_named(service, agent), base_of(request)
+    """This page holds the operator's password, so only the console's own form gets it."""
+    host, base = host_named(service, agent), public_address(request)
     return await page(
         request,
         "url.html",
@@ -102,10 +89,12 @@ def _url(service: ServedRuntime, base: str, agent: str) -> str:
     return base + (service.path_of(agent) or "/")
 
 
-async def _figures(service: ServedRuntime, span: Span, agent: str, zone: tzinfo) -> dict[str, Any]:
+async def _figures(screen: DeskScreen, span: Span) -> dict[str, Any]:
+    zone, read = screen.zone(screen.chosen), screen.desk.store.database.read
     edges, labels = periods(span, datetime.now(zone))
-    read = service.store.database.read
-    activity = await read(partial(read_activity, edges=edges, agent=agent, fine=_NOT_FAILURES))
+    among: dict[str, Any] = {"agent": screen.chosen, "agents": screen.desk.user.agents}
+    activity = await read(partial(read_activity, edges=edges, fine=_NOT_FAILURES, **among))
+    outcomes = await read(partial(count_outcomes, since=edges[0], until=edges[-1], **among))
     # Those that fail most come first, and then the busiest.
     tools = sorted(activity.tools.items(), key=lambda t: (-t[1].failures, -t[1].count, t[0]))
     return {
@@ -114,7 +103,8 @@ async def _figures(service: ServedRuntime, span: Span, agent: str, zone: tzinfo)
         "total": activity.total,
         "tools": tools[:MOST_TOOLS],
         "more_tools": tools[MOST_TOOLS:],
-        "troubled": await read(partial(count_troubled, agent=agent)),
+        "outcomes": {name: shares(counts) for name, counts in outcomes.items()},
+        "zone": zone.key.replace("_", " "),
         "call_chart": chart(labels, activity.calls, number),
         "latency_chart": chart(labels, [runs.mean for runs in activity.runs], latency),
         "failure_chart": chart(labels, [runs.failures for runs in activity.runs], number),

@@ -1,27 +1,29 @@
-"""Renders templates, and makes the links between pages."""
+"""This module renders the console's templates, and answers posts."""
 
 import asyncio
-import hashlib
-from base64 import b64encode
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from offhook.calls.desk import LONGEST_NOTE
 from offhook.loading.host import AgentHost
-from offhook.web.address import public_base
-from offhook.web.console import wording
+from offhook.telemetry.redaction import scrub
+from offhook.web.admin import public_address
+from offhook.web.console import call_wording, wording
+from offhook.web.console.navigation import frame_of
+from offhook.web.console.navigation import link as link
 from offhook.web.served_runtime import ServedRuntime
 
 FOLDER = Path(__file__).parent
 
-_LOCKED_STYLE = (FOLDER / "static/base.css").read_text(encoding="utf-8")
-LOCKED_STYLE_HASH = f"sha256-{b64encode(hashlib.sha256(_LOCKED_STYLE.encode()).digest()).decode()}"
+_CONFIRMATION = "offhook_confirmation"
+_LONGEST_CONFIRMATION = 300
 
 _TITLES = {401: "Log in", 410: "Rehearsal not available", 503: "Database unavailable"}
 
@@ -33,26 +35,27 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= wording.FILTERS
-
-
-def link(request: Request, path: str = "", **query: object) -> str:
-    """A relative link to a page, which is right under whatever prefix a proxy adds."""
-    return _link(_root(request), path, **query)
+_templates.filters |= wording.FILTERS | call_wording.FILTERS | {"scrub": scrub}
+_templates.globals["longest_note"] = LONGEST_NOTE
 
 
 def see(request: Request, path: str, fragment: str = "", **query: object) -> RedirectResponse:
-    """The answer to a post, so that reloading the page does not post again."""
+    """Answer a post with a redirect, so that reloading the page does not post again."""
     return RedirectResponse(link(request, path, **query) + (fragment and f"#{fragment}"), 303)
 
 
-def base_of(request: Request) -> str:
-    configured = request.app.state.service.settings.public_url
-    return public_base(configured, request.scope, dict(request.scope["headers"]))
+def confirm(response: Response, sentence: str) -> None:
+    """Have the next page say this sentence. It may name a caller, so it stays out of addresses."""
+    value = quote(wording.cut(sentence, _LONGEST_CONFIRMATION), safe="")
+    # Without a path, the browser keeps the cookie to the console, under whatever prefix it has.
+    response.set_cookie(_CONFIRMATION, value, 30, path=None, httponly=True, samesite="strict")
+
+
+base_of = public_address
 
 
 def host_named(service: ServedRuntime, agent: str) -> AgentHost:
-    """The agent with this id, or with no id the first."""
+    """Return the agent with this id, or with no id the first."""
     if host := service.reloader.serving(
         agent or min((a.id for a in service.reloader.agents()), default="")
     ):
@@ -62,33 +65,19 @@ def host_named(service: ServedRuntime, agent: str) -> AgentHost:
 
 
 async def page(request: Request, template: str, code: int = 200, /, **values: Any) -> HTMLResponse:
-    def render() -> str:
-        return _templates.get_template(template).render(values, link=partial(_link, root))
-
-    root = _root(request)
-    # On a thread, so that a long page does not hold up the calls that this process is serving.
-    return HTMLResponse(await asyncio.to_thread(render), code)
+    # A page that is only following must not take the confirmation from the one that is opened.
+    is_opened = "x-requested-with" not in request.headers
+    confirmation = unquote(request.cookies.get(_CONFIRMATION, "")) if is_opened else ""
+    frame = await frame_of(request, counts_inbox=code != 503)
+    values |= {"link": partial(link, request), "frame": frame, "confirmation": confirmation}
+    # A thread renders it, so that a long page does not hold up this process's calls.
+    html = await asyncio.to_thread(lambda: _templates.get_template(template).render(values))
+    response = HTMLResponse(html, code)
+    if confirmation:
+        response.set_cookie(_CONFIRMATION, "", 0, path=None)
+    return response
 
 
 async def problem_page(request: Request, code: int, message: str) -> HTMLResponse:
     title = _TITLES.get(code) or HTTPStatus(code).phrase.capitalize()
     return await page(request, "problem.html", code, code=code, title=title, message=message)
-
-
-async def locked_page(request: Request, code: int, message: str) -> HTMLResponse:
-    """For a visitor whose login is wrong, or cannot be checked."""
-    values = {"title": _TITLES[code], "message": message, "style": _LOCKED_STYLE}
-    return await page(request, "locked.html", code, **values)
-
-
-def _root(request: Request) -> str:
-    scope = request.scope
-    typed: bytes = scope.get("raw_path") or b""
-    final_slashes = len(typed) - len(typed.rstrip(b"/"))
-    depth: int = scope["path"].removeprefix(scope.get("root_path", "")).count("/") - 1
-    return "../" * (depth + final_slashes) + "console"
-
-
-def _link(root: str, path: str = "", /, **query: object) -> str:
-    given = urlencode({name: value for name, value in query.items() if value})
-    return root + (path and f"/{path}") + (given and f"?{given}")

@@ -2,7 +2,18 @@
 
 from fastapi import APIRouter, FastAPI, HTTPException
 
-from offhook.web.console import assets, calls, chat, login, overview, playground
+from offhook.web.console import (
+    assets,
+    call,
+    calls,
+    chat,
+    inbox,
+    login,
+    overview,
+    playground,
+    staff_actions,
+    views,
+)
 from offhook.web.console.guard import DeskRoute
 from offhook.web.console.rehearsal import Rehearsals
 
@@ -16,7 +27,6 @@ async def _no_such_page() -> None:
 
 def add_console(app: FastAPI) -> None:
     app.state.rehearsals = Rehearsals(app)
-    for part in (overview, calls, playground, chat, assets):
-        app.include_router(part.router, prefix="/console")
-    app.include_router(login.router, prefix="/console")
-    app.include_router(_elsewhere, prefix="/console")
+    parts = (login, inbox, calls, call, views, staff_actions, overview, playground, chat, assets)
+    for router in (*(part.router for part in parts), overview.admin_router, _elsewhere):
+        app.include_router(router, prefix="/console")

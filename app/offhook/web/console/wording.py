@@ -1,55 +1,59 @@
-"""Puts values into words, as the templates' filters."""
+"""This module puts times, numbers and names into the words that the console's pages show."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime, tzinfo
+from datetime import date, datetime, time, tzinfo
 from itertools import islice
 from typing import Any
 
 import msgspec
-
-from offhook.telemetry.redaction import scrub
+import phonenumbers
+from phonenumbers import PhoneNumberFormat
 
 MOST_FIELDS = 100
 
-# A label and a tone for each way that a tool call can end.
-OUTCOMES = {
-    "ok": ("OK", "good"),
-    "replayed": ("Resent, not run twice", "good"),
-    "repeated": ("Repeated, not run twice", "good"),
-    "platform": ("Ran on SignalWire", "plain"),
-    "in_progress": ("Still running", "warn"),
-    "held_back": ("Write held back", "warn"),
-    "unknown": ("Needs checking", "bad"),
-    "invalid": ("Bad arguments", "warn"),
-    "unmet": ("Too early", "warn"),
-    "unconfigured": ("Not configured", "bad"),
-    "unavailable": ("Not available", "warn"),
-    "failed": ("Failed", "bad"),
-    "error": ("Crashed", "bad"),
-    "timeout": ("Timed out", "bad"),
-    "refused": ("Database down", "bad"),
-}
-
-_NORTH_AMERICAN = re.compile(r"\+1([0-9]{3})([0-9]{3})([0-9]{4})")
+_E164 = re.compile(r"\+[1-9][0-9]{6,14}")
+_ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_WORD_BREAK = re.compile(r"[_.]+|(?<=[a-z]{2})(?=[A-Z])")
 _JSON_LINE = re.compile(r'^( *)("(?:[^"\\\n]|\\.)*":)?(.+\n?)', re.MULTILINE)
+_FAMILIAR_WORDS = {"sms": "text", "id": "ID", "url": "address", "zip": "ZIP", "pin": "PIN"}
+_NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+# The details that info_gatherer collects are the caller's own, and need no heading.
+_UNNAMED_GROUPS = ("gathered_info",)
 
 
-def moment(at: datetime | float, zone: tzinfo, *, full: bool = False) -> str:
+def clock(at: datetime | time) -> str:
+    return f"{at.hour % 12 or 12}:{at:%M}\N{NO-BREAK SPACE}{'am' if at.hour < 12 else 'pm'}"
+
+
+def day_name(day: date, today: date | None = None) -> str:
+    """Name a day. Given today's date, a near day is named so and this year is left out."""
+    year = "" if today and today.year == day.year else f" {day.year}"
+    near = today and _NEAR_DAYS.get((day - today).days)
+    return near or f"{day:%a} {day.day} {day:%b}{year}"
+
+
+def moment(at: datetime | float, zone: tzinfo, *, with_zone: bool = False) -> str:
     local = at.astimezone(zone) if isinstance(at, datetime) else datetime.fromtimestamp(at, zone)
-    if full:
-        return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
-    year = "" if local.year == datetime.now(zone).year else f" {local.year}"
-    return f"{local.day} {local:%b}{year}, {local:%H:%M}"
+    words = f"{day_name(local.date(), datetime.now(zone).date())}, {clock(local)}"
+    return f"{words} {local:%Z}" if with_zone else words
 
 
 def between(end: datetime | None, start: datetime) -> str:
-    """The time from start to end, as a stopwatch shows it."""
+    """Give the time from start to end, as a stopwatch shows it."""
     if end is None:
         return ""
     minutes, seconds = divmod(max(0, round((end - start).total_seconds())), 60)
     hours = f"{minutes // 60}:{minutes % 60:02}"
     return f"{hours if minutes >= 60 else minutes}:{seconds:02}"
+
+
+def lasted(end: datetime | None, start: datetime) -> str:
+    """Give the time from start to end in words, which nobody can take for a time of day."""
+    if end is None:
+        return ""
+    minutes, seconds = divmod(max(0, round((end - start).total_seconds())), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
 def latency(milliseconds: float) -> str:
@@ -66,9 +70,57 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def is_phone_number(value: Any) -> bool:
+    return isinstance(value, str) and _E164.fullmatch(value) is not None
+
+
+def is_web_address(value: Any) -> bool:
+    return isinstance(value, str) and value.lower().startswith(("http://", "https://"))
+
+
 def phone(party: str) -> str:
-    found = _NORTH_AMERICAN.fullmatch(party)
-    return "+1 {} {} {}".format(*found.groups()) if found else party
+    """Space a phone number as people write it. Anything else stays as it is."""
+    if not is_phone_number(party):
+        return party
+    try:
+        parsed = phonenumbers.parse(party)
+    except phonenumbers.NumberParseException:
+        return party
+    style = PhoneNumberFormat.NATIONAL if party[1] == "1" else PhoneNumberFormat.INTERNATIONAL
+    return phonenumbers.format_number(parsed, style)
+
+
+def plain(name: str) -> str:
+    """Turn a program's name for something, such as `send_sms`, into words."""
+    words = [word for word in _WORD_BREAK.split(name) if word]
+    text = " ".join(_FAMILIAR_WORDS.get(w.lower(), w.lower() if w.istitle() else w) for w in words)
+    return text[:1].upper() + text[1:]
+
+
+def readable(value: Any) -> str:
+    """Write a value for a person. The items of a list come one to a line."""
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}: {readable(item)}" for name, item in facts(value))
+    if isinstance(value, list | tuple):
+        return "\n".join(map(readable, value))
+    if isinstance(value, str) and _ISO_DAY.fullmatch(value):
+        try:
+            return day_name(date.fromisoformat(value))
+        except ValueError:
+            return value
+    return phone(str(value))
+
+
+def facts(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """List nested data for staff, under plain names, without what is empty or a skill's own."""
+    paths = (([*group.split("."), name], value) for group, name, value in fields(values))
+    return [
+        (plain("_".join(part for part in path if part not in _UNNAMED_GROUPS)), value)
+        for path, value in paths
+        if value not in (None, "", [], {}) and not any(part.startswith("_") for part in path)
+    ]
 
 
 def as_text(value: Any) -> str:
@@ -83,7 +135,7 @@ def cut(value: Any, limit: int) -> str:
 
 
 def fields(values: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
-    """Nested data as a flat list: each value with its name, after the path of its group."""
+    """List nested data exactly: each value with its name, after the path of its group."""
     found = list(islice(_flatten(values, ""), MOST_FIELDS + 1))
     if len(found) > MOST_FIELDS:
         found[-1] = "", "…", f"Only the first {MOST_FIELDS} are shown."
@@ -99,9 +151,8 @@ def _flatten(values: Mapping[str, Any], group: str) -> Iterator[tuple[str, str, 
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (moment, between, latency, number, counted, phone, cut, fields)},
-    "outcome": lambda status: OUTCOMES.get(status, (status, "plain")),
-    "is_web_address": lambda url: url.lower().startswith(("http://", "https://")),
+    **{f.__name__: f for f in (clock, day_name, moment, between, lasted, latency, number, counted)},
+    **{f.__name__: f for f in (is_phone_number, phone, plain, readable, facts, cut, fields)},
+    "is_web_address": is_web_address,
     "json_lines": _JSON_LINE.findall,
-    "scrub": scrub,
 }

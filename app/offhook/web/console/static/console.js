@@ -1,4 +1,4 @@
-// Conveniences only: every page works without this file.
+// These are conveniences only: every page works without this file.
 
 for (const button of document.querySelectorAll("[data-copy]")) {
   const source = document.getElementById(button.dataset.copy);
@@ -12,13 +12,26 @@ for (const button of document.querySelectorAll("[data-copy]")) {
 }
 
 // A tool or a model can take seconds, in which a second click would post again.
-for (const form of document.querySelectorAll("form[method=post]")) {
-  form.addEventListener("submit", (event) => {
-    if (form.ariaBusy) event.preventDefault();
-    form.ariaBusy = "true";
-  });
-  addEventListener("pageshow", () => (form.ariaBusy = null));
-}
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.getAttribute("method") !== "post") return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+
+// A menu closes as people expect: on Escape, and on a click anywhere else.
+addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+});
+addEventListener("keydown", (event) => {
+  const menu = event.key === "Escape" && document.querySelector(".menu[open]");
+  if (!menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
 
 const tools = document.querySelector(".tools");
 const chosen = tools?.querySelector("[aria-current]");

@@ -1,0 +1,52 @@
+"""This module serves the first page, which lists everything that needs a person."""
+
+from fastapi import APIRouter, HTTPException, Response
+
+from offhook.store.inbox import InboxSearch
+from offhook.web.admin import Running
+from offhook.web.console.guard import DeskRoute, Form
+from offhook.web.console.inbox_cards import cards_of
+from offhook.web.console.positions import read_position, write_position
+from offhook.web.console.screen import Screen
+
+router = APIRouter(route_class=DeskRoute)
+
+
+@router.get("")
+async def inbox(screen: Screen, service: Running, show: str = "", before: str = "") -> Response:
+    position = read_position(before, tuple[float, str])
+    search = InboxSearch(screen.agents, resolved=show == "done", before=position)
+    items, older = await screen.desk.inbox(search)
+    hosts = service.reloader.hosts if screen.desk.user.is_admin else {}
+    return await screen.page(
+        "inbox.html",
+        cards=await cards_of(screen.desk, items),
+        shows_done=search.resolved,
+        older=write_position(older),
+        is_first=not before,
+        broken_agents=sorted(id for id, host in hosts.items() if host.error),
+    )
+
+
+@router.post("/resolve")
+async def resolve(screen: Screen, form: Form, id: str) -> Response:
+    note = form.get("note", "").strip()
+    item = await screen.desk.resolve(id, note)
+    if note and note != item.note:
+        first = item.resolved_by or "Someone"
+        message = f"{first} has already marked this as done, so your note was not kept: “{note}”"
+        raise HTTPException(409, message)
+    return screen.go_back("Marked as done. The inbox keeps it under Done.")
+
+
+@router.post("/reopen")
+async def reopen(screen: Screen, id: str) -> Response:
+    await screen.desk.reopen(id)
+    return screen.go_back("Reopened. The inbox lists it under To do.")
+
+
+@router.post("/retry")
+async def retry(screen: Screen, id: str) -> Response:
+    """The item itself shows how the new attempt goes, so nothing is confirmed here."""
+    await screen.desk.retry(id)
+    return screen.go_back(fragment=f"item-{id}")

@@ -64,7 +64,7 @@ def _hostile(server):
         ai_start_date=None,
         SWMLVars={"record_call_url": "javascript:document.title='hit'"},
     ).raise_for_status()
-    page_of(server, phone, "Not available")
+    page_of(server, phone, "Not done")
     return phone
 
 

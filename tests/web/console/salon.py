@@ -73,7 +73,8 @@ class Salon(Skill):
             raise ToolError("Nobody cannot be booked.")
         start = datetime.combine(day, at, self.agent.timezone)
         end = start + timedelta(minutes=minutes)
-        await self._keep(Visit(id=name, name=name, stylist=stylist, start=start, end=end, phone=phone))
+        visit = Visit(id=name, name=name, stylist=stylist, start=start, end=end, phone=phone)
+        await self._keep(visit)
         return f"{name} is booked."
 
     @staff_action("Move", on="row", view="diary")

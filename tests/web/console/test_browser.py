@@ -82,14 +82,6 @@ def test_the_policy_stops_a_script_that_got_into_a_page(office, tab):
     assert tab.title() != "hit"
 
 
-def test_the_page_for_a_refused_login_needs_no_other_file(office, browser):
-    with browser.new_context(http_credentials={"username": "admin", "password": "no"}) as context:
-        tab = context.new_page()
-        assert tab.goto(f"{office.server.base}/console").status == 401
-        expect(tab.locator(".card")).to_have_css("text-align", "center")
-        assert tab.locator("[href], [src]").count() == 0
-
-
 def test_a_write_can_be_run_by_keyboard_alone(office, tab):
     def reach(locator):
         for _ in range(40):

@@ -47,8 +47,7 @@ def see(request: Request, path: str, fragment: str = "", **query: object) -> Red
 def confirm(response: Response, sentence: str) -> None:
     """Have the next page say this sentence. It may name a caller, so it stays out of addresses."""
     value = quote(wording.cut(sentence, _LONGEST_CONFIRMATION), safe="")
-    # Without a path, the browser keeps the cookie to the console, under whatever prefix it has.
-    response.set_cookie(_CONFIRMATION, value, 30, path=None, httponly=True, samesite="strict")
+    response.set_cookie(_CONFIRMATION, value, 30, httponly=True, samesite="strict")
 
 
 base_of = public_address
@@ -74,7 +73,7 @@ async def page(request: Request, template: str, code: int = 200, /, **values: An
     html = await asyncio.to_thread(lambda: _templates.get_template(template).render(values))
     response = HTMLResponse(html, code)
     if confirmation:
-        response.set_cookie(_CONFIRMATION, "", 0, path=None)
+        response.delete_cookie(_CONFIRMATION)
     return response
 
 

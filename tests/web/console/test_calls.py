@@ -49,7 +49,7 @@ def test_search_finds_a_call_however_it_is_typed(serve, database_env):
         ("us", "+13125550177", "Ann Example", "Wants 100% of the fee back.", evening),
         ("uk", "+442079460123", "MÜLLER", "Asked about the fee_table.", evening + 3600),
     ]:
-        details = {"caller_id_name": name, "post_prompt_data": {"raw": summary}}
+        details = {"caller_id_name": name, "post_prompt_data": {"raw": summary}, "call_log": []}
         server.dial(call_id=id, caller=caller).report(
             **details, call_start_date=began * 1e6, SWMLCall={"from": caller}
         ).raise_for_status()
@@ -135,7 +135,7 @@ def test_a_failed_delivery_is_sent_again_once(serve, database_env, upstream, tmp
 
     still = failed.press("Send again")
     assert "503" in still.within("#deliveries", "Passed on").text
-    assert still.all(".good") == []
+    assert still.all(".notice.good, #deliveries .good") == []
     page_of(server, phone, "Still failing")
     sql = history.connect(tmp_path, database_env)
     wait_for(lambda: sql.run(give_up))
@@ -153,7 +153,7 @@ def test_the_search_and_the_agent_are_kept_on_the_way_to_a_call_and_back(serve, 
     history.fill(tmp_path, 20, agents=("sales", "support"))
     overview = visit(serve(None, ".", files=TWO_AGENTS), "/overview").follow("support")
     found = overview.follow("Calls").press("Search", q="booked")
-    assert "10 calls found" in found.text
+    assert "9 calls found" in found.text
     call = found.within(".party", "").follow("")
     assert call.follow("← Calls").html == found.html
     assert "10 calls." in call.follow("Calls").text

@@ -81,8 +81,9 @@ def test_a_callers_text_stays_text(office):
     found = visit(office.server, "/calls", q=HOSTILE)
     for page in (call, found, visit(office.server), visit(office.server, agent=HOSTILE)):
         assert not page.all("#hit, body script, [href^=javascript]")
-    for place in ("h1", ".prose", ".said p", ".ran code", "dt", "dd"):
+    for place in ("h1", ".prose", ".said p", "dt", "dd"):
         assert HOSTILE in call.texts(place), place
+    assert HOSTILE in call.texts(".step code")[0] + call.texts(".step code")[1]
     assert found.all("[name=q]")[0].attributes["value"] == HOSTILE
     assert found.follow(HOSTILE).text == call.text
 
@@ -143,7 +144,7 @@ def test_without_the_database_each_page_does_what_it_can(serve):
         generated = serve(env=env | {"OFFHOOK_ADMIN_PASSWORD": None})
         cluster.stop()
 
-        overview, calls = visit(server), visit(server, "/calls")
+        overview, calls = visit(server, "/overview"), visit(server, "/calls")
         assert "database is unavailable" in overview.text
         assert "Serving" in overview.text
         assert (calls.status, calls.texts("h1")) == (503, ["Database unavailable"])

@@ -54,9 +54,10 @@ def one_agent(folder, env):
         log = [turn | {"timestamp": (time.time() + n / 10) * 1e6} for n in range(14_000)]
         large.report(call_log=log, raw_call_log=[]).raise_for_status()
         return {
-            "Overview, 24 hours": ms("?span=day", "Tool latency"),
-            "Overview, 7 days": ms("", "Tool latency"),
-            "Overview, 30 days": ms("?span=month", "Tool latency"),
+            "Inbox": ms("", "went through"),
+            "Overview, 24 hours": ms("/overview?span=day", "Tool latency"),
+            "Overview, 7 days": ms("/overview", "Tool latency"),
+            "Overview, 30 days": ms("/overview?span=month", "Tool latency"),
             "Calls": ms("/calls", "Older"),
             "Calls, nine tenths of the way back": ms(f"/calls?{deep}", "Newest"),
             "Search, a common word": ms("/calls?q=crown", "loose crown"),
@@ -106,8 +107,8 @@ def crowded(folder):
     fill(folder, CALLS, agents=["main"], tools=[f"tool_{number}" for number in range(200)])
     with serving(folder, ".") as server, visitor(server) as ms:
         return {
-            "Overview, 7 days": ms("", "branch49"),
-            "Overview, 30 days": ms("?span=month", "branch49"),
+            "Overview, 7 days": ms("/overview", "branch49"),
+            "Overview, 30 days": ms("/overview?span=month", "branch49"),
             "Calls of an agent that has none": ms("/calls?agent=branch7", "No calls match"),
             "Playground": ms("/playground?agent=main", "tool_199"),
             "SWML": ms("/playground/swml?agent=main", "tool_199"),

@@ -49,7 +49,8 @@ def test_search_finds_a_call_however_it_is_typed(serve, database_env):
         ("us", "+13125550177", "Ann Example", "Wants 100% of the fee back.", evening),
         ("uk", "+442079460123", "MÜLLER", "Asked about the fee_table.", evening + 3600),
     ]:
-        details = {"caller_id_name": name, "post_prompt_data": {"raw": summary}, "call_log": []}
+        details = {"caller_id_name": name, "post_prompt_data": {"raw": summary}}
+        details |= {"call_log": [], "raw_call_log": [], "swaig_log": [], "global_data": {}}
         server.dial(call_id=id, caller=caller).report(
             **details, call_start_date=began * 1e6, SWMLCall={"from": caller}
         ).raise_for_status()

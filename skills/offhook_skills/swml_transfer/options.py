@@ -1,14 +1,56 @@
-"""The YAML of `swml_transfer`."""
+"""This module defines the options of `swml_transfer`."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, NaiveDatetime, SecretStr, model_validator
 
 from offhook import OneOrMore, Options, SkillConfig, keyed_by
 from offhook.skill.hours import Holidays, Week
+from offhook.skill.templates import TemplateText
 
 RING_SECONDS = 30
+
+
+VOICEMAIL = "voicemail"
+
+
+class Rota(Options):
+    """This says whose turn it is. An entry that is a list rings all its phones together."""
+
+    daily: list[OneOrMore[str]] = Field([], description="The phones that take a day each.")
+    weekly: list[OneOrMore[str]] = Field([], description="The phones that take a week each.")
+    from_: NaiveDatetime = Field(
+        alias="from", description="When the first one's turn begins, such as 2027-01-04 09:00."
+    )
+
+    @model_validator(mode="after")
+    def _has_turns(self) -> Self:
+        if bool(self.daily) == bool(self.weekly) or not all(self.turns):
+            raise ValueError('give the phones under either "daily" or "weekly"')
+        return self
+
+    @property
+    def turns(self) -> list[list[str]]:
+        return self.daily or self.weekly
+
+    def turn_at(self, now: datetime) -> int:
+        """Turns change by the clock on the wall, so daylight saving does not move them."""
+        length = timedelta(days=1 if self.daily else 7)
+        return (now.replace(tzinfo=None) - self.from_) // length % len(self.turns)
+
+
+class Voicemail(Options):
+    """These settings apply wherever a fallback is `voicemail`."""
+
+    greeting: str = Field(
+        "Nobody can take your call just now. Please leave a message after the beep.",
+        min_length=1,
+        description="What the caller hears before the beep.",
+    )
+    thanks: str = Field("Thank you. Goodbye.", min_length=1, description="What they hear after.")
+    max_seconds: int = Field(180, ge=10, le=3600, description="The longest message.")
 
 
 class Destination(Options):
@@ -17,9 +59,12 @@ class Destination(Options):
     name: str = Field(min_length=1, description="What the model asks for, in any case.")
     aliases: OneOrMore[str] = Field([], description="Other names for it.")
     description: str | None = Field(None, description="When to use it, for the model.")
-    destination: str | None = Field(
-        None, description="A phone number, a SIP address, or the URL of a SWML document."
+    destination: OneOrMore[str] = Field(
+        [],
+        description="A phone number, a SIP address, or the URL of a SWML document. The phones in a"
+        " list ring together.",
     )
+    rota: Rota | None = Field(None, description="Or phones that take turns.")
     agent: str | None = Field(
         None,
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$",
@@ -27,13 +72,18 @@ class Destination(Options):
     )
     message: str | None = Field(None, description="What the caller hears first.")
     fallback: str | None = Field(
-        None, description="The destination to try when this one is closed or does not answer."
+        None,
+        description="What to try when this one is closed or does not answer: a name, or voicemail.",
     )
     if_unanswered: str | None = Field(
         None,
         min_length=1,
         description="If nobody answers, say this and hang up. By default the agent carries on.",
     )
+    whisper: TemplateText | None = Field(
+        None, description="What the person who answers hears first. It can use the model's summary."
+    )
+    accept: bool = Field(False, description="They must press 1, so that no machine takes the call.")
     ring_seconds: int = Field(RING_SECONDS, ge=5, le=240, description="How long to let it ring.")
     final: bool = Field(
         True, description="If false, the caller comes back to the agent after the conversation."
@@ -59,8 +109,8 @@ class Destination(Options):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if bool(self.destination) == bool(self.agent):
-            raise ValueError(f'"{self.name}" needs either "destination" or "agent"')
+        if sum(map(bool, (self.destination, self.agent, self.rota))) != 1:
+            raise ValueError(f'"{self.name}" needs either "destination" or "agent" or "rota"')
         if self.hours and self.follows:
             raise ValueError(f'"{self.name}" takes either "hours" or "follows"')
         if self.holidays and not self.hours:
@@ -84,6 +134,9 @@ class TransferConfig(SkillConfig):
     ] = Field([], description="The places that calls can be put through to.")
     allow_arbitrary: bool = Field(
         False, description="Let the model dial any phone number or SIP address, at your cost."
+    )
+    voicemail: Voicemail = Field(
+        default_factory=Voicemail, description="How a message is recorded."
     )
     default_message: str = Field(
         "Please hold while I transfer you.", description="What the caller hears before a transfer."

@@ -1,20 +1,27 @@
-"""The configured destinations, checked and ready to dial."""
+"""This module checks the configured destinations, and makes them ready to dial."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from offhook import OptionError, Peers, did_you_mean
 from offhook.skill.hours import KeepsHours, Schedule
 from offhook_skills.swml_transfer.addresses import configured_address, is_script
-from offhook_skills.swml_transfer.options import Destination
+from offhook_skills.swml_transfer.options import VOICEMAIL, Destination
+
+Phone = dict[str, Any]
+"""These are the parameters with which the `connect` verb rings one phone."""
 
 # The URL of another agent lasts five minutes, and the announcement takes some of that.
 _LONGEST_RINGING_BEFORE_AGENT = 240
 _LONGEST_CHAIN = 10
+
+CONFIRM_SECONDS = 60
+"""The person who answers has this long to hear the whisper and to press 1."""
 
 
 def folded(name: str) -> str:
@@ -24,23 +31,34 @@ def folded(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Route:
+    """This is one destination: phones that ring, a script, another agent or voicemail."""
+
     options: Destination
-    address: str
-    """Empty for another agent, whose URL differs for each call."""
-    connect: dict[str, Any] | None
-    """The parameters of the `connect` verb, if it is something that rings."""
+    script: str = ""
+    """This is the URL of a SWML document."""
+    turns: Sequence[Sequence[Phone]] = ()
+    """For each turn of its rota, these are the phones that ring together."""
     own_hours: Schedule | None = None
     at: tuple[str | int, ...] = ()
-    """The way to it in the YAML, whether `patterns` is a list or a mapping."""
+    """This is the way to it in the YAML, whether `patterns` is a list or a mapping."""
+    is_voicemail: bool = False
+
+    def phones(self, now: datetime) -> Sequence[Phone]:
+        rota = self.options.rota
+        return self.turns[rota.turn_at(now) if rota else 0] if self.turns else ()
+
+    @property
+    def addresses(self) -> list[str]:
+        return [self.script, *(phone["to"] for turn in self.turns for phone in turn)]
 
     def schedule(self, peers: Peers) -> Schedule | None:
-        # Looked up for each call: a reload may keep this skill and replace that one.
+        # This is looked up for each call: a reload may keep this skill and replace that one.
         followed = peers.skills.get(self.options.follows or "")
         return followed.opening_hours if isinstance(followed, KeepsHours) else self.own_hours
 
 
 class Routes:
-    """Raises `OptionError`."""
+    """This holds the routes by their names. Building it raises `OptionError`."""
 
     def __init__(self, patterns: Sequence[Destination], region: str, zone: ZoneInfo) -> None:
         self.all = [_route(index, entry, region, zone) for index, entry in enumerate(patterns)]
@@ -49,6 +67,9 @@ class Routes:
             for name in (route.options.name, *route.options.aliases):
                 if self._named.setdefault(folded(name), route) is not route:
                     raise _fault(route.at, "name", f'two destinations are named "{name}"')
+        if any(folded(entry.fallback or "") == VOICEMAIL for entry in patterns):
+            built_in = Destination(name=VOICEMAIL, destination=[VOICEMAIL])
+            self._named.setdefault(VOICEMAIL, Route(built_in, is_voicemail=True))
         for route in self.all:
             self._check_fallback(route)
         for route in self.all:
@@ -69,7 +90,7 @@ class Routes:
     def _check_fallback(self, route: Route) -> None:
         name = route.options.fallback
         if name and not self.find(name):
-            hint = did_you_mean(name, (other.options.name for other in self.all))
+            hint = did_you_mean(name, [VOICEMAIL, *(other.options.name for other in self.all)])
             message = f"the fallback must be the name of another destination{hint}"
             raise _fault(route.at, "fallback", message)
 
@@ -85,34 +106,55 @@ class Routes:
                     f"phones may ring for {_LONGEST_RINGING_BEFORE_AGENT} seconds in all before a"
                     " fallback to an agent; lower ring_seconds",
                 )
-            ringing += route.options.ring_seconds if route.connect else 0
+            ringing += route.options.ring_seconds if route.turns else 0
+            ringing += CONFIRM_SECONDS if route.options.whisper or route.options.accept else 0
 
 
 def _route(index: int, options: Destination, region: str, zone: ZoneInfo) -> Route:
     at = ("patterns", index, options.name)
     hours = Schedule(options.hours, options.holidays, zone) if options.hours else None
-    if not options.destination:
-        return Route(options, "", None, hours, at)
-    if not (address := configured_address(options.destination, region)):
+    written = (
+        options.rota.turns if options.rota else [options.destination] * bool(options.destination)
+    )
+    turns = [[_address(text, options, region, at) for text in turn] for turn in written]
+    everyone = [address for turn in turns for address in turn]
+    if everyone and not any(map(is_script, everyone)):
+        phones = [[_phone(address, options, region, at) for address in turn] for turn in turns]
+        return Route(options, "", phones, hours, at)
+    if len(everyone) > 1 or options.rota:
         raise _fault(
-            at,
-            "destination",
-            f'the destination of "{options.name}" should be a whole number like +12025550111, a'
-            ' sip: address or a URL. For another agent of this server, write "agent: NAME"',
+            at, "destination", "only phones and SIP addresses can ring together or in turn"
         )
-    if is_script(address):
-        return Route(options, address, None, hours, at)
+    if options.whisper or options.accept:
+        raise _fault(
+            at, "whisper" if options.whisper else "accept", "only a phone can be asked first"
+        )
+    return Route(options, "".join(everyone), (), hours, at)
+
+
+def _address(text: str, options: Destination, region: str, at: Sequence[str | int]) -> str:
+    if address := configured_address(text, region):
+        return address
+    raise _fault(
+        at,
+        "rota" if options.rota else "destination",
+        f'the destination of "{options.name}" should be a whole number like +12025550111, a'
+        ' sip: address or a URL. For another agent of this server, write "agent: NAME"',
+    )
+
+
+def _phone(address: str, options: Destination, region: str, at: Sequence[str | int]) -> Phone:
     caller_id = options.from_ and configured_address(options.from_, region)
     if options.from_ and not caller_id:
         raise _fault(at, "from", '"from" should be a whole number like +12025550100')
-    connect = {
+    phone = {
         "to": address,
         "from": caller_id,
         "timeout": options.ring_seconds,
         "username": options.username,
         "password": options.password and options.password.get_secret_value(),
     }
-    return Route(options, address, {k: v for k, v in connect.items() if v}, hours, at)
+    return {name: value for name, value in phone.items() if value}
 
 
 def _fault(at: Sequence[str | int], option: str, message: str) -> OptionError:

@@ -1,31 +1,38 @@
 """The `swml_transfer` skill turns the name of a destination into a script that rings it."""
 
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
 
 from pydantic import Field
 
 from offhook import (
     Call,
+    Callback,
     OptionError,
     Peers,
     PromptSection,
     Skill,
     SwaigFunctionResult,
+    Tool,
     ToolError,
+    callback,
     did_you_mean,
+    log,
     tool,
 )
 from offhook.skill.hours import KeepsHours
+from offhook.skill.templates import Compiler, Template, TemplateFault, scope_of
 from offhook_skills.swml_transfer.addresses import asked_address, holds_login
 from offhook_skills.swml_transfer.options import RING_SECONDS, Destination, TransferConfig
 from offhook_skills.swml_transfer.routes import Route, Routes
-
-Verbs = list[dict[str, Any]]
+from offhook_skills.swml_transfer.script import Stop, is_final, verbs_for
+from offhook_skills.swml_transfer.voicemail import keep_voicemail
 
 _MOST_NAMES = 40
-_NO_ANSWER = "Nobody answered the transfer. Apologise, and offer other help."
-_CAME_BACK = "The caller is back from the transfer. Ask if they need anything else."
+_LONGEST_WHISPER = 500
+_TO_VOICEMAIL = "I will put you through to leave a message."
 
 
 class SwmlTransfer(Skill):
@@ -37,8 +44,19 @@ class SwmlTransfer(Skill):
 
     async def setup(self) -> None:
         self._routes = Routes(self.config.patterns, self.agent.region, self.agent.timezone)
+        self._whispers: dict[Route, Template] = {}
+        self._faults: list[OptionError] = []
+        self._whispers_use_state = False
+        for route in self._routes.all:
+            if route.options.whisper:
+                compiler = Compiler(*route.at, owner=route.options.name)
+                compiler.allow("summary")
+                self._whispers[route] = compiler.text(route.options.whisper, "whisper")
+                self._faults += compiler.faults
+                self._whispers_use_state |= compiler.uses_state
 
     def check(self, peers: Peers) -> Iterable[OptionError | str]:
+        yield from self._faults
         if not (self._routes.all or self.config.allow_arbitrary):
             yield "there is nowhere to transfer to until patterns is set"
         for route in self._routes.all:
@@ -48,7 +66,9 @@ class SwmlTransfer(Skill):
                 hint = did_you_mean(options.follows, keepers) or "; add one, or give hours by day"
                 message = f'there is no working business_hours skill "{options.follows}"{hint}'
                 yield OptionError(message, *at, "hours", "follows")
-            if not self.config.secure and (options.password or holds_login(route.address)):
+            if not self.config.secure and (
+                options.password or any(map(holds_login, route.addresses))
+            ):
                 message = f'with "secure: false", anyone could read the login of "{options.name}"'
                 yield OptionError(message, *at)
             if options.agent and not any(self.agent.folder.glob(f"{options.agent}.y*ml")):
@@ -68,34 +88,51 @@ class SwmlTransfer(Skill):
     def hints(self) -> Iterable[str]:
         return [options.name.replace("_", " ") for options in self.config.patterns]
 
+    def tools(self) -> Iterable[Tool]:
+        for offered in super().tools():
+            if offered.name == "transfer_call" and not self._whispers:
+                # The model would spend the caller's time on a summary that nobody hears.
+                schema = offered.parameters.schema
+                shown = {
+                    name: part for name, part in schema["properties"].items() if name != "summary"
+                }
+                parameters = replace(offered.parameters, schema=schema | {"properties": shown})
+                offered = replace(offered, parameters=parameters)
+            yield replace(offered, uses_state=self._whispers_use_state)
+
     @tool
     async def transfer_call(
         self,
         destination: Annotated[str, Field(max_length=400)],
         call: Call,
         message: Annotated[str, Field(max_length=500)] | None = None,
+        summary: str = "",
     ) -> SwaigFunctionResult:
         """Put the caller through to someone else.
 
         Args:
             destination: The name of a destination.
             message: What to tell the caller first. Leave it out for the usual words.
+            summary: One sentence for the person who answers: who is calling, and why.
         """
         asked = self._routes.find(destination) or self._arbitrary(destination)
-        stops, obstacles = self._reachable(asked, call)
+        stops, obstacles = self._reachable(asked, call, summary)
         if not stops:
             raise ToolError(f"No transfer was made. {obstacles} Offer other help.")
-        first = stops[0][0]
+        first = stops[0].route
         # The model's words were chosen for the destination that it asked for.
-        words = first.options.message or (first is asked and message) or self.config.default_message
+        usual = _TO_VOICEMAIL if first.is_voicemail else self.config.default_message
+        words = first.options.message or (first is asked and message) or usual
         response = f'{obstacles} Transferring to {first.options.name}. Tell the caller: "{words}"'
-        last, _ = stops[-1]
-        # Only while the agent stays on the call can an unanswered caller come back to it.
-        farewell = asked.options.if_unanswered or last.options.if_unanswered
-        can_return = last.connect and not farewell
-        final = not can_return and all(route.options.final for route, _ in stops)
+        farewell = asked.options.if_unanswered or stops[-1].route.options.if_unanswered
+        verbs = verbs_for(stops, farewell, self.config.voicemail)
         result = SwaigFunctionResult(response.strip()).after_speaking()
-        return result.swml(_verbs(stops, farewell), transfer=final)
+        return result.swml(verbs, transfer=is_final(stops, farewell))
+
+    @callback
+    async def recorded(self, posted: Callback) -> None:
+        """Put a voicemail in the inbox. The AI session may have ended long before."""
+        await self.data.transaction(partial(keep_voicemail, posted=posted))
 
     @tool
     async def list_transfer_destinations(self, call: Call) -> str:
@@ -114,8 +151,8 @@ class SwmlTransfer(Skill):
     def _arbitrary(self, text: str) -> Route:
         allowed = self.config.allow_arbitrary
         if address := allowed and asked_address(text, self.agent.region):
-            options = Destination(name=address, destination=address)
-            return Route(options, address, {"to": address, "timeout": RING_SECONDS})
+            options = Destination(name=address, destination=[address])
+            return Route(options, turns=[[{"to": address, "timeout": RING_SECONDS}]])
         choices = [options.name for options in self.config.patterns[:_MOST_NAMES]]
         if len(self.config.patterns) > _MOST_NAMES:
             choices.append("another from the list")
@@ -124,43 +161,40 @@ class SwmlTransfer(Skill):
         advice = f"Choose from: {', '.join(choices)}." if choices else "There are none."
         raise ToolError(f'No transfer was made: "{text[:60]}" is not a destination. {advice}')
 
-    def _reachable(self, asked: Route, call: Call) -> tuple[list[tuple[Route, str]], str]:
-        """The routes to try in turn with their addresses, and why any before them were passed."""
-        stops: list[tuple[Route, str]] = []
+    def _reachable(self, asked: Route, call: Call, summary: str) -> tuple[list[Stop], str]:
+        """Return the stops to try in turn, and why any routes before them were passed over."""
+        stops: list[Stop] = []
         obstacles = []
         for route in self._routes.chain(asked):
             try:
-                stops.append((route, self._address(route, call)))
+                stops.append(self._stop(route, asked, call, summary))
             except ToolError as obstacle:
                 if not stops:
                     obstacles.append(str(obstacle))
             else:
-                if not route.connect:  # A script always answers.
+                if not route.turns:  # A script and voicemail always answer.
                     break
         return stops, " ".join(obstacles)
 
-    def _address(self, route: Route, call: Call) -> str:
-        schedule = route.schedule(call.agent)
-        if schedule and not schedule.is_open(now := self.agent.now()):
+    def _stop(self, route: Route, asked: Route, call: Call, summary: str) -> Stop:
+        now, schedule = self.agent.now(), route.schedule(call.agent)
+        if schedule and not schedule.is_open(now):
             raise ToolError(f"{route.options.name} is {schedule.status(now)}.")
-        return call.agent.url_of(route.options.agent) if route.options.agent else route.address
+        if route.is_voicemail:
+            return Stop(route, url=call.callback_url(self.recorded, {"for": asked.options.name}))
+        if route.options.agent:
+            return Stop(route, url=call.agent.url_of(route.options.agent))
+        return Stop(route, route.phones(now), route.script, self._whisper(route, call, summary))
 
-
-def _verbs(stops: Sequence[tuple[Route, str]], farewell: str | None) -> Verbs:
-    if not stops and farewell:
-        return [{"play": {"url": f"say:{farewell}"}}, {"hangup": {}}]
-    if not stops:
-        return [{"set": {"ai_response": _NO_ANSWER}}]
-    route, address = stops[0]
-    come_back = {"set": {"ai_response": _CAME_BACK}}
-    if not route.connect:
-        return [*([] if route.options.final else [come_back]), {"transfer": {"dest": address}}]
-    outcome = {
-        "variable": "connect_result",
-        "case": {"connected": [{"hangup": {}} if route.options.final else come_back]},
-        "default": _verbs(stops[1:], farewell),
-    }
-    return [{"connect": route.connect}, {"switch": outcome}]
+    def _whisper(self, route: Route, call: Call, summary: str) -> str:
+        if not (template := self._whispers.get(route)):
+            return ""
+        try:
+            words = template.text(scope_of(call, {}, self.agent.now()) | {"summary": summary})
+        except TemplateFault as fault:  # The transfer matters more than its wording.
+            log.warning("whisper not filled in", skill=self.id, cause=str(fault), call_id=call.id)
+            words = summary
+        return " ".join(words.split())[:_LONGEST_WHISPER]
 
 
 def _label(options: Destination) -> str:

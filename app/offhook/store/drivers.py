@@ -3,6 +3,7 @@
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Collection, Sequence, Sized
 from contextlib import closing, suppress
 from itertools import chain
@@ -18,6 +19,8 @@ Rule = tuple[str, *tuple[Any, ...]]
 # Few distinct statement shapes keep both drivers' statement caches small.
 _ROWS_PER_STATEMENT = (256, 32, 4, 1)
 _OLDEST_SQLITE = (3, 35)
+_BUSY_MS = 2_000
+_CHECKPOINT = "PRAGMA wal_checkpoint(TRUNCATE)"
 
 
 class Connection(Protocol):
@@ -49,8 +52,6 @@ class Driver(Protocol):
     json_object: str
     row_id: str
     full_text: FullText
-    empty_log: str
-    """This drops the log's copies of erased data, if that is up to us. It gives 1 if it cannot."""
     writers: int
     readers: int
     errors: tuple[type[Exception], ...]
@@ -60,6 +61,9 @@ class Driver(Protocol):
 
     def tune(self, sql: Connection) -> None:
         """Set a connection up, once the data is known to be in a format that may be changed."""
+
+    def empty_log(self, sql: Connection) -> bool:
+        """Drop the log's copies of erased data, and say whether that could be done."""
 
 
 def marks(values: Sized) -> str:
@@ -108,9 +112,11 @@ class _SqliteConnection:
 
     def __init__(self, driver: Driver, turns: Path | None) -> None:
         self.driver = driver
-        self._connection = sqlite3.connect(driver.name, timeout=2, isolation_level=None)
+        self._connection = sqlite3.connect(
+            driver.name, timeout=_BUSY_MS / 1000, isolation_level=None
+        )
         self._turns = os.open(turns, os.O_RDONLY) if turns else -1
-        self._needs_turn = (driver.begin, driver.empty_log) if turns else ()
+        self._needs_turn = (driver.begin, _CHECKPOINT) if turns else ()
         self._has_turn = False
 
     def run(self, query: str, *values: Any) -> list[Row]:
@@ -144,7 +150,6 @@ class Sqlite:
     lock_name = "SELECT ?"
     row_id = "INTEGER"
     full_text = FTS5
-    empty_log = "PRAGMA wal_checkpoint(TRUNCATE)"
     writers = 1
     errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
 
@@ -170,6 +175,19 @@ class Sqlite:
     def tune(self, sql: Connection) -> None:
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
             sql.run(f"PRAGMA {pragma}")
+
+    def empty_log(self, sql: Connection) -> bool:
+        """Writes wait while a checkpoint waits for readers, so it makes several short tries."""
+        sql.run("PRAGMA busy_timeout = 50")
+        try:
+            for _ in range(10):
+                is_blocked = sql.run(_CHECKPOINT)[0][0]
+                if not is_blocked:
+                    return True
+                time.sleep(0.1)
+            return False
+        finally:
+            sql.run(f"PRAGMA busy_timeout = {_BUSY_MS}")
 
     def back_up(self, copy: Path) -> None:
         """Make a new file with the data as it stands at one moment, or none at all."""
@@ -221,7 +239,6 @@ class Postgres:
     lock_name = "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))"
     row_id = "BIGINT"
     full_text = GIN
-    empty_log = ""
     writers = 3
     readers = 3
 
@@ -236,3 +253,7 @@ class Postgres:
 
     def tune(self, sql: Connection) -> None:
         """Leave the session as it is, since a pooler may lend it to other programs."""
+
+    def empty_log(self, sql: Connection) -> bool:
+        """Only PostgreSQL itself decides when its log is recycled."""
+        return False

@@ -16,6 +16,7 @@ from offhook.store.migrations import tables_with
 BATCH = 200
 
 _MERGED_PAGES = 500
+_CHECKPOINT_SECONDS = 60
 _DUE_PURGES = "FROM purges WHERE due_at <= ?"
 
 
@@ -71,16 +72,21 @@ async def purge(database: Database) -> bool:
     driver, now = database.driver, time()
     if not await database.read(lambda sql: sql.run(f"SELECT 1 {_DUE_PURGES}", now)):
         return True
+    if not driver.full_text.merge:  # PostgreSQL cleans its own files, in its own time.
+        await database.write(lambda sql: sql.run(f"DELETE {_DUE_PURGES}", now))
+        return False
+    # Behind a reader, rewriting the index would only make the log grow.
+    if not await database.read(driver.empty_log, _CHECKPOINT_SECONDS):
+        return False
     # These short steps let calls be written in between. A negative size starts a whole rewrite.
-    if driver.full_text.merge:
-        pages = -_MERGED_PAGES
-        while await database.write(partial(_merge_words, pages=pages)):
-            pages = _MERGED_PAGES
-    if driver.empty_log and (await database.read(lambda sql: sql.run(driver.empty_log)))[0][0]:
+    pages = -_MERGED_PAGES
+    while await database.write(partial(_merge_words, pages=pages)):
+        pages = _MERGED_PAGES
+    if not await database.read(driver.empty_log, _CHECKPOINT_SECONDS):
         return False
     # One that was planned in this very second may have come too late for it, and so stays.
     await database.write(lambda sql: sql.run(f"DELETE {_DUE_PURGES}", now - 1))
-    return bool(driver.empty_log)
+    return True
 
 
 def _merge_words(sql: Connection, pages: int) -> bool:

@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
-from offhook.calls.delivery import deliver
+from offhook.calls.delivery import Deliverer
 from offhook.calls.events import read_event
 from offhook.calls.incoming_texts import IncomingText, receive_text
 from offhook.calls.recovery import RECOVERY_SECONDS, recover
@@ -56,6 +56,7 @@ class Runtime:
         self.dispatcher = Dispatcher(store, signalwire, is_live=observer is None)
         self.jobs = JobWorker(store, self.reloader, self._perform, shared.clock)
         self.texts = TextSender(store.database, is_live=observer is None)
+        self._deliverer = Deliverer(store.database, self.texts)
         self.supervisor = Supervisor()
         self._observer = observer
 
@@ -131,6 +132,6 @@ class Runtime:
         if job.skill:
             await run_skill_job(agent, job, queued.event if queued else None)
         elif queued and not self._observer:
-            await deliver(agent, job, queued, self.shared.http)
+            await self._deliverer.deliver(host, attempt, queued)
         if self._observer:
             self._observer(job, queued.event if queued else None)

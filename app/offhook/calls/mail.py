@@ -1,52 +1,90 @@
 """This module mails an event over SMTP."""
 
 import asyncio
+from contextlib import suppress
 from email.message import EmailMessage
-from email.utils import formatdate
-from zoneinfo import ZoneInfo
+from email.utils import formatdate, parseaddr
 
 import aiosmtplib
 
 from offhook.calls.events import QueuedEvent
-from offhook.calls.text import describe, describe_event, printable
-from offhook.config.agent import AgentConfig
+from offhook.calls.notices import notice_of
+from offhook.calls.text import describe, printable
 from offhook.config.deliver import Email
+from offhook.deadlines import time_left
+from offhook.outbound.failures import ServiceError
+from offhook.outbound.oauth2 import OAuth2
 from offhook.outbound.tls import tls_context
 from offhook.skill.jobs import JobError
+from offhook.skill.skill import AgentInfo
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-async def mail_event(email: Email, queued: QueuedEvent, config: AgentConfig) -> None:
+async def mail_event(
+    email: Email, queued: QueuedEvent, agent: AgentInfo, login: OAuth2 | None
+) -> None:
+    """Mail one recipient, or raise `JobError`. With a `login`, a token replaces the password."""
     if not email.host:
         raise JobError("No mail server is set. Set SMTP_HOST.")
     usual = "tls" if email.port == 465 else "none" if email.host in _LOOPBACK else "starttls"
     security = email.security or usual
+    smtp = aiosmtplib.SMTP(
+        hostname=email.host,
+        port=email.port,
+        tls_context=await asyncio.to_thread(tls_context),
+        use_tls=security == "tls",
+        start_tls=security == "starttls",
+    )
     try:
-        await aiosmtplib.send(
-            _message(email, queued, config),
-            hostname=email.host,
-            port=email.port,
-            username=email.username,
-            password=email.password.get_secret_value() if email.password else None,
-            tls_context=await asyncio.to_thread(tls_context),
-            use_tls=security == "tls",
-            start_tls=security == "starttls",
-        )
+        await smtp.connect()
+        await _log_in(smtp, email, login)
+        await smtp.send_message(_message(email, queued, agent))
+        # The server has taken the mail, so nothing that happens to QUIT may have it sent again.
+        with suppress(aiosmtplib.SMTPException, OSError):
+            await smtp.quit(timeout=min(1, time_left() / 2))
+    except aiosmtplib.SMTPRecipientsRefused as refused:
+        raise _refusal(email.host, refused.recipients[0]) from None
+    except aiosmtplib.SMTPResponseException as refused:
+        raise _refusal(email.host, refused) from None
     except (aiosmtplib.SMTPException, OSError) as error:
         raise JobError(f"{email.host}: {error}") from None
+    except ServiceError as error:
+        cause = f"No OAuth2 token was given: {error.fix}."
+        raise JobError(cause, final=error.kind == "bad_key") from None
+    finally:
+        smtp.close()
 
 
-def _message(email: Email, queued: QueuedEvent, config: AgentConfig) -> EmailMessage:
+async def _log_in(smtp: aiosmtplib.SMTP, email: Email, login: OAuth2 | None) -> None:
+    if login:
+        user, token = email.username or parseaddr(email.from_ or "")[1], await login.token()
+        await smtp.ehlo()
+        try:
+            await smtp.auth_xoauth2(user, token)
+        except aiosmtplib.SMTPAuthenticationError:  # A token can be revoked before it expires.
+            await smtp.auth_xoauth2(user, await login.token(refused=token))
+    elif email.username is not None:
+        password = email.password.get_secret_value() if email.password else ""
+        await smtp.login(email.username, password)
+
+
+def _refusal(host: str, reply: aiosmtplib.SMTPResponseException) -> JobError:
+    """In SMTP, a code from 500 up means that the same request would be refused again."""
+    return JobError(f"{host} answered {reply.code} {reply.message}", final=reply.code >= 500)
+
+
+def _message(email: Email, queued: QueuedEvent, agent: AgentInfo) -> EmailMessage:
     event, record = queued
     if record:
         who = (
             " ".join(filter(None, [record.caller_name[:60], record.caller])) or "an unknown caller"
         )
-        subject = f"{'[Needs checking] ' * record.needs_checking}{config.name}: call from {who}"
-        text = describe(record, ZoneInfo(config.timezone))
+        subject = f"{'[Needs checking] ' * record.needs_checking}{agent.name}: call from {who}"
+        text = describe(record, agent.timezone)
     else:
-        subject, text = f"{config.name}: {event.type.replace('.', ' ')}", describe_event(event)
+        notice = notice_of(queued, agent.timezone)
+        subject, text = f"{agent.name}: {notice.title}", notice.as_text(agent.name)
     message = EmailMessage()
     message["From"] = email.from_
     message["To"] = ", ".join(email.to)

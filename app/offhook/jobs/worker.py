@@ -18,6 +18,7 @@ from offhook.loading.reloader import Reloader
 from offhook.skill.jobs import JobError
 from offhook.store import jobs
 from offhook.store.database import CallKey, Query, StoreUnavailable
+from offhook.store.drivers import Connection
 from offhook.store.jobs import Attempt, Job
 from offhook.store.store import Store
 from offhook.telemetry import metrics
@@ -39,6 +40,10 @@ class NotReady(Exception):
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+
+
+class NotWanted(Exception):
+    """A job raises this when there turns out to be nothing to do. It then leaves no trace."""
 
 
 def pause_after(attempts: int) -> float:
@@ -137,6 +142,8 @@ class JobWorker:
                 await self._perform(host, attempt)
         except NotReady as wait:
             return self._later(attempt, wait.seconds)
+        except NotWanted:
+            return partial(_discard, attempt=attempt)
         except TimeoutError:
             return self._failed(agent, attempt, JobError(f"No answer in {job.seconds:g} seconds."))
         except (JobError, ToolError, StoreUnavailable) as error:
@@ -161,7 +168,7 @@ class JobWorker:
             scrub(str(error))[:_LONGEST_ERROR] or "It failed.",
         )
         deadline = attempt.first_due_at + give_up_after(agent, job)
-        will_retry = not error.final and now < deadline
+        will_retry = not error.final and now + error.retry_after < deadline
         _count(job, "failed")
         log.warning(
             "job failed" if job.skill else "delivery failed",
@@ -174,8 +181,14 @@ class JobWorker:
         )
         if not will_retry:
             return partial(jobs.give_up, attempt=attempt, error=cause)
-        due_at = min(now + max(pause_after(attempt.number), error.retry_after), deadline)
+        asked = error.retry_after * random.uniform(1, 1.1)  # noqa: S311
+        due_at = min(now + max(pause_after(attempt.number), asked), deadline)
         return partial(jobs.retry, attempt=attempt, due_at=due_at, error=cause)
+
+
+def _discard(sql: Connection, attempt: Attempt) -> None:
+    jobs.finish(sql, attempt)
+    jobs.cancel(sql, attempt.job.id, attempt.job.due_at)
 
 
 def _count(job: Job, result: str) -> None:

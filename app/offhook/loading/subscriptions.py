@@ -33,7 +33,7 @@ class Subscriptions:
             for skill in skills
             for name in skill.marked_methods(HANDLER_MARK)
         ]
-        self._destinations = destinations
+        self.destinations = destinations
         self._is_observed = is_observed
 
     def jobs_for(self, event: Event, due_at: float) -> list[Job]:
@@ -48,9 +48,9 @@ class Subscriptions:
 
     def deliveries_for(self, event: Event, due_at: float) -> Iterator[Job]:
         wanting = [
-            (destination.kind, key, destination.label)
-            for key, destination in self._destinations.items()
-            if event.type in destination.events
+            (destination.kind, key, destination.receiver.label)
+            for key, destination in self.destinations.items()
+            if event.type in destination.receiver.events
         ]
         if wanting := wanting + [(OBSERVER, OBSERVER, OBSERVER)] * self._is_observed:
             payload = without_numbers(scrub_json(event.data))

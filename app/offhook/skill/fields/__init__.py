@@ -1,6 +1,6 @@
 """This package reads the typed values that a caller says, such as dates and numbers."""
 
-from offhook.skill.fields.answers import is_blank, is_placeholder, read_yes_no
+from offhook.skill.fields.answers import holds, is_blank, is_placeholder, read_yes_no
 from offhook.skill.fields.dates import read_date, say_date, say_day
 from offhook.skill.fields.durations import Duration, say_duration
 from offhook.skill.fields.numbers import read_number
@@ -16,6 +16,7 @@ __all__ = [
     "Reader",
     "ValueSpec",
     "for_texts",
+    "holds",
     "is_blank",
     "is_placeholder",
     "no_repeats",

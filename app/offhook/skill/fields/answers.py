@@ -51,3 +51,12 @@ def is_placeholder(text: str, field: str = "") -> bool:
     if word == "none":
         return "name" in field.lower()
     return bool(_PLACEHOLDER.fullmatch(word))
+
+
+def holds(condition: str | bool) -> bool:
+    """Read what a condition's template gave. Text is true unless it is empty or says no."""
+    text = str(condition).strip()
+    try:
+        return read_yes_no(text)
+    except ValueError:
+        return bool(text)

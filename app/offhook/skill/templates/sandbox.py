@@ -18,7 +18,7 @@ RUN = "_run"
 
 _UNCHECKED_SECONDS = 0.002
 _ABSENT: Any = object()
-_KINDS = {"args": LeftOut, "call": NotYet, "state": NotYet, "global_data": NotYet}
+_KINDS = {"args": LeftOut, "data": LeftOut, "call": NotYet, "state": NotYet, "global_data": NotYet}
 
 
 class Rendering:

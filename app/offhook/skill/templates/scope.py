@@ -1,6 +1,6 @@
 """This module gives templates their names, and checks at load that they use no others."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -56,6 +56,11 @@ class Compiler:
     def allow(self, *names: str) -> None:
         """Let the templates that are compiled from now on use these names too."""
         self._names = (*self._names, *names)
+
+    def offer_only(self, names: Mapping[str, Collection[str] | None]) -> None:
+        """Check against these names in place of a tool's, and against their fields where given."""
+        self._names = tuple(names)
+        self._fields = {"args": (), **{name: known for name, known in names.items() if known}}
 
     def report(self, message: str, *path: str | int) -> None:
         where = ".".join([self._owner, *(step for step in path if isinstance(step, str))])

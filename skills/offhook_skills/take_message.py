@@ -63,8 +63,10 @@ class TakeMessage(Skill):
         details = facts | {"urgent": urgent}
         title = f"{'Urgent message' if urgent else 'Message'} from {name or number or 'a caller'}"
 
+        key = f"message/{call.idempotency_key}"  # The bare key names the write's own inbox item.
+
         def keep(data: Transaction) -> None:
-            if not data.get(key := call.idempotency_key):  # After a crash, this may run again.
+            if not data.get(key):  # After a crash, this may run again.
                 data.set(key, True, expires=2 * _DAY)
                 data.add_to_inbox("message", title, details, key=key, call=call)
                 data.emit("message.taken", details | {"caller": call.person}, call=call)

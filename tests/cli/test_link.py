@@ -15,6 +15,7 @@ from tests.support.server import PASSWORD, free_port, offhook, write
 NUMBER = "+12025550100"
 PUBLIC = "https://agent.example.com"
 LINKED = f"https://signalwire:{PASSWORD}@agent.example.com/"
+CHANGES = 3  # One for calls, and two for texts.
 YAML = "prompt: Hello.\n"
 
 
@@ -63,8 +64,9 @@ def test_it_shows_what_it_replaces_and_changes_nothing_without_a_yes(link, rest)
 
     assert link(NUMBER, input="y\n").returncode == 0
     assert rest.numbers[0]["call_relay_script_url"] == LINKED
+    assert rest.url_for_texts(rest.numbers[0]) == f"{LINKED}sms"
     assert "already points" in link(NUMBER).text
-    assert len(rest.changes) == 1
+    assert len(rest.changes) == CHANGES
 
 
 def test_the_number_gets_the_url_that_the_running_server_accepts(link, rest, internet, serve):
@@ -80,7 +82,7 @@ def test_the_number_gets_the_url_that_the_running_server_accepts(link, rest, int
     wrong = link(NUMBER, "--yes")
     assert wrong.returncode == 1
     assert "refuses the operator's login" in wrong.text
-    assert len(rest.changes) == 1
+    assert len(rest.changes) == CHANGES
 
 
 def test_an_agent_that_cannot_be_reached_from_here_is_a_warning(link):
@@ -98,7 +100,7 @@ def test_only_the_equal_number_is_changed_on_whichever_page_it_is(link, rest):
 
     rest.numbers.remove(wanted)
     assert "has no number +49301234567" in link("+49301234567", "--yes").text
-    assert len(rest.changes) == 1
+    assert len(rest.changes) == CHANGES
 
 
 def test_the_token_does_not_follow_a_page_link_to_another_host(link, rest, upstream):
@@ -122,6 +124,27 @@ def test_an_agent_of_a_folder_is_picked_by_name(link, rest, tmp_path, internet, 
     assert not rest.changes
     assert run("-c", "agents", "--agent", "support").returncode == 0
     assert rest.numbers[0]["call_relay_script_url"] == f"{LINKED}phone/support/"
+    assert rest.url_for_texts(rest.numbers[0]) == f"{LINKED}phone/support/sms"
+
+
+def test_texts_can_be_left_alone_and_pointed_later(link, rest):
+    number = rest.numbers[0]
+    number.update(message_request_url="https://inbox.example.com/?key=old-key")
+    number.update(message_handler="laml_webhooks", messaging_handler_resource_id="another-kind")
+    assert link(NUMBER, "--yes", "--no-texts").returncode == 0
+    assert len(rest.changes) == 1
+
+    rest.script = [rest.answer, rest.answer, web.Response(status=403)]
+    refused = link(NUMBER, "--yes")
+    assert "texts now: https://inbox.example.com/?..." in refused.text
+    assert (refused.returncode, "Calls come here, but texts do not" in refused.text) == (1, True)
+    assert link(NUMBER, "--yes").returncode == 0
+    assert rest.url_for_texts(number) == f"{LINKED}sms"
+
+
+def test_a_number_that_takes_no_texts_has_only_its_calls_pointed(link, rest):
+    rest.numbers[0]["capabilities"] = ["voice"]
+    assert (link(NUMBER, "--yes").returncode, len(rest.changes)) == (0, 1)
 
 
 @pytest.mark.parametrize(

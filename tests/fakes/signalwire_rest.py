@@ -1,4 +1,4 @@
-"""This fakes SignalWire's REST API: phone numbers, texts and messages to a live call."""
+"""This fakes SignalWire's REST API: numbers, their routes, texts and messages to a live call."""
 
 import re
 import uuid
@@ -12,6 +12,7 @@ PROJECT = "7f0c2a52-58f4-4c0b-9d55-3b1f6a0e41aa"
 TOKEN = "PT-rest-token-0123456789"
 
 _NUMBERS = "/api/relay/rest/phone_numbers"
+_WEBHOOKS = "/api/fabric/resources/swml_webhooks"
 _SCOPES = {"/api/calling/calls": "voice", "/api/messaging/messages": "messaging"}
 _LONGEST_TEXT = 1600
 _HANDLERS = {"relay_script": "call_relay_script_url", "laml_webhooks": "call_request_url"}
@@ -34,6 +35,7 @@ class FakeSignalWireRest(FakeHttp):
         self.page_size = page_size
         self.numbers = []
         self.texts = []
+        self.webhooks = {}
         self.commands = []
         self.ended = set()
         self.scopes = {"voice", "messaging", "numbers"}
@@ -68,6 +70,8 @@ class FakeSignalWireRest(FakeHttp):
             return self._text(seen.json)
         if (seen.method, seen.path) == ("GET", _NUMBERS):
             return self._list(request.url, seen.query)
+        if seen.path.startswith("/api/fabric/"):
+            return self._fabric(seen)
         entry = next((n for n in self.numbers if seen.path == f"{_NUMBERS}/{n['id']}"), None)
         if entry is None:
             return refused(404, "Not Found")
@@ -107,6 +111,28 @@ class FakeSignalWireRest(FakeHttp):
         }
         self.texts.append(record)
         return web.json_response(record)
+
+    def _fabric(self, seen):
+        if (seen.method, seen.path) == ("POST", _WEBHOOKS):
+            if not seen.json.get("primary_request_url", "").startswith("http"):
+                return invalid("primary_request_url", "The URL is not valid")
+            id = str(uuid.uuid4())
+            self.webhooks[id] = {"id": id, "type": "swml_webhook", "swml_webhook": seen.json}
+            return web.json_response(self.webhooks[id], status=201)
+        for id, webhook in self.webhooks.items():
+            if (seen.method, seen.path) == ("GET", f"{_WEBHOOKS}/{id}"):
+                return web.json_response(webhook)
+            if (seen.method, seen.path) == ("POST", f"/api/fabric/resources/{id}/phone_routes"):
+                number = next(n for n in self.numbers if n["id"] == seen.json["phone_route_id"])
+                if seen.json["handler"] != webhook["swml_webhook"].get("used_for", "calling"):
+                    return invalid("handler", "The resource is not used for this")
+                number[f"{seen.json['handler']}_handler_resource_id"] = id
+                return web.json_response({"id": number["id"]})
+        return refused(404, "Not Found")
+
+    def url_for_texts(self, entry):
+        webhook = self.webhooks.get(entry.get("messaging_handler_resource_id"))
+        return webhook and webhook["swml_webhook"]["primary_request_url"]
 
     def _list(self, url, query):
         found = [n for n in self.numbers if query.get("filter_number", "") in n["number"]]

@@ -76,6 +76,7 @@ LOCAL = {
     "play_background_file": {"default_file_url": "https://example.com/hold.mp3"},
     "send_sms": {"messages": {"address": "We are at 1 Elm St."}},
     "statistics": {},
+    "take_message": {},
     "swml_transfer": {"patterns": [{"name": "billing", "destination": "+12025550101"}]},
 }
 """The skills that call nothing, with the least that each needs."""

@@ -22,6 +22,5 @@ def open_items(server):
 
 
 def end_leases(server):
-    """Spare a test the wait until a dead process's leases run out."""
+    """Spare a test the wait until the leases on a dead process's jobs run out."""
     in_store(server, lambda sql: sql.run("UPDATE jobs SET leased_until = 0"))
-    in_store(server, lambda sql: sql.run("UPDATE ledger SET alive_until = 0"))

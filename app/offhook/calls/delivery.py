@@ -40,7 +40,9 @@ class Deliverer:
         self._database = database
         self._texts = texts
         self._held_until: dict[str, float] = {}
-        self._mail_logins: WeakKeyDictionary[Agent, dict[OAuth2Options, OAuth2]] = WeakKeyDictionary()
+        self._mail_logins: WeakKeyDictionary[Agent, dict[OAuth2Options, OAuth2]] = (
+            WeakKeyDictionary()
+        )
 
     async def deliver(self, host: AgentHost, attempt: Attempt, queued: QueuedEvent) -> None:
         """Send one event to one destination, or raise `JobError`."""

@@ -5,7 +5,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from offhook.calls.text import printable
-from offhook.config.deliver import Receiver
 from offhook.jobs.worker import NotWanted
 from offhook.loading.agent import Agent
 from offhook.loading.delivery_checks import EVENT_FIELDS

@@ -53,7 +53,9 @@ def shortened(text: str, most: int) -> str:
 def _of_call(record: Record, zone: tzinfo) -> Notice:
     is_outbound = record.direction == "outbound"
     number = unless_withheld(record.dialled if is_outbound else record.caller)
-    title = f"Call {'to' if is_outbound else 'from'} {_who(record.name or record.caller_name, number)}"
+    title = (
+        f"Call {'to' if is_outbound else 'from'} {_who(record.name or record.caller_name, number)}"
+    )
     facts = {
         "needs checking": record.problems,
         "not known to have gone through": [write.tool for write in record.unknown_writes],

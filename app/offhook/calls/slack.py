@@ -20,7 +20,9 @@ async def post_to_slack(slack: Slack, words: str, http: HttpClient) -> None:
     text = _CUT_ENTITY.sub("", shortened(html.escape(words, quote=False), _LONGEST_SECTION))
     message = {
         "text": text,  # Beside blocks, this is only what a notification shows.
-        "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}],
+        "blocks": [
+            {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
+        ],
         "mrkdwn": False,
         "parse": "none",
         "unfurl_links": False,
@@ -36,6 +38,6 @@ async def post_to_slack(slack: Slack, words: str, http: HttpClient) -> None:
         code = f" {answer.text}" if _ERROR_CODE.fullmatch(answer.text) else ""
         raise JobError(
             f"Slack answered {answer.status_code}{code}.",
-            retry_after=retry_after(answer) or 0,
+            retry_after=retry_after(answer.headers),
             final=not (answer.is_server_error or answer.status_code in (408, 429)),
         )

@@ -54,7 +54,7 @@ def _check_answer(answer: "httpx.Response") -> None:
         raise JobError(f"{cause} {advice}", final=True)
     if status == _GONE:
         raise JobError(f"{cause} It wants no more, so take it out of the YAML.", final=True)
-    raise JobError(cause, retry_after=retry_after(answer) or 0)
+    raise JobError(cause, retry_after=retry_after(answer.headers))
 
 
 def signature_headers(secret: str, id: str, body: bytes) -> dict[str, str]:

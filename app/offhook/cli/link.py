@@ -1,3 +1,5 @@
+"""This module holds `offhook link`."""
+
 from typing import Annotated
 
 import typer
@@ -11,25 +13,30 @@ def link(
     config: ConfigOption = None,
     agent: Annotated[str | None, typer.Option(help="Which agent, if a folder is served.")] = None,
     url: UrlOption = None,
+    texts: Annotated[bool, typer.Option(help="Point its texts here too.")] = True,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
-    """Point a SignalWire number at this server."""
+    """Point a SignalWire number's calls and texts at this server."""
     from offhook.diagnostics.faults import Fault, printable
     from offhook.diagnostics.link import make_link, plan_link
 
     path = find_config(config)
     settings = settings_at(url, path)
     try:
-        plan = run(plan_link(number, path, agent, settings))
+        plan = run(plan_link(number, path, agent, settings, with_texts=texts))
         if plan.doubt:
             typer.echo(printable(f"Warning: {plan.doubt} Calls fail until it answers."), err=True)
-        if plan.is_made:
+        if not (plan.moves_calls or plan.moves_texts):
             typer.echo(f"{plan.number.number} already points to {plan.address}")
             return
         typer.echo(printable(f"{plan.number.number}  {plan.number.name or ''}").rstrip())
         typer.echo(printable(f"  now: {plan.number.destination}"))
         typer.echo(f"  new: {plan.address} (with this server's login)")
-        if not (yes or typer.confirm("Send its calls to the new address?")):
+        if plan.moves_texts:
+            typer.echo(printable(f"  texts now: {plan.texts_destination}"))
+            typer.echo(f"  texts new: {plan.address_for_texts} (--no-texts leaves them)")
+        what = "calls and texts" if plan.moves_texts else "calls"
+        if not (yes or typer.confirm(f"Send its {what} to the new address?")):
             fail("Nothing was changed.")
         run(make_link(plan, settings))
     except Fault as fault:

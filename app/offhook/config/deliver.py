@@ -5,7 +5,14 @@ import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, WrapValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SecretStr,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from offhook.protocol.model import OneOrMore
 from offhook.skill.events import CALL_COMPLETED, EVENT_TYPE

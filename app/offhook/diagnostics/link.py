@@ -1,4 +1,4 @@
-"""Works out and makes the change that points a phone number at an agent."""
+"""This module works out and makes the change that points a phone number at an agent."""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -13,24 +13,48 @@ from offhook.diagnostics.numbers import SWML_HANDLER, Number, Numbers
 from offhook.diagnostics.visitor import Unreachable, Visitor
 from offhook.loading.agent_files import agent_id
 from offhook.protocol.credentials import Keys, operator_url
+from offhook.signalwire.resources import masked
 
 
 @dataclass(frozen=True)
 class Link:
+    """This is where a number points now, and where it should."""
+
     number: Number
     address: str
-    """The agent's public URL."""
+    """This is the agent's public URL."""
     keys: Keys
     doubt: str
-    """Why the agent could not be tried from here, if it could not."""
+    """This says why the agent could not be tried from here, if it could not."""
+    with_texts: bool
+    old_url_for_texts: str | None
 
     @property
-    def is_made(self) -> bool:
+    def address_for_texts(self) -> str:
+        return f"{self.address.rstrip('/')}/sms"
+
+    @property
+    def texts_destination(self) -> str:
+        """This says where texts go now, without a key that another service's URL may hold."""
+        number = self.number
+        url = self.old_url_for_texts or number.message_request_url
+        handler = number.message_handler or number.messaging_handler_resource_id
+        return masked(url) if url else handler or "nothing"
+
+    @property
+    def moves_calls(self) -> bool:
         now = self.number.call_handler, self.number.call_relay_script_url
-        return now == (SWML_HANDLER, operator_url(self.address, self.keys))
+        return now != (SWML_HANDLER, operator_url(self.address, self.keys))
+
+    @property
+    def moves_texts(self) -> bool:
+        wanted = operator_url(self.address_for_texts, self.keys)
+        return self.with_texts and self.old_url_for_texts != wanted
 
 
-async def plan_link(typed: str, config: Path, agent: str | None, settings: Settings) -> Link:
+async def plan_link(
+    typed: str, config: Path, agent: str | None, settings: Settings, *, with_texts: bool
+) -> Link:
     """Look everything up, and change nothing."""
     wanted = e164(typed)
     base = deployment.public_url(settings)
@@ -40,12 +64,23 @@ async def plan_link(typed: str, config: Path, agent: str | None, settings: Setti
     keys = await deployment.operator_keys(settings)
     async with aclosing(Numbers(settings.account)) as numbers:
         number = await numbers.find(wanted)
-    return Link(number, address, keys, await _try_agent(address, keys, settings))
+        with_texts = with_texts and "sms" in number.capabilities
+        old_url = await numbers.url_for_texts(number) if with_texts else None
+    doubt = await _try_agent(address, keys, settings)
+    return Link(number, address, keys, doubt, with_texts, old_url)
 
 
 async def make_link(link: Link, settings: Settings) -> None:
     async with aclosing(Numbers(settings.account)) as numbers:
-        await numbers.point(link.number, operator_url(link.address, link.keys))
+        if link.moves_calls:
+            await numbers.point(link.number, operator_url(link.address, link.keys))
+        if link.moves_texts:
+            try:
+                url = operator_url(link.address_for_texts, link.keys)
+                await numbers.point_texts(link.number, url)
+            except Fault as fault:
+                problem = f"Calls come here, but texts do not. {fault.problem}"
+                raise Fault(problem, fault.fix) from None
 
 
 def e164(typed: str) -> str:

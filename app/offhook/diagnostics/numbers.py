@@ -19,6 +19,10 @@ _FIXES = {
     404: "Check SIGNALWIRE_SPACE.",
     422: "Correct what it names.",
 }
+_FIX_FOR_TEXTS = (
+    "Check the API token's scopes. Or pass --no-texts, and in the dashboard send the number's texts"
+    " to the URL that `offhook url` prints, with /sms at its end."
+)
 
 
 Number = OwnedNumber
@@ -59,8 +63,16 @@ class Numbers:
                 "In the dashboard, set the number to the URL that `offhook url` prints.",
             )
 
+    async def url_for_texts(self, number: OwnedNumber) -> str | None:
+        with self._explained(_FIX_FOR_TEXTS):
+            return await self._client.url_for_texts(number)
+
+    async def point_texts(self, number: OwnedNumber, url: str) -> None:
+        with self._explained(_FIX_FOR_TEXTS):
+            await self._client.route_texts(number, url)
+
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, fix_for_refusal: str = "") -> Iterator[None]:
         space = self._client.space_url
         try:
             yield
@@ -70,4 +82,6 @@ class Numbers:
                 raise Fault(f"{space}: {error}", fix) from None
             if error.status < 400:
                 raise Fault(f"{space} does not answer as SignalWire does.", _FIXES[404]) from None
-            raise Fault(error.cause, _FIXES.get(error.status, f"Wait a minute. {_AGAIN}")) from None
+            if error.status not in _FIXES:
+                raise Fault(error.cause, f"Wait a minute. {_AGAIN}") from None
+            raise Fault(error.cause, fix_for_refusal or _FIXES[error.status]) from None

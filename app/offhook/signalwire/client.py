@@ -9,7 +9,13 @@ import msgspec
 from offhook.outbound.client import HttpClient
 from offhook.outbound.failures import NoAnswer
 from offhook.signalwire.errors import SignalWireError
-from offhook.signalwire.resources import SWML_HANDLER, NumbersPage, OwnedNumber, SentText
+from offhook.signalwire.resources import (
+    SWML_HANDLER,
+    NumbersPage,
+    OwnedNumber,
+    SentText,
+    SwmlWebhook,
+)
 
 if TYPE_CHECKING:
     import httpx
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NUMBERS = "/api/relay/rest/phone_numbers"
+_RESOURCES = "/api/fabric/resources"
 _MOST_PAGES = 100
 _COMMAND_SECONDS = 8
 _NUMBERS_SECONDS = 20
@@ -75,6 +82,28 @@ class SignalWireClient:
         change = {"call_handler": SWML_HANDLER, "call_relay_script_url": url}
         path = f"{_NUMBERS}/{quote(number_id, safe='')}"
         return _read(await self._send("PUT", path, change, _NUMBERS_SECONDS), OwnedNumber)
+
+    async def url_for_texts(self, number: OwnedNumber) -> str | None:
+        """Return the URL that a number's texts are posted to, if they go to one."""
+        if not number.messaging_handler_resource_id:
+            return None
+        path = f"{_RESOURCES}/swml_webhooks/{quote(number.messaging_handler_resource_id, safe='')}"
+        try:
+            reply = await self._send("GET", path, None, _NUMBERS_SECONDS)
+        except SignalWireError as error:
+            if error.status != 404:
+                raise
+            return None  # The resource is of another kind.
+        return _read(reply, SwmlWebhook).swml_webhook.primary_request_url
+
+    async def route_texts(self, number: OwnedNumber, url: str) -> None:
+        """Have a number's texts posted to `url`. Unlike calls, they need a resource for that."""
+        name = f"Offhook texts to {number.number}"
+        webhook = {"name": name, "used_for": "messaging", "primary_request_url": url}
+        made = await self._send("POST", f"{_RESOURCES}/swml_webhooks", webhook, _NUMBERS_SECONDS)
+        path = f"{_RESOURCES}/{quote(_read(made, SwmlWebhook).id, safe='')}/phone_routes"
+        route = {"phone_route_id": number.id, "handler": "messaging"}
+        await self._send("POST", path, route, _NUMBERS_SECONDS)
 
     async def _send(
         self, method: str, path: str, body: object, seconds: float | None = None

@@ -15,7 +15,7 @@ class SentText(msgspec.Struct, frozen=True):
 
 
 class OwnedNumber(msgspec.Struct, frozen=True):
-    """This is one of the project's phone numbers, with the place that its calls go to."""
+    """This is one of the project's phone numbers, with where its calls and texts go."""
 
     id: str
     number: str
@@ -25,6 +25,10 @@ class OwnedNumber(msgspec.Struct, frozen=True):
     call_request_url: str | None = None
     call_relay_topic: str | None = None
     calling_handler_resource_id: str | None = None
+    capabilities: list[str] = []
+    message_handler: str | None = None
+    message_request_url: str | None = None
+    messaging_handler_resource_id: str | None = None
 
     @property
     def destination(self) -> str:
@@ -38,6 +42,19 @@ class OwnedNumber(msgspec.Struct, frozen=True):
         }
         target = targets.get(self.call_handler) or self.calling_handler_resource_id or ""
         return f"{masked(target)} ({self.call_handler})".lstrip()
+
+
+class WebhookAddress(msgspec.Struct, frozen=True):
+    """This is the part of a webhook resource that says where it fetches its SWML."""
+
+    primary_request_url: str = ""
+
+
+class SwmlWebhook(msgspec.Struct, frozen=True):
+    """This is a resource that a number's texts can be routed to."""
+
+    id: str
+    swml_webhook: WebhookAddress = WebhookAddress()
 
 
 class PageLinks(msgspec.Struct, frozen=True):

@@ -5,8 +5,6 @@ import functools
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from time import monotonic
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 from urllib.parse import urlsplit
@@ -18,6 +16,7 @@ from offhook.outbound.cache import Cache
 from offhook.outbound.client import RequestParts
 from offhook.outbound.failures import ADVICE, Kind, NoAnswer, count_failure, refusal_of
 from offhook.outbound.failures import ServiceError as ServiceError
+from offhook.outbound.retry_after import retry_after
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
 from offhook.telemetry.log import log
@@ -151,7 +150,9 @@ class Service:
         """What a reply that is no success means. Override it where the status does not tell."""
         kind = refusal_of(reply.status_code)
         passing = kind in ("rate_limit", "outage")
-        return ServiceError(kind, wait=_asked_wait(reply.headers) if passing else None)
+        return ServiceError(
+            kind, wait=retry_after(reply.headers, _PAUSE_SECONDS) if passing else None
+        )
 
     def _parts(self, params: Mapping[str, Any] | None, *, safe: bool) -> RequestParts:
         return {
@@ -239,15 +240,6 @@ def _revealed(values: Mapping[str, str | SecretStr | None]) -> dict[str, str]:
         name: (value.get_secret_value() if isinstance(value, SecretStr) else value).strip()
         for name, value in _given(values).items()
     }
-
-
-def _asked_wait(headers: Mapping[str, str]) -> float:
-    asked = headers.get("retry-after", "").strip()
-    if asked.replace(".", "", 1).isdecimal():
-        return float(asked)
-    with suppress(ValueError, TypeError, OverflowError):
-        return max((parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds(), 0)
-    return _PAUSE_SECONDS
 
 
 def _redirect_within_host(reply: "httpx.Response") -> str | None:

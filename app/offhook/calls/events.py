@@ -14,6 +14,7 @@ from offhook.store.drivers import Connection
 from offhook.store.jobs import Job
 from offhook.store.record_types import Record
 from offhook.store.records import read_record
+from offhook.store.summaries import split_summary
 
 _WRITE_POLL_SECONDS = 0.5
 
@@ -45,6 +46,7 @@ async def read_event(database: Database, job: Job) -> QueuedEvent | None:
     for session in record.sessions:
         if session.ai_session_id == data["ai_session_id"]:
             record.summary, record.summary_data = session.summary, session.summary_data
+            record.prose, _ = split_summary(session.summary)
     data = msgspec.to_builtins(record) | data
     del data["deliveries"], data["delivery_failing"]
     person = record.dialled if record.direction == "outbound" else record.caller

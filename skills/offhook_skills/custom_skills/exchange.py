@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from offhook import Call, NoAnswer, Skill, ToolError, log, redact
+from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log, redact
 from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
 from offhook_skills.custom_skills.actions import holds
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
@@ -39,9 +39,15 @@ class ServiceRequest:
     """This is one tool's request, with the rules for reading its answer."""
 
     def __init__(
-        self, skill: Skill, tool: ToolSpec, request: RequestSpec, compiler: Compiler
+        self,
+        skill: Skill,
+        tool: ToolSpec,
+        request: RequestSpec,
+        compiler: Compiler,
+        tokens: OAuth2 | None,
     ) -> None:
         self._http = skill.agent.http
+        self._tokens = tokens
         self._name = skill.tool_name(tool.name)
         self.changes = not request.only_reads if tool.writes is None else tool.writes
         self.template = RequestTemplate(request, compiler)
@@ -72,6 +78,8 @@ class ServiceRequest:
             log.warning("request got no answer", tool=self._name, cause=cause, call_id=call.id)
             words = self._words(["default"], scope, call) or str(failure)
             raise ToolError(words, uncertain=failure.uncertain) from None
+        except ServiceError as failure:  # No token was given, so the service did nothing.
+            raise ToolError(self._words(["default"], scope, call) or str(failure)) from None
         scope["status"] = status = response.status_code
         scope["result"] = _result(response)
         if response.is_success and not self._says_no(scope, call):
@@ -108,6 +116,7 @@ class ServiceRequest:
                 outgoing.url,
                 headers=outgoing.headers,
                 content=outgoing.content,
+                auth=self._tokens,
                 safe=not self.changes,
             )
             harmless = outgoing.method in ("GET", "HEAD") and not self.changes

@@ -1,7 +1,7 @@
 """This module defines a custom tool as the YAML describes it."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,14 +14,18 @@ from pydantic import (
 )
 from pydantic_core import PydanticKnownError
 
-from offhook import Fillers, OneOrMore, Options, did_you_mean
+from offhook import Fillers, OAuth2Options, OneOrMore, Options, did_you_mean
 from offhook.skill.fields import FieldSpec, no_repeats
 from offhook.skill.templates import TemplateText
 
-Method = Annotated[
-    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
-    BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
-]
+# These are the methods that their standards define as changing nothing.
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT", "SEARCH", "QUERY")
+
+
+def _method(given: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z_-]*", method := given.strip().upper()) or method == "CONNECT":
+        raise ValueError("should be a method such as GET, POST or PUT")
+    return method
 
 
 def _status(key: Any) -> str:
@@ -53,24 +57,38 @@ class Parameter(FieldSpec):
 
 
 class Login(Options):
-    """This is a login for HTTP basic authentication."""
+    """This is a login for HTTP basic authentication, or for OAuth2."""
 
-    username: str = Field(description="The user's name.")
+    username: str | None = Field(None, description="The user's name.")
     password: SecretStr = Field(SecretStr(""), description="The password.")
+    oauth2: OAuth2Options | None = Field(None, description="How to get a bearer token.")
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.oauth2 and self.model_fields_set != {"oauth2"}:
+            raise ValueError('give "username" and "password", or "oauth2", not both')
+        if self.oauth2 is None and self.username is None:
+            raise ValueError('give "username" and "password", or "oauth2"')
+        return self
 
 
 class RequestSpec(Options):
     """This is an HTTP request. Its texts are templates."""
 
     url: TemplateText = Field(description="Values may go in its path and query, but not its host.")
-    method: Method = Field("GET", description="Any but GET and HEAD makes the tool a write.")
+    method: Annotated[str, AfterValidator(_method)] = Field(
+        "GET", description="Any method. One that can change something makes the tool a write."
+    )
     headers: dict[Annotated[str, AfterValidator(_header_name)], TemplateText] = Field(
         {}, description="Request headers."
     )
-    auth: Login | None = Field(None, description="HTTP basic authentication.")
+    auth: Login | None = Field(None, description="Basic authentication or OAuth2.")
     query: dict[str, OneOrMore[TemplateText]] = Field({}, description="A list repeats its name.")
     json_: Any = Field(None, alias="json", description="A JSON body. A lone value keeps its type.")
     form: dict[str, OneOrMore[TemplateText]] | None = Field(None, description="A URL-encoded body.")
+    body: TemplateText | None = Field(
+        None, description="A raw body. Values in it are escaped for its Content-Type."
+    )
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -78,15 +96,17 @@ class RequestSpec(Options):
 
     @property
     def only_reads(self) -> bool:
-        return self.method in ("GET", "HEAD")
+        return self.method in _SAFE_METHODS
 
     @model_validator(mode="after")
     def _one_body(self) -> Self:
-        bodies = [body for body in (self.json_, self.form) if body is not None]
+        bodies = [body for body in (self.json_, self.form, self.body) if body is not None]
         if len(bodies) > 1:
-            raise ValueError('give "json" or "form", not both')
+            raise ValueError('give only one of "json", "form" and "body"')
         if bodies and "method" not in self.model_fields_set:
             raise ValueError('a request with a body needs a "method", such as POST')
+        if self.auth and self.auth.oauth2 and "authorization" in map(str.lower, self.headers):
+            raise ValueError('"oauth2" sets the Authorization header; leave it out')
         return self
 
 
@@ -121,8 +141,8 @@ class ToolSpec(Options):
     )
     writes: bool | None = Field(
         None,
-        description="Whether it must happen only once. By default, if it has a request other"
-        " than GET or HEAD, or an action that texts or takes a payment.",
+        description="Whether it must happen only once. By default, if its request's method can"
+        " change something, or it has an action that texts or takes a payment.",
     )
     repeatable: bool = Field(False, description="A caller may really want the same write twice.")
     identity: OneOrMore[str] | None = Field(

@@ -17,6 +17,7 @@ from offhook.skill.templates import (
 )
 from offhook.skill.templates import render as render_tree
 from offhook_skills.custom_skills.options import RequestSpec
+from offhook_skills.custom_skills.raw_body import RawBody
 
 _ORIGIN = re.compile(r"https?://[^/?#\\\s]+(?P<end>[/?#]|\Z)", re.IGNORECASE)
 _URLENCODE = re.compile(r"\|\s*urlencode\s*(?=-?\}\})")
@@ -58,11 +59,18 @@ class RequestTemplate:
         if "Host" in self._headers and not self._headers["Host"].is_fixed:
             compiler.report("no value may choose the host", "request", "headers")
         self._standard = {"Accept": "application/json, */*;q=0.5"}
-        if self._form is not None:
+        self._raw: RawBody | None = None
+        if spec.body is not None:
+            label = self._headers.get("Content-Type")
+            if label and not label.is_fixed:
+                compiler.report("no value may choose a body's Content-Type", "request", "headers")
+            self._raw = RawBody(spec.body, label.opening if label else None, compiler)
+            self._standard["Content-Type"] = self._raw.content_type
+        elif self._form is not None:
             self._standard["Content-Type"] = "application/x-www-form-urlencoded"
         elif self._json is not None:
             self._standard["Content-Type"] = "application/json"
-        if spec.auth:
+        if spec.auth and spec.auth.username is not None:
             password = spec.auth.password.get_secret_value()
             self._standard["Authorization"] = basic_auth(spec.auth.username, password)
         chosen = {name: header for name, header in self._headers.items() if not header.is_fixed}
@@ -85,7 +93,7 @@ class RequestTemplate:
         """Return what the request would say, without its credentials. Raises `TemplateFault`."""
         url = urlsplit(self._address(scope))
         address = [url.netloc.rpartition("@")[2], unquote(url.path), parse_qsl(url.query, True)]
-        body = render_tree(self._json, scope)
+        body = self._raw.meaning(scope) if self._raw else render_tree(self._json, scope)
         form = self._form and parse_qsl(_encode_pairs(self._form, scope), True)
         # A header that is filled from the call, such as a branch's name, is as telling as the body.
         headers = [self._headers[name].optional_text(scope, str) for name in self._telling_headers]
@@ -103,6 +111,8 @@ class RequestTemplate:
         return (f"{path}?{query}" if query else path).replace(_MARK, "")
 
     def _body(self, scope: Scope) -> bytes | None:
+        if self._raw:
+            return self._raw.text(scope).encode(errors="replace")
         if self._form is not None:
             return _encode_pairs(self._form, scope).encode()
         if self._json is None:

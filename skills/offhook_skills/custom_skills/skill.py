@@ -9,6 +9,8 @@ from pydantic import Field
 
 from offhook import (
     Call,
+    OAuth2,
+    OAuth2Options,
     OptionError,
     Peers,
     PromptSection,
@@ -45,6 +47,7 @@ class CustomSkills(Skill):
         self._header_keys: set[str] = set()
         """These keys of the state go into a credential header of some tool."""
         self._toggled: list[tuple[str, str]] = []
+        self._token_sources: dict[OAuth2Options, OAuth2] = {}
         if any(spec.request for spec in self.config.tools):
             await self.agent.http.prepare()
         self._tools = await asyncio.to_thread(
@@ -85,7 +88,7 @@ class CustomSkills(Skill):
         parameters, closed = build_parameters(
             spec, compiler, self.agent.region, self.agent.now, self.agent.language
         )
-        exchange = ServiceRequest(self, spec, spec.request, compiler) if spec.request else None
+        exchange = self._compile_request(spec, compiler)
         function = self._compile_code(index, spec, compiler)
         reply = Reply(self.tool_name(spec.name), spec, compiler, closed, self.agent.region)
         self._faults += compiler.faults
@@ -123,6 +126,16 @@ class CustomSkills(Skill):
                 and (one.sensitive or ("args", one.name) in in_headers)
             ],
         )
+
+    def _compile_request(self, spec: ToolSpec, compiler: Compiler) -> ServiceRequest | None:
+        if not (request := spec.request):
+            return None
+        tokens = None
+        if request.auth and (login := request.auth.oauth2):
+            # Tools with one login share its tokens, since a refresh token may work only once.
+            source = login.source(self.agent.http, self.data)
+            tokens = self._token_sources.setdefault(login, source)
+        return ServiceRequest(self, spec, request, compiler, tokens)
 
     def _compile_code(self, index: int, spec: ToolSpec, compiler: Compiler) -> Function | None:
         if not (code := spec.handler_code):

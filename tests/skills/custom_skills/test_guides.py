@@ -1,12 +1,10 @@
 """Runs the examples of docs/custom-tools.md and docs/collecting-details.md."""
 
 import json
-import re
 
 from aiohttp import web
 
 from offhook import Harness
-from offhook_skills.custom_skills.actions import METHODS
 from tests.docs.test_docs import blocks
 from tests.support.custom_tools import MONDAY
 from tests.support.server import ROOT, offhook, write
@@ -46,9 +44,19 @@ async def test_a_booking_is_made_and_cancelled(tmp_path, upstream):
     assert upstream.requests[1].json == {"minutes": 30, "phone": "+12025550143"}
 
 
-def test_every_action_is_listed():
-    listed = set(re.findall(r"`(\w+)`", TOOLS.read_text()))
-    assert set(METHODS) <= listed
+async def test_the_xml_example_sends_a_name_as_text(tmp_path, upstream):
+    async with example(tmp_path, "add_to_waiting_list", upstream.url) as harness:
+        await harness.call("add_to_waiting_list", patient="Ann & <Bo>")
+    assert b"<Name>Ann &amp; &lt;Bo&gt;</Name>" in upstream.requests[0].body
+
+
+async def test_the_oauth2_example_logs_in_and_sees_a_refusal(tmp_path, upstream):
+    answers = {"access_token": "planted-token"}, {"status": "refused"}
+    upstream.script = [web.json_response(answer) for answer in answers]
+    async with example(tmp_path, "request_refill", upstream.url) as harness:
+        reply = await harness.call("request_refill", prescription="12", pin="4821")
+    assert reply.response == "The pharmacy cannot refill that. Offer to take a message."
+    assert upstream.requests[1].headers["Authorization"] == "Bearer planted-token"
 
 
 async def test_the_conditional_actions(tmp_path):

@@ -78,7 +78,7 @@ async def test_a_path_segment_of_dots_is_not_sent(upstream, value):
         ("127.0.0.1/people", "should start with http://"),
         ("http://127.0.0.1:port/", "valid host and port"),
         ({"url": "http://127.0.0.1/", "json": {}}, 'needs a "method"'),
-        ({"url": "http://127.0.0.1/", "method": "PUT", "json": {}, "form": {}}, "not both"),
+        ({"url": "http://127.0.0.1/", "method": "PUT", "json": {}, "form": {}}, "only one of"),
         ({"url": "http://127.0.0.1/", "method": "PUT", "json": '{"a": {{ args.v }}}'}, "mapping"),
         ({"url": "http://127.0.0.1/", "query": {"{{ args.v }}": "1"}}, "key cannot be a template"),
         ("http://127.0.0.1/{{ result.id }}", 'unknown name "result"'),

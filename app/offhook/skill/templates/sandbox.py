@@ -76,7 +76,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             "_field": self.field,
             "_loop": _of_the_run(Rendering.loop),
             "_method": pass_context(filters.call_method),
-            "_put": _of_the_run(Rendering.put),
+            "_put": pass_context(lambda context, *given: context.parent[RUN].put(*given)),
             "_text": as_text,
             "_timed": _of_the_run(Rendering.timed),
         }

@@ -63,6 +63,13 @@ class Template:
         is_omitted = self.is_lone and self.value(scope) is OMITTED
         return None if is_omitted else self.text(scope, encode)
 
+    def pieces(self, scope: Mapping[str, Any]) -> list[tuple[Any, str | None]]:
+        """Render in pieces: typed text with None, and each value (or `OMITTED`) with its name."""
+        if self.is_fixed:
+            return [(self.opening, None)]
+        run = _PieceByPiece()
+        return self._render(scope, run, lambda _: run.named)
+
     def condition(self, scope: Mapping[str, Any]) -> str | bool:
         """Give its text, or else what `{% if %}` would make of its lone value."""
         return self._run(scope, None, _tested) if self.is_lone else self.text(scope)
@@ -96,8 +103,12 @@ class Template:
         encode: Callable[[str], str] | None,
         finish: Callable[[list[Any]], T],
     ) -> T:
+        return self._render(scope, Rendering(encode), finish)
+
+    def _render(
+        self, scope: Mapping[str, Any], run: Rendering, finish: Callable[[list[Any]], T]
+    ) -> T:
         assert self._compiled
-        run = Rendering(encode)
         names = {**SANDBOX.globals, **scope, RUN: run}
         context = SANDBOX.context_class(SANDBOX, names, None, self._compiled.blocks)
         try:
@@ -108,6 +119,21 @@ class Template:
             raise
         except Exception as error:
             raise TemplateFault(f"a value does not suit its use: {type(error).__name__}") from error
+
+
+class _PieceByPiece(Rendering):
+    """This rendering has the limits of text, but also keeps each value as it was."""
+
+    def __init__(self) -> None:
+        super().__init__(str)
+        self.named: list[tuple[Any, str | None]] = []
+
+    def put(self, value: Any, field: str | None) -> None:
+        if field is not None:
+            value = _kept([value])
+        if value is not None and value is not OMITTED:
+            super().put(value, field)
+        self.named.append((value, field))
 
 
 _in_use: WeakValueDictionary[tuple[str, ...], Template] = WeakValueDictionary()

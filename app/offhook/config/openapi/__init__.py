@@ -1,0 +1,1 @@
+"""This package turns the operations of an OpenAPI document into custom tools."""

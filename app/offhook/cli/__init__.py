@@ -16,6 +16,7 @@ from offhook.cli import (
     data,
     doctor,
     documents,
+    importing,
     inbox,
     init,
     link,
@@ -53,6 +54,7 @@ for command in (
     backup.backup,
 ):
     app.command()(command)
+app.add_typer(importing.app, name="import")
 app.add_typer(data.app, name="data")
 app.add_typer(inbox.app, name="inbox")
 app.add_typer(users.app, name="users")

@@ -73,6 +73,8 @@ class AppointmentsBase(Skill):
                 "reminders need SIGNALWIRE_SPACE, SIGNALWIRE_PROJECT_ID and SIGNALWIRE_TOKEN;"
                 " until they are set, each reminder goes to the inbox"
             )
+        if not config.secure:
+            yield "with secure: false, anyone who can reach the server can claim any caller's number"
         yield from self._check_staff()
 
     def _check_staff(self) -> Iterator[OptionError]:

@@ -18,7 +18,7 @@ from offhook_skills.appointments.offers import say_offers
 from offhook_skills.appointments.records import Appointment, ChangeRequest, Customer
 from offhook_skills.appointments.search import TimeSearch
 from offhook_skills.appointments.wishes import Wish, WishReader, means_any
-from offhook_skills.appointments.wording import one_of, say_appointment, with_staff
+from offhook_skills.appointments.wording import one_line, one_of, say_appointment, with_staff
 from offhook_skills.appointments.working_hours import WorkingHours, local_seconds
 
 Arguments = dict[str, Any]
@@ -132,7 +132,7 @@ class CallerTools(AppointmentsBase):
         request = _request(call)
         if begun := await self.bookings.resume(request):
             return await self._report("booked", begun, call)
-        name = " ".join(arguments["name"].split())
+        name = one_line(arguments["name"])
         if not name or is_placeholder(name, "name"):
             raise ToolError("Not booked. Ask for the caller's name.")
         staff = self._named("staff", arguments, self.config.staff)
@@ -141,7 +141,7 @@ class CallerTools(AppointmentsBase):
             service, *others = possible = self._services_of(staff)
             if others:
                 raise ToolError(f"Not booked. Ask which service: {one_of(possible)}.")
-        callers, note = self._of(call), (arguments["note"] or "").strip()
+        callers, note = self._of(call), one_line(arguments["note"] or "")
         note = "" if is_placeholder(note) else note
         customer = Customer(name, note, callers.number, callers.owner, lines_of(call)[1])
         search = self._search(call, self._staff(service, staff), self._length(service))

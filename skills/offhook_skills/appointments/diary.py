@@ -14,6 +14,7 @@ Only `customer/` and `owner/` are personal. So forgetting a person erases who th
 their time taken until staff cancel it.
 """
 
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,6 +33,7 @@ Args = TypeVarTuple("Args")
 DAY = 86_400
 LONGEST_ENTRY = 366 * DAY
 
+_REFERENCE = re.compile("[0-9]{10}")
 _LINKS_OUTLAST = 30 * DAY
 """Staff may move an event that was missed to a later day, so its links outlast it."""
 
@@ -57,6 +59,8 @@ class Diary:
         self.now = now
 
     def appointment(self, reference: str) -> Appointment | None:
+        if not _REFERENCE.fullmatch(reference):
+            return None
         return msgspec.convert(self.data.get(f"appointment/{reference}"), Appointment | None)
 
     def customer(self, reference: str) -> Customer | None:

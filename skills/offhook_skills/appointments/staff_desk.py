@@ -25,7 +25,7 @@ from offhook_skills.appointments.diary import DAY, LONGEST_ENTRY, Diary
 from offhook_skills.appointments.diary_rows import DiaryRow, as_ics
 from offhook_skills.appointments.holds import AlreadyBooked, TimeTaken, WantedTime
 from offhook_skills.appointments.records import Appointment, ChangeRequest, Customer, Placement
-from offhook_skills.appointments.wording import write_appointment
+from offhook_skills.appointments.wording import one_line, write_appointment
 
 EVERYONE = "Everyone"
 
@@ -87,7 +87,7 @@ class StaffDesk(AppointmentsBase):
         except ValueError as error:
             raise ToolError(f"The phone {error}.") from None
         line = await self.store.read(Diary.latest_line)
-        name = " ".join(name.split())
+        name, note = one_line(name), one_line(note)
         # Without a number, the name is what shows that a form was sent twice.
         customer = Customer(name, note, number, owner_of(number or f"name {name.casefold()}"), line)
         length = int(config.services[service].duration.total_seconds())
@@ -130,7 +130,7 @@ class StaffDesk(AppointmentsBase):
     @staff_action("Cancel", on="row", view="diary", when="is_ours")
     async def cancel(self, context: ActionContext) -> str:
         """Free its time."""
-        cancelled = await self.bookings.cancel(context.row[:100], _request())
+        cancelled = await self.bookings.cancel(context.row, _request())
         return f"Cancelled: {self._written(cancelled)}."
 
     @staff_action("Block time", on="view", view="diary", choices={"staff": _staff})
@@ -150,7 +150,9 @@ class StaffDesk(AppointmentsBase):
             ]
             if not any(one.status == "blocked" and one.place == place for one in inside):
                 diary.save(
-                    Appointment(diary.new_reference(), reason.strip() or "block", place, "blocked")
+                    Appointment(
+                        diary.new_reference(), one_line(reason) or "block", place, "blocked"
+                    )
                 )
             return sum(one.status != "blocked" for one in inside)
 
@@ -200,7 +202,7 @@ class StaffDesk(AppointmentsBase):
         return DiaryRow.model_validate(fields | {"status": status} | more)
 
     async def _current(self, reference: str) -> Appointment:
-        found = await self.store.read(Diary.appointment, reference[:100])
+        found = await self.store.read(Diary.appointment, reference)
         try:
             found = found and await self.occupancy.follow(found)
         except CalendarError as error:

@@ -1,5 +1,6 @@
 """This module puts appointments and free times into words, for the ear and for a text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -7,9 +8,16 @@ from itertools import groupby
 from offhook.skill.fields import say_day, say_time
 from offhook_skills.appointments.records import Appointment, Placement
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+
 
 def one_of(items: Sequence[str], joiner: str = "or") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def one_line(text: str) -> str:
+    """Tidy a name or a note. A control character in an event can spoil a calendar's answers."""
+    return " ".join(_CONTROLS.sub(" ", text).split())
 
 
 def with_staff(staff: str) -> str:

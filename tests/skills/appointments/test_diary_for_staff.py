@@ -123,4 +123,4 @@ async def test_each_member_has_a_feed_in_which_a_callers_words_stay_text():
     }
     [event] = feeds["Ben"]
     assert event.decoded("dtstart") == march(3, 10)
-    assert event["description"].endswith(note.replace("\r", ""))
+    assert event["description"].endswith("a;b END:VEVENT BEGIN:VEVENT")

@@ -16,6 +16,7 @@ from tests.support.appointments import (
     march,
     reference_in,
 )
+from tests.support.caldav import radicale  # noqa: F401
 
 BEN = {"Ben": {"calendar": {"caldav": "https://dav.example.com/ben/"}}}
 
@@ -254,3 +255,19 @@ async def test_staff_see_outside_events_as_busy_and_cannot_move_onto_them(salon,
         await salon.skill.move(ActionContext("kim", reference), march(3, 14, 30))
     await salon.skill.move(ActionContext("kim", reference), march(3, 10, 5))
     assert calendar.starts == [march(3, 10, 5)]
+
+
+async def test_a_whole_booking_on_radicale_survives_odd_characters_and_staffs_edits(radicale):  # noqa: F811
+    dav = radicale.new_calendar()
+    async with Salon(calendar=dav.options, remind="24h", env=REST) as salon:
+        assert (await salon.book(name="Zo\x01ë; <b>", note="a\x00\uffff\nb")).ok
+        assert (await salon.move("2 PM")).ok
+        [event] = dav.events()
+        assert (event["summary"], event.decoded("dtstart")) == ("haircut: Zo ë; <b>", march(3, 14))
+
+        name = event["uid"].partition("@")[0]
+        dav.put(name, dav.request("GET", f"{name}.ics").text.replace("20270303T", "20270305T"))
+        assert "Friday, March 5 at 2 PM" in await salon.mine()
+        dav.request("DELETE", f"{name}.ics")
+        await salon.advance_to(march(6))
+        assert (salon.event_types, salon.sent) == (["booked", "moved", "moved", "cancelled"], [])

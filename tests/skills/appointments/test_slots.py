@@ -100,3 +100,27 @@ async def test_an_appointment_keeps_its_length_across_the_change_and_across_midn
         [row] = await salon.rows()
         assert (row.start, row.end) == (march(13, 23), march(14, 4))
         assert not (await salon.book("3:45 AM", "March 14", name="Sam")).ok
+
+
+WORDS = (
+    "after before by next this week weekend any 3 12 noon midnight am lunch tonight today Friday"
+)
+phrases = st.lists(
+    st.sampled_from([*WORDS.split(), "0001-01-01", "9999-12-31", "11:59 PM", "\x00", "٣"]),
+    max_size=3,
+).map(" ".join)
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(phrases, phrases), min_size=25, max_size=25))
+def test_any_words_for_a_day_and_a_time_get_an_answer_or_a_question(requests):
+    async def ask():
+        async with Salon(hours="24/7") as salon:
+            for day, at in requests:
+                salon.new_call()
+                found = await salon.call("find_times", day=day, time=at)
+                moved = await salon.move(at, day, reference=day)
+                statuses = {found.status, moved.status, (await salon.book(at, day)).status}
+                assert statuses <= {"ok", "failed"}
+
+    asyncio.run(ask())

@@ -74,7 +74,7 @@ class AppointmentsBase(Skill):
                 " until they are set, each reminder goes to the inbox"
             )
         if not config.secure:
-            yield "with secure: false, anyone who can reach the server can claim any caller's number"
+            yield "with secure: false, anyone who reaches the server can claim a caller's number"
         yield from self._check_staff()
 
     def _check_staff(self) -> Iterator[OptionError]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from offhook import Call, Parameters, PromptSection, SwaigFunctionResult, Tool, ToolError
 from offhook.skill.fields import Reader, ValueSpec, is_placeholder, say_duration
@@ -30,8 +30,9 @@ _MOST_BRIEFED = 5
 
 
 def _text(description: str, longest: int = 100, *, required: bool = False) -> Any:
-    field = Field(... if required else None, max_length=longest, description=description)
-    return Annotated[str, field]
+    """No caller comes near the limit, so the model is not made to read it on every turn."""
+    field = Field(... if required else None, max_length=longest)
+    return Annotated[str, field, WithJsonSchema({"type": "string", "description": description})]
 
 
 def _choice(description: str, names: Collection[str]) -> Any:

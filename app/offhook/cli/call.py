@@ -1,3 +1,5 @@
+"""This module holds the `offhook call` command."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +27,7 @@ def call(
 async def _call(path: Path, name: str, pairs: list[str], caller: str) -> bool:
     from offhook import Harness
     from offhook.protocol.model import did_you_mean
+    from offhook.simulator.callers import CALLER_ADVICE, read_caller
     from offhook.telemetry.redaction import display_json
 
     async with Harness(config=path) as harness:
@@ -34,8 +37,10 @@ async def _call(path: Path, name: str, pairs: list[str], caller: str) -> bool:
             fail(f'{path} has no tool "{name}"{did_you_mean(name, tools) or known}')
         if tools[name].handler is None:
             fail(f"{name} runs on SignalWire's side, so it cannot be called from here.")
-        arguments = _read_pairs(pairs, tools[name].parameters.schema["properties"])
-        conversation = harness.new_call(caller)
+        arguments = _read_pairs(pairs, tools[name].schema["properties"])
+        conversation = harness.new_call(
+            read_caller(caller, harness.host.info.region) or fail(CALLER_ADVICE)
+        )
         outcome = await conversation.run(name, arguments, any_tool=True)
         while outcome.status == "in_progress":
             outcome = await conversation.run(name, arguments, any_tool=True)

@@ -124,6 +124,21 @@ def show(
     _with_database(config, work)
 
 
+@app.command("to-test")
+def to_test(
+    id: Annotated[str, typer.Argument(help="The call's id, or the start of it.")],
+    agent: Agent = "",
+    config: ConfigOption = None,
+) -> None:
+    """Print a scenario test that replays one call, with personal details replaced."""
+    from offhook.cli.to_test import print_scenario
+
+    async def work(database: "Database") -> None:
+        await print_scenario(database, await _find(database, id, agent))
+
+    _with_database(config, work)
+
+
 @app.command()
 def export(
     format: Format = Format.jsonl,

@@ -1,3 +1,5 @@
+"""This module holds the `offhook chat` command."""
+
 import json
 import re
 import sys
@@ -38,6 +40,7 @@ async def _chat(path: Path, model: str | None, base_url: str | None, caller: str
     from offhook import Harness, OptionError
     from offhook.llm.chat import Chat
     from offhook.llm.choice import choose_model
+    from offhook.simulator.callers import CALLER_ADVICE, read_caller
     from offhook.skill.threads import threaded
 
     listen = threaded(_listen)
@@ -48,7 +51,8 @@ async def _chat(path: Path, model: str | None, base_url: str | None, caller: str
             choice = choose_model(harness.agent.config.model, model, base_url)
         except OptionError as error:
             fail(str(error))
-        call = Chat(harness.host, harness.new_call(caller), choice)
+        number = read_caller(caller, harness.host.info.region) or fail(CALLER_ADVICE)
+        call = Chat(harness.host, harness.new_call(number), choice)
         opening = await call.start()
         if call.model and sys.stdin.isatty():
             typer.echo(f"{call.model} plays {harness.agent.config.name}. Ctrl-D hangs up.")
@@ -58,8 +62,10 @@ async def _chat(path: Path, model: str | None, base_url: str | None, caller: str
         try:
             while not call.ended and (line := await listen()) is not None:
                 well &= _show_all(await call.say(line, _show))
+                await harness.run_jobs()
         finally:  # Ctrl-C hangs up too, so the end hook runs.
             well &= _show_all(await call.hang_up())
+            await harness.run_jobs()
     return well
 
 

@@ -1,3 +1,5 @@
+"""This module holds the `offhook test` command."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +15,14 @@ def test(
     only: Annotated[
         str, typer.Option("--only", "-k", help="Run the scenarios whose name contains this.")
     ] = "",
+    models: Annotated[
+        bool, typer.Option(help="Run simulated callers, whose model requests are billed.")
+    ] = True,
 ) -> None:
-    """Run an agent's scenario tests, with no network, keys or records."""
+    """Run an agent's scenario tests, with no records. Only a simulated caller needs a key."""
     import asyncio
 
+    from offhook.llm.simulated_caller import simulate_caller
     from offhook.simulator.scenarios.report import run_scenarios
     from offhook.telemetry.log import configure_logging
 
@@ -24,5 +30,7 @@ def test(
     configure_logging("error", "text")
     with plain_errors():
         # Not on uvloop, whose sockets would get past the guard on the network.
-        if not asyncio.run(run_scenarios(path, only, typer.echo)):
+        if not asyncio.run(
+            run_scenarios(path, only, typer.echo, simulate_caller if models else None)
+        ):
             raise typer.Exit(1)

@@ -20,6 +20,7 @@ from offhook.dispatch.writes import WriteRunner
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
 from offhook.loading.opening import Opening
+from offhook.outbound.exchanges import ExchangeLog, exchange_log
 from offhook.protocol.requests import BadArguments, read_arguments
 from offhook.protocol.swml import HOOKS, Context
 from offhook.signalwire.client import SignalWireClient
@@ -62,6 +63,8 @@ class Dispatcher:
         tool, draft = agent.tool(request.tool), StateDraft(self._database, request.key(agent.id))
         outer_secrets = secrets_in_force.set(agent.secrets)
         outer_private = private_in_force.set(draft.private)
+        request.exchanges = ExchangeLog() if self._is_live else None
+        outer_log = exchange_log.set(request.exchanges)
         try:
             outcome, is_recorded = await self._answer(agent, tool, request, draft)
             seconds = monotonic() - began
@@ -70,6 +73,7 @@ class Dispatcher:
         finally:
             secrets_in_force.reset(outer_secrets)
             private_in_force.reset(outer_private)
+            exchange_log.reset(outer_log)
         if self._is_live:
             metrics.count_tool_call(agent.id, tool.name if tool else "", outcome.status, seconds)
         return outcome
@@ -134,7 +138,13 @@ class Dispatcher:
             if outcome := await self._writes.answer_resend(run, given):
                 return outcome, False
             raise
-        return await self._writes.answer(run, given, arguments), True
+        return await self.run_write(run, given, arguments), True
+
+    async def run_write(
+        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any]
+    ) -> Outcome:
+        """Run a write whose arguments have passed. The playground steps in here, to ask first."""
+        return await self._writes.answer(run, given, arguments)
 
     async def _read(self, run: ToolRun) -> Outcome:
         """Run a tool that is not a write. If another tool changed what it read, it runs again."""

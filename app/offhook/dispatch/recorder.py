@@ -70,8 +70,12 @@ def _detail(request: ToolRequest, outcome: Outcome) -> str:
     # Actions are only named, since their values can hold a destination's credentials.
     if actions := outcome.actions and action_names(outcome.actions):
         entry["actions"] = actions
+    if request.exchanges:
+        entry["requests"] = request.exchanges
     detail = without_numbers(scrub_json(entry))
     if len(detail) > _LONGEST_ENTRY:
         parts = msgspec.json.decode(detail).items()
-        return scrub_json({name: scrub_json(part)[:8_000] for name, part in parts})
+        return scrub_json(
+            {name: scrub_json(part)[:8_000] for name, part in parts if name != "requests"}
+        )
     return detail

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
+from offhook.outbound.exchanges import ExchangeLog
 from offhook.protocol.requests import Parties
 from offhook.store.database import CallKey
 
@@ -31,6 +32,8 @@ class ToolRequest:
     """The tools that may run. None leaves that to the platform."""
     link: Callable[[str, "ToolRequest"], str | None] | None = None
     """Makes the URL that hands this call to the named agent."""
+    exchanges: ExchangeLog | None = None
+    """The dispatcher gathers a live tool's HTTP exchanges here, for the record."""
 
     def key(self, agent: str) -> CallKey | None:
         """Whose state and record this request may touch, if anyone's."""

@@ -1,7 +1,8 @@
-"""A language model, as a skill or a command holds it. pydantic-ai loads when one is opened."""
+"""This module gives skills and commands a language model, and loads pydantic-ai only then."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -47,8 +48,12 @@ class LanguageModel:
         api_key: str | None = None,
         max_tokens: int = MAX_TOKENS,
         temperature: float | None = None,
+        around_requests: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> Self:
-        """`name` is PROVIDER:NAME. Raises `OptionError`, but not for a missing key."""
+        """`name` is PROVIDER:NAME. This raises `OptionError`, but not for a missing key.
+
+        Each request to the model is made inside the context that `around_requests` returns.
+        """
         endpoint = find_endpoint(name, base_url, api_key, agent.env)
         require_extra("models", "pydantic_ai", PROVIDERS[endpoint.provider].library)
         if endpoint.missing_key:
@@ -57,7 +62,7 @@ class LanguageModel:
         def connect() -> "Client":
             from offhook.llm import client, loop  # noqa: F401
 
-            return client.Client(endpoint, agent.http, max_tokens, temperature)
+            return client.Client(endpoint, agent.http, max_tokens, temperature, around_requests)
 
         await agent.http.prepare()
         return cls(endpoint, await asyncio.to_thread(connect))
@@ -93,7 +98,7 @@ class LanguageModel:
         """
         seconds = (timeout or time_left()) - _MARGIN_SECONDS
         try:
-            dialogue = self.dialogue(system_prompt, _Listed(tools, run))
+            dialogue = self.dialogue(system_prompt, _ListedTools(tools, run))
         except ModelFailure as failure:
             raise ToolError(failure.words) from None
         turn = await dialogue.turn(question, max_rounds=max_rounds, seconds=seconds)
@@ -106,7 +111,9 @@ class LanguageModel:
 
 
 @dataclass(frozen=True)
-class _Listed:
+class _ListedTools:
+    """This `Toolbox` runs the tools that a skill has listed, and no others."""
+
     tools: Collection[Tool]
     run: Run | None
     closed = False

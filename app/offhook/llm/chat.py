@@ -60,7 +60,10 @@ class Chat:
     """
 
     def __init__(
-        self, host: AgentHost, conversation: Conversation, model: ChatModel | None = None
+        self,
+        host: AgentHost,
+        conversation: Conversation,
+        model: ChatModel | LanguageModel | None = None,
     ) -> None:
         self._host = host
         self._conversation = conversation
@@ -79,7 +82,8 @@ class Chat:
         """Answer, run the start hook and greet. If the model cannot be used, end and say why."""
         if failure := await self._open_model():
             return failure
-        await self._conversation.answer()
+        if not (self._conversation.progress.prompt or self._conversation.ended):
+            await self._conversation.answer()
         events: list[ChatEvent] = list(self._notices())
         if not self._conversation.ended:
             began = monotonic()
@@ -141,7 +145,10 @@ class Chat:
 
     async def _open_model(self) -> list[ChatEvent]:
         try:
-            self._model = await open_model(self._host, self._choice)
+            choice = self._choice
+            if isinstance(choice, ChatModel):
+                choice = await open_model(self._host, choice)
+            self._model = choice
             self._model.require_key()
         except (OptionError, ModelFailure) as error:
             self.ended = True

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from time import monotonic
 
 import httpx2
@@ -47,8 +48,14 @@ class Client:
     """This makes requests to one model, and asks its provider not to store them."""
 
     def __init__(
-        self, endpoint: Endpoint, http: HttpClient, max_tokens: int, temperature: float | None
+        self,
+        endpoint: Endpoint,
+        http: HttpClient,
+        max_tokens: int,
+        temperature: float | None,
+        around_requests: Callable[[], AbstractContextManager[object]],
     ) -> None:
+        self._around_requests = around_requests
         self._model = _connect(
             endpoint, httpx2.AsyncClient(transport=_SharedTransport(http), timeout=_PATIENCE)
         )
@@ -63,12 +70,13 @@ class Client:
         retried = False
         while True:
             try:
-                return await model_request(
-                    self._model,
-                    messages,
-                    model_settings=self._settings,
-                    model_request_parameters=offer,
-                )
+                with self._around_requests():
+                    return await model_request(
+                        self._model,
+                        messages,
+                        model_settings=self._settings,
+                        model_request_parameters=offer,
+                    )
             except Exception as error:  # Three libraries read whatever a server chose to send.
                 wait = getattr(error, "retry_after", None) or _RETRY_SECONDS
                 fits = monotonic() + wait + _LEAST_TIME_TO_ANSWER < ends

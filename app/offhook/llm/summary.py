@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from offhook.dispatch.replies import saying
 from offhook.llm.ask import TURN_SECONDS, LanguageModel
-from offhook.llm.turn import ModelFailure
+from offhook.llm.turn import ModelFailure, ToolForm
 from offhook.llm.values import Message
 from offhook.loading.agent import Agent
 from offhook.protocol.swml import HOOKS
-from offhook.skill.outcome import Outcome
-from offhook.skill.tool import Tool
 
 
 @dataclass(frozen=True)
@@ -23,28 +20,13 @@ class CallSummary:
     failure: ModelFailure | None = None
 
 
-@dataclass
-class _HookForm:
-    """This `Toolbox` offers the summary hook as a form to fill in, and runs nothing."""
-
-    tools: Sequence[Tool]
-    closed: bool = False
-
-    def is_ordered(self, name: str) -> bool:
-        return True
-
-    async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
-        self.closed = True
-        return saying("ok", "Noted."), "Noted."
-
-
 async def summarise(model: LanguageModel, agent: Agent, history: Sequence[Message]) -> CallSummary:
     """The model is asked only if the agent has a summary hook, since each request is billed."""
     name = HOOKS["summary"]
     if not (hook := agent.hooks.get(name)):
         return CallSummary()
     prompt = f"{agent.config.post_prompt.markdown()}\n\nThe call is over. Call {name} now."
-    dialogue = model.dialogue(prompt, _HookForm([replace(hook, name=name)]))
+    dialogue = model.dialogue(prompt, ToolForm([replace(hook, name=name)]))
     turn = await dialogue.turn(_as_text(history), max_rounds=2, seconds=TURN_SECONDS)
     return CallSummary(turn.answer, turn.uses[0].arguments if turn.uses else {}, turn.failure)
 

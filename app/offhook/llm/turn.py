@@ -1,9 +1,10 @@
-"""What happens between a user's message and the model's answer."""
+"""This module defines what happens between a user's message and the model's answer."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from offhook.dispatch.replies import saying
 from offhook.skill.outcome import Outcome
 from offhook.skill.tool import Tool
 from offhook.telemetry.redaction import scrub
@@ -12,7 +13,7 @@ _LONGEST_DETAIL = 300
 
 
 class ModelFailure(Exception):
-    """Why a turn has no answer. `words` suit anyone; the rest is meant for the operator."""
+    """This says why a turn has no answer. `words` suit anyone, and the rest the operator."""
 
     def __init__(self, words: str, detail: str = "") -> None:
         detail = " ".join(scrub(detail).split())[:_LONGEST_DETAIL]
@@ -30,7 +31,7 @@ def leaves_a_trace(tool: Tool) -> bool:
 
 
 class Toolbox(Protocol):
-    """The tools of one dialogue, and the way to the dispatcher."""
+    """This has the tools of one dialogue, and the way to the dispatcher."""
 
     @property
     def tools(self) -> Collection[Tool]:
@@ -47,9 +48,24 @@ class Toolbox(Protocol):
         """Run a tool. The text is what the model reads."""
 
 
+@dataclass
+class ToolForm:
+    """This `Toolbox` runs nothing. The model's first call of a tool ends its turn."""
+
+    tools: Collection[Tool]
+    closed: bool = False
+
+    def is_ordered(self, name: str) -> bool:
+        return True
+
+    async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
+        self.closed = True
+        return saying("ok", "Noted."), "Noted."
+
+
 @dataclass(slots=True)
 class Use:
-    """One tool call that the model asked for."""
+    """This is one tool call that the model asked for."""
 
     name: str
     arguments: dict[str, Any]
@@ -60,6 +76,8 @@ class Use:
 
 @dataclass(slots=True)
 class Turn:
+    """This is all that the model said and did in answer to one message."""
+
     watch: Callable[[str | Use], object] = lambda _: None
     """Told of each thing that the model says, and of each tool as it ends."""
     uses: list[Use] = field(default_factory=list)

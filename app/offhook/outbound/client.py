@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack
 from offhook.deadlines import time_left
 from offhook.errors import ToolError
 from offhook.outbound.basic_auth import basic_auth
+from offhook.outbound.exchanges import exchange_log
 from offhook.outbound.failures import NoAnswer as NoAnswer
 from offhook.outbound.failures import count_failure, refusal_of
 from offhook.telemetry.context import running_skill
@@ -24,6 +25,7 @@ USER_AGENT = "Offhook"
 # Time for the tool to explain a slow service itself, before its own deadline passes.
 MARGIN_SECONDS = 0.05
 _HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
+_REPLAYABLE = ("timeout", "unreachable")
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -111,14 +113,27 @@ class HttpClient:
 
     async def _exchange(self, method: str, url: str, parts: RequestParts) -> "httpx.Response":
         await self.prepare()
-        import httpx
-
-        assert self._transport is not None
         safe = method in ("GET", "HEAD") if (given := parts.get("safe")) is None else given
         request = _request(method, url, parts, safe)
         seconds = parts.get("timeout") or time_left() - MARGIN_SECONDS
         if seconds <= 0:
             raise NoAnswer("timeout", safe=True)
+        if (log := exchange_log.get()) is None:
+            return await self._transmit(request, seconds, safe)
+        try:
+            response = await self._transmit(request, seconds, safe)
+        except NoAnswer as error:
+            log.note(request, error.fault if error.fault in _REPLAYABLE else "broken")
+            raise
+        log.note(request, response)
+        return response
+
+    async def _transmit(
+        self, request: "httpx.Request", seconds: float, safe: bool
+    ) -> "httpx.Response":
+        import httpx
+
+        assert self._transport is not None
         try:
             async with asyncio.timeout(seconds):
                 response = await self._transport.handle_async_request(request)

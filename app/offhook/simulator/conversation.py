@@ -190,9 +190,7 @@ class Conversation:
         has_hook = name in self._host.agent.hooks
         return await self.run(name, arguments, any_tool=True) if has_hook else None
 
-    async def end(
-        self, summary: str = "", summary_arguments: object = None, *, report: bool = True
-    ) -> dict[str, Outcome]:
+    async def end(self, summary: str = "", summary_arguments: object = None) -> dict[str, Outcome]:
         """Hang up, unless the agent has, and return the outcomes of the closing hooks by moment.
 
         The report follows, with the model's `summary`, and leads to `call.completed`.
@@ -205,8 +203,7 @@ class Conversation:
             for moment, arguments in (("end", None), ("summary", summary_arguments))
             if HOOKS[moment] not in self._tools_run
         }
-        if report:
-            await self._report(summary)
+        await self._report(summary)
         return {moment: outcome for moment, outcome in outcomes.items() if outcome}
 
     def _carry_out(self, actions: list[dict[str, Any]], *, is_hook: bool) -> None:

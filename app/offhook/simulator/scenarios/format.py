@@ -101,6 +101,8 @@ class Mock(Model):
     json_: Any = Field(None, alias="json")
     text: str | None = None
     fail: Literal["unreachable", "timeout", "broken"] | None = None
+    once: bool = False
+    """After one answer, the next mock that matches takes over."""
 
     @model_validator(mode="after")
     def _answers_one_way(self) -> Self:
@@ -182,6 +184,13 @@ class Expectations(CallExpectations):
     response: str | None = None
     matches: Annotated[str, AfterValidator(_has_words), AfterValidator(_pattern)] | None = None
     actions: Named | None = None
+
+
+class GoalExpectations(CallExpectations):
+    """These must hold after a simulated caller's whole call."""
+
+    calls: Named | None = None
+    never_calls: OneOrMore[str] = []
 
 
 class NewCall(Strict):
@@ -266,7 +275,25 @@ class Scenario(Setting):
     """A scenario is one test. It starts with no calls, skill data or jobs from any other."""
 
     name: str = Field(min_length=1)
-    steps: OneOrMore[ScenarioStep] = Field(min_length=1)
+    steps: OneOrMore[ScenarioStep] = Field([], min_length=1)
+    persona: str = "An ordinary customer."
+    goal: str | None = None
+    """With a goal, a model plays the caller, in a call that follows any steps."""
+    expect: GoalExpectations | None = None
+    runs: int = Field(3, ge=1, le=100)
+    pass_rate: float = Field(1, gt=0, le=1)
+    max_turns: int = Field(12, ge=1, le=100)
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        stray = self.model_fields_set & {"persona", "expect", "runs", "pass_rate", "max_turns"}
+        if self.goal and not (self.expect and self.expect.model_fields_set):
+            raise ValueError('a scenario with a "goal" needs "expect", or it would check nothing')
+        if stray and not self.goal:
+            raise ValueError(f'"{min(stray)}" is for a simulated caller, which needs a "goal"')
+        if not (self.goal or self.steps):
+            raise ValueError('a scenario needs "steps", or a "goal" for a simulated caller')
+        return self
 
     def within(self, file: Setting) -> Self:
         """Return this scenario with the file's settings, where it has none of its own."""

@@ -34,7 +34,7 @@ class MockNetwork(httpx.AsyncBaseTransport):
 
     def expect(self, mocks: Sequence[Mock]) -> None:
         """Start afresh. The first of these mocks that matches a request answers it."""
-        self._mocks = mocks
+        self._mocks = list(mocks)
         self.requests: list[httpx.Request] = []
         self.unmocked: list[str] = []
         self.escapes: list[str] = []
@@ -44,6 +44,8 @@ class MockNetwork(httpx.AsyncBaseTransport):
         self.requests.append(request)
         for mock in self._mocks:
             if not any(request_differences(mock.request, request)):
+                if mock.once:
+                    self._mocks.remove(mock)
                 if mock.fail:
                     raise _FAILURES[mock.fail]("mocked")
                 return httpx.Response(
@@ -61,6 +63,15 @@ class MockNetwork(httpx.AsyncBaseTransport):
             yield
         finally:
             _sealed.remove(self)
+
+    @contextmanager
+    def unsealed(self) -> Iterator[None]:
+        """Open the network for a simulated caller's model. No tool runs meanwhile."""
+        _sealed.remove(self)
+        try:
+            yield
+        finally:
+            _sealed.append(self)
 
 
 @cache

@@ -1,21 +1,28 @@
 """This module runs every scenario that a path stands for, and says how each went."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from textwrap import indent
 
 from offhook.config.environment import read_environment
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.simulator.scenarios.files import Selection, Suite
-from offhook.simulator.scenarios.run import run_suite
+from offhook.simulator.scenarios.player import ScenarioPlayer
+from offhook.simulator.scenarios.run import CallerSimulator, ScenarioResult, run_suite
 
 # It says where drop-ins are. No other variable is passed on, so results match on every machine.
 _KEPT = "SIGNALWIRE_SKILL_PATHS"
+_MARKS = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}
+# A model's words could otherwise send commands to the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-async def run_scenarios(path: Path, only: str, say: Callable[[str], object]) -> bool:
-    """Say whether there were scenarios, and all of them passed."""
+async def run_scenarios(
+    path: Path, only: str, say: Callable[[str], object], simulate: CallerSimulator | None = None
+) -> bool:
+    """Say whether there were scenarios, and none of them failed."""
     selection = Selection.of(path)
     env = {k: v for k, v in read_environment(selection.folder).items() if k == _KEPT}
     counts: Counter[str] = Counter()
@@ -24,7 +31,8 @@ async def run_scenarios(path: Path, only: str, say: Callable[[str], object]) -> 
         try:
             if isinstance(suite, ConfigError):
                 raise suite
-            await _report(suite, env, only, say, counts, warned)
+            results = run_suite(suite, env, only, simulate or _skip)
+            await _report(suite, results, say, counts, warned)
         except ConfigError as error:
             counts["broken"] += 1
             say(f"ERROR\n{indent(str(error), '  ')}")
@@ -38,27 +46,33 @@ async def run_scenarios(path: Path, only: str, say: Callable[[str], object]) -> 
         return False
     broken = counts["broken"]
     unread = f", {broken} file{'s' if broken > 1 else ''} with errors" if broken else ""
-    say(f"\n{counts['passed']} passed, {counts['failed']} failed{unread}")
+    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
+    say(f"\n{counts['passed']} passed, {counts['failed']} failed{skipped}{unread}")
     return not (counts["failed"] or broken)
+
+
+async def _skip(_: Suite, player: ScenarioPlayer, __: object) -> ScenarioResult:
+    return ScenarioResult(player.scenario.name, skipped="this run has no model")
 
 
 async def _report(
     suite: Suite,
-    env: dict[str, str],
-    only: str,
+    results: AsyncIterator[ScenarioResult | Problem],
     say: Callable[[str], object],
     counts: Counter[str],
     warned: set[str],
 ) -> None:
     heading = f"{suite.source.name}\n"
-    async for result in run_suite(suite, env, only):
+    async for result in results:
         if isinstance(result, Problem):
             if str(result) not in warned:
                 say(str(result))
             warned.add(str(result))
             continue
-        counts["failed" if result.faults else "passed"] += 1
-        say(f"{heading}  {'FAIL' if result.faults else 'ok  '}  {result.name}")
+        ending = "skipped" if result.skipped else "failed" if result.faults else "passed"
+        counts[ending] += 1
+        why = f": {result.skipped}" if result.skipped else ""
+        say(f"{heading}  {_MARKS[ending]}  {result.name}{why}")
         heading = ""
-        for fault in result.faults:
-            say(indent(str(fault), " " * 8))
+        for line in (*result.notes, *map(str, result.faults)):
+            say(indent(_CONTROL.sub("", line), " " * 8))

@@ -1,6 +1,6 @@
 """This module loads the agent of one scenario file, and runs the file's scenarios on it."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from datetime import UTC
@@ -28,10 +28,20 @@ class ScenarioResult:
 
     name: str
     faults: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """These lines give a simulated caller's pass rate and transcripts."""
+    skipped: str = ""
+    """This says why the scenario was not run, if it was not."""
+
+
+CallerSimulator = Callable[
+    [Suite, ScenarioPlayer, Callable[[], Awaitable[None]]], Awaitable[ScenarioResult]
+]
+"""This plays a scenario that has a goal. Its last argument empties the store between runs."""
 
 
 async def run_suite(
-    suite: Suite, env: Mapping[str, str], only: str = ""
+    suite: Suite, env: Mapping[str, str], only: str, simulate: CallerSimulator
 ) -> AsyncIterator[ScenarioResult | Problem]:
     """Give the agent's warnings, and then each result.
 
@@ -53,10 +63,14 @@ async def run_suite(
         _check_names(suite, harness.agent)
         database = harness.store.database
         as_loaded = await database.read(_read_rows)
+        reset = partial(database.write, partial(_put_back, rows=as_loaded))
         for index, scenario in chosen:
-            await database.write(partial(_put_back, rows=as_loaded))
             player = ScenarioPlayer(suite.source, ("scenarios", index), scenario, harness, network)
-            yield ScenarioResult(scenario.name, await player.play())
+            if scenario.goal:
+                yield await simulate(suite, player, reset)
+            else:
+                await reset()
+                yield ScenarioResult(scenario.name, await player.play())
 
 
 def _read_rows(sql: Connection) -> dict[str, list[Row]]:
@@ -110,6 +124,10 @@ def _check_names(suite: Suite, agent: Agent) -> None:
         for number, step in enumerate(scenario.steps):
             for key, message in _unknown_names(step, agent):
                 suite.source.report(("scenarios", index, "steps", number, *key), message)
+        for name in scenario.expect.never_calls if scenario.expect else ():
+            if name not in agent.tools:  # A misspelt name would pass for ever.
+                message = f'the agent has no tool "{name}"{did_you_mean(name, agent.tools)}'
+                suite.source.report(("scenarios", index, "expect", "never_calls"), message)
     suite.source.raise_errors()
 
 

@@ -1,0 +1,88 @@
+"""This module replaces the personal details in a recorded call with made-up ones."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from offhook.simulator.conversation import SAMPLE_PARTIES
+from offhook.telemetry.redaction import map_strings
+
+_EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}")
+_PHONE = re.compile(
+    r"(?<![\w+])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|1?[ .-]?\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4})(?!\w)"
+)
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_NAME_KEY = re.compile(r"(?i)name$|^(?:patient|customer|client|guest|tenant|caller|contact)$")
+_OTHER_KEYS = (
+    (re.compile(r"(?i)birth|(?:^|_)dob$"), "1990-01-01"),
+    (re.compile(r"(?i)^(?!.*mail).*(?:address|street)"), "1 Example Street"),
+    (re.compile(r"(?i)zip|post(?:al)?_?code"), "00000"),
+)
+_NAMES = ("Alex", "Sample", "Robin", "Example", "Sam", "Tester")
+_NATIONAL_DIGITS = 9
+
+
+class PersonalDetails:
+    """This gives each detail the same stand-in wherever it appears, so that a replay still fits.
+
+    It knows phone numbers and email addresses by their shape. It knows names, addresses and dates
+    of birth by the keys that hold them, and cannot find one that stands only in free text.
+    """
+
+    def __init__(self, person: str, data: Any) -> None:
+        self._phones = {_digits(person): SAMPLE_PARTIES.caller}
+        self._emails: dict[str, str] = {}
+        self._known: dict[str, str] = {}
+        for key, text in _texts_by_key(data, ""):
+            if stand_in := next((made for kind, made in _OTHER_KEYS if kind.search(key)), None):
+                self._known[text.lower()] = stand_in
+            elif _NAME_KEY.search(key):
+                for word in _WORD.findall(_EMAIL.sub("", text).lower()):
+                    turn, place = divmod(len(self._known), len(_NAMES))
+                    self._known.setdefault(word, _NAMES[place] + "a" * turn)
+        longest_first = sorted(self._known, key=len, reverse=True)
+        known = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._pattern = re.compile(
+            rf"({_EMAIL.pattern})|({_PHONE.pattern})|(?<!\w)({known})(?!\w)", re.IGNORECASE
+        )
+
+    def replaced(self, value: Any) -> Any:
+        """Copy JSON-like data without the details. A key loses only a number or an address."""
+        if isinstance(value, dict):
+            return {
+                key if key.isidentifier() else self.replaced(key): self.replaced(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return list(map(self.replaced, value))
+        if type(value) is int and _digits(str(value)) in self._phones:
+            return int(self._phones[_digits(str(value))])
+        return map_strings(value, lambda text: self._pattern.sub(self._stand_in, text))
+
+    def _stand_in(self, match: re.Match[str]) -> str:
+        email, phone, known = match.groups()
+        if email:
+            made_up = f"person{len(self._emails) + 1}@example.com"
+            return self._emails.setdefault(email.lower(), made_up)
+        if phone:
+            made_up = f"+120255501{50 + len(self._phones) % 50}"
+            return " " * phone.startswith(" ") + self._phones.setdefault(_digits(phone), made_up)
+        return self._known.get(known.lower(), _NAMES[0])
+
+
+def _digits(phone: str) -> str:
+    """The last digits are the same whether or not a number has its country code."""
+    return re.sub(r"\D", "", phone)[-_NATIONAL_DIGITS:]
+
+
+def _texts_by_key(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """The parts of a name or an address, such as `first` or `line1`, count as that whole."""
+    if isinstance(value, dict):
+        is_whole = key.lower().endswith(("name", "address"))
+        for name, item in value.items():
+            yield from _texts_by_key(item, key if is_whole else name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts_by_key(item, key)
+    elif isinstance(value, str) and len(value.strip()) > 1 and value != "[redacted]":
+        yield key, value.strip()

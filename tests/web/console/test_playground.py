@@ -1,15 +1,31 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from offhook.web.console.rehearsal import MOST_REHEARSALS
-from tests.deploy.proxies import nginx
+import pytest
+
 from tests.fakes.models import KEY, FakeOpenAI, Fault, use
 from tests.support import clinic
 from tests.support.clinic import effects
 from tests.support.phone import client
-from tests.support.server import ADMIN, free_port, write
+from tests.support.server import ADMIN, write
 from tests.support.waiting import wait_for
-from tests.web.console.visitor import HOSTILE, visit
+from tests.web.console.visitor import HOSTILE, post, visit
+
+DESK = """
+prompt: Hi.
+skills:
+  send_sms: {messages: {map: We are by the mill.}}
+  swml_transfer: {patterns: {billing: "+12025550111"}}
+  info_gatherer:
+    fields: [{name: city}, {name: email, type: email}, {name: pin, sensitive: true}]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _no_rehearsal_is_left(office):
+    post(f"{office.server.base}/console/playground/start-over")
+    yield
+    post(f"{office.server.base}/console/playground/start-over")
 
 
 def tool(server, name):
@@ -31,10 +47,10 @@ def test_a_form_follows_the_schema_and_shows_the_reply_and_actions(office):
 
     ran = form.press("Run", size="large", count="2", gift="true", notes='["a"]')
     assert ran.texts(".reply") == ["('large', 2, True, ['a'], None)"]
-    assert json.loads(*ran.texts(".actions pre")) == {"say": "One moment."}
+    assert json.loads(*ran.texts(".sent pre")) == {"say": "One moment."}
     wrong = ran.press("Run", count="many")
-    assert wrong.texts(".ran .badge") == ["OK", "Bad arguments"]
-    assert wrong.press("Run", count="3").texts(".reply")[-1] == "('large', 3, True, ['a'], None)"
+    assert wrong.texts(".ran .badge") == ["Bad arguments", "OK"]
+    assert wrong.press("Run", count="3").texts(".reply")[0] == "('large', 3, True, ['a'], None)"
 
 
 def test_a_rehearsal_keeps_its_state_and_caller_and_leaves_no_trace(office):
@@ -45,10 +61,10 @@ def test_a_rehearsal_keeps_its_state_and_caller_and_leaves_no_trace(office):
         return visit(server, "/calls").text, [s for s in scraped.splitlines() if "tool_calls" in s]
 
     before = traces()
-    page = tool(server, "count").press("Run", caller="+13125550177").press("Run")
+    page = tool(server, "count").press("Run", caller="(312) 555-0177").press("Run")
     assert "State count 2" in page.text
-    assert page.follow("who").press("Run").texts(".reply")[-1].startswith("+13125550177 to")
-    assert page.follow("Start over").press("Run").texts(".reply") == ["1"]
+    assert page.follow("who").press("Run").texts(".reply")[0].startswith("+13125550177 to")
+    assert page.press("Start over").press("Run").texts(".reply") == ["1"]
     assert traces() == before
 
 
@@ -58,7 +74,7 @@ def test_a_write_waits_for_a_yes_and_runs_once(office):
     asked = form.press("Review and run", slot="Monday")
     assert "slot Monday" in asked.texts("#question")[0]
     cancelled = asked.press("Cancel")
-    asked.press("Run the write")
+    assert "was not run" in asked.press("Run the write").texts("#note")[0]
     assert booked(office, "Monday") == 0
 
     asked = cancelled.press("Review and run", seconds="0.2")
@@ -69,13 +85,51 @@ def test_a_write_waits_for_a_yes_and_runs_once(office):
     assert "offhook_receipt" not in pages[0].html
 
 
-def test_a_rehearsal_that_has_ended_runs_nothing(office):
+def test_a_write_is_checked_before_anyone_is_asked(office):
+    page = tool(office.server, "book").press("Review and run", slot=" ")
+    assert (page.texts(".ran .badge"), page.all("#question")) == (["Bad arguments"], [])
+
+
+@pytest.mark.parametrize("meanwhile", ["Start over", "Run"])
+def test_a_question_is_void_once_the_rehearsal_has_moved_on(office, meanwhile):
     asked = tool(office.server, "book").press("Review and run", slot="Friday")
-    for _ in range(MOST_REHEARSALS):
-        tool(office.server, "count").press("Run")
-    gone = asked.press("Run the write")
-    assert (gone.status, booked(office, "Friday")) == (410, 0)
-    assert "Nothing tried yet" in gone.follow("Start a new rehearsal").text
+    tool(office.server, "count").press(meanwhile)
+    assert asked.press("Run the write").texts("#note")
+    assert booked(office, "Friday") == 0
+
+
+def test_a_repeated_write_is_offered_again_only_after_another(office):
+    def book(slot, **more):
+        form = tool(office.server, "book")
+        return form.press("Review and run", slot=slot, **more).press("Run the write")
+
+    assert not book("May").all("[name$=again]")
+    book("June")
+    assert book("May").all("[name$=again]")
+    assert booked(office, "May") == 1
+    book("May", again="true")
+    assert booked(office, "May") == 2
+
+
+def test_a_caller_that_is_no_number_is_refused_and_the_form_is_kept(office):
+    page = tool(office.server, "order").press("Run", size="small", count="7", caller="hello")
+    assert ("nothing was run" in page.text, page.all(".ran")) == (True, [])
+    assert "'small', 7" in page.press("Run", caller="anonymous").texts(".reply")[0]
+
+
+def test_each_reply_says_in_plain_words_what_did_and_did_not_happen(serve):
+    server = serve(DESK)
+    saved = tool(server, "save_info").press("Run", city="Leeds", email="nope", pin="731946")
+    assert saved.texts(".ran .badge") == ["Some saved", "Some refused"]
+    assert "731946" not in saved.html
+    sent = tool(server, "send_sms").press("Review and run", message="map").press("Run the write")
+    assert sent.texts(".effects") == [
+        "Not carried out here A real call would text +12025550143: We are by the mill."
+    ]
+    moved = tool(server, "transfer_call").press("Run", destination="billing")
+    assert "would be put through to +12025550111" in moved.texts("#latest .effects")[0]
+    assert moved.all("#latest details:not([open]) pre")
+    assert "the call is over" in moved.press("Run").texts("#note")[0]
 
 
 def test_the_swml_is_the_real_document_without_its_secrets(serve):
@@ -132,30 +186,20 @@ def test_a_providers_key_is_enough_for_the_chat(serve, tmp_path):
     assert page.texts(".said p") == ["Hi.", "Hello there."]
 
 
-def test_any_worker_can_go_on_with_a_rehearsal(serve, tmp_path):
-    server = serve(clinic.YAML, "--workers", 2, files=clinic.FILES)
-    by_worker = {}
-
-    def both_have_one():
-        page = tool(server, "count").press("Run")
-        by_worker[page.response.url.params["rehearsal"].partition("-")[0]] = page
-        return len(by_worker) == 2
-
-    wait_for(both_have_one, 60)
-    for worker, page in by_worker.items():
-        for _ in range(8):
-            page = page.press("Run")
-            assert [earlier.status_code for earlier in page.response.history] == [303]
-        assert page.texts(".reply")[-1] == "9"
-        page.follow("book").press("Review and run", slot=worker).press("Run the write")
-    assert effects(tmp_path) == [f"book {worker} None" for worker in by_worker]
-
-
-def test_a_rehearsal_is_found_among_replicas_behind_a_proxy(serve, tmp_path):
-    replicas = [serve(clinic.YAML, files=clinic.FILES), serve()]
-    port = free_port()
-    with nginx(tmp_path, port, replicas):
-        page = tool(f"http://127.0.0.1:{port}", "count").press("Run").press("Run")
-        page = page.follow("book").press("Review and run", slot="a").press("Run the write")
-    assert page.texts(".reply") == ["1", "2", "Booked a."]
+def test_a_rehearsal_outlasts_its_process_and_says_when_the_agent_changes(serve, tmp_path):
+    first, second = serve(clinic.YAML, files=clinic.FILES), serve()
+    tool(first, "count").press("Run")
+    tool(first, "book").press("Review and run", slot="a")
+    first.stop()
+    page = tool(second, "book").press("Run the write").press("Review and run")
+    assert "already done" in page.press("Run the write").texts(".reply")[0]
+    assert tool(second, "count").press("Run").texts(".reply")[0] == "2"
     assert effects(tmp_path) == ["book a None"]
+
+    write(tmp_path / "agent.yaml", "prompt: [")
+    wait_for(lambda: "latest edit has an error" in tool(second, "count").text)
+    write(tmp_path / "agent.yaml", "prompt: Hi.\nskills: [math]")
+    wait_for(lambda: "The agent was edited" in tool(second, "count").text)
+    page = tool(second, "count")
+    assert (page.status, page.texts("#note")) == (200, ["The agent no longer has that tool."])
+    assert "Booked a." in page.text

@@ -1,4 +1,4 @@
-"""Makes a form from a tool's schema, and arguments from what was typed into it."""
+"""This module makes a form from a tool's schema, and arguments from what was typed into it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from offhook.protocol.requests import MalformedRequest, decode
 from offhook.protocol.schema import Schema, from_text
-from offhook.skill.tool import Tool
+from offhook.skill.tool import AGAIN, Tool
+from offhook.telemetry.private_values import is_private_name
 from offhook.telemetry.redaction import map_strings, redact
 from offhook.web.console.wording import as_text
 
@@ -16,9 +17,11 @@ _FORMATS = {"date": "YYYY-MM-DD", "time": "HH:MM:SS"}
 
 
 @dataclass(frozen=True)
-class Field:
+class ArgumentField:
+    """This is the control for one of a tool's arguments."""
+
     key: str
-    """Its name in the form."""
+    """This is its name in the form."""
     name: str
     type: str
     control: Literal["choice", "json", "line"]
@@ -29,9 +32,9 @@ class Field:
     value: str
 
 
-def fields_of(tool: Tool, typed: Mapping[str, str]) -> list[Field]:
-    """The fields, as the model would be told of them, filled in as a form was before."""
-    schema = map_strings(tool.parameters.schema, redact)
+def fields_of(tool: Tool, typed: Mapping[str, str], *, with_again: bool) -> list[ArgumentField]:
+    """Return the fields as the model is told of them, filled in as a form was before."""
+    schema = map_strings(tool.schema if with_again else tool.parameters.schema, redact)
     return [
         _field(name, part, name in tool.parameters.required, typed.get(_PREFIX + name, ""))
         for name, part in schema["properties"].items()
@@ -42,9 +45,16 @@ def arguments_of(tool: Tool, form: Mapping[str, str]) -> dict[str, Any]:
     """An empty field is an argument that was left out."""
     return {
         name: _read(text, part)
-        for name, part in tool.parameters.schema["properties"].items()
-        if (text := form.get(_PREFIX + name))
+        for name, part in tool.schema["properties"].items()
+        if (text := form.get(_PREFIX + name, "")).strip()
     }
+
+
+def worth_keeping(tool: Tool, form: Mapping[str, str]) -> dict[str, str]:
+    """Return the fields to fill in next time, which leaves out `again` and all private ones."""
+    names = tool.parameters.schema["properties"].keys() - {AGAIN, *tool.sensitive}
+    keys = {_PREFIX + name for name in names if not is_private_name(name)}
+    return {key: text for key, text in form.items() if key in keys}
 
 
 def _read(text: str, schema: Schema) -> Any:
@@ -56,12 +66,12 @@ def _read(text: str, schema: Schema) -> Any:
     return from_text(text, schema)
 
 
-def _field(name: str, schema: Schema, required: bool, value: str) -> Field:
+def _field(name: str, schema: Schema, required: bool, value: str) -> ArgumentField:
     kind = schema.get("type", "JSON")
     choices = [True, False] if kind == "boolean" else schema.get("enum", [])
     is_json = kind in ("array", "object", "JSON")
     hint = _sample(schema) if is_json else _FORMATS.get(schema.get("format", ""), "")
-    return Field(
+    return ArgumentField(
         key=_PREFIX + name,
         name=name,
         type=kind,
@@ -79,7 +89,7 @@ def _first_option(schema: Schema) -> Schema:
 
 
 def _sample(schema: Schema) -> Any:
-    """A value of the right shape."""
+    """Return a value of the right shape."""
     schema = _first_option(schema)
     if "items" in schema:
         return [_sample(schema["items"])]

@@ -1,146 +1,217 @@
-"""Tries an agent's tools by hand, and shows its SWML."""
+"""These pages try an agent's tools by hand, and show its SWML."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+import msgspec
+from fastapi import APIRouter, Depends, Request, Response
 
+from offhook.dispatch.receipts import without_receipts
+from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
+from offhook.simulator.callers import CALLER_ADVICE, read_caller
 from offhook.simulator.conversation import SAMPLE_PARTIES
-from offhook.skill.tool import Tool
+from offhook.simulator.wording import ENDINGS, describe
+from offhook.skill.tool import AGAIN, Tool
+from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.redaction import scrub
 from offhook.web.admin import Running
-from offhook.web.console import relay
-from offhook.web.console.forms import arguments_of, fields_of
-from offhook.web.console.guard import Answered, Form, GuardedRoute
+from offhook.web.console.forms import arguments_of, fields_of, worth_keeping
+from offhook.web.console.guard import Form, GuardedRoute
 from offhook.web.console.pages import base_of, host_named, page, see
-from offhook.web.console.rehearsal import Rehearsal, Rehearsals
+from offhook.web.console.rehearsal import PendingWrite, Rehearsal, RehearsalEntry, RehearsalStore
+from offhook.web.console.rehearsal_turn import INTERRUPTED, for_display, rehearsal_turn
 
 router = APIRouter(route_class=GuardedRoute)
 
-MOST_HOPS = 15
-"""Browsers follow 20 redirects."""
-
-_GONE = (
-    "This rehearsal is not here, so nothing was run. It lives in one process's memory: either it"
-    " has ended, as at a restart, or another replica holds it and could not be reached."
-    " Go back and try again, or start a new one."
-)
+_NOTES = {
+    "discarded": "Nothing was run, as that page belonged to a rehearsal that has ended.",
+    "begun": "Nothing was run, as a rehearsal with another caller is under way. Start over first.",
+    "overtaken": "That write was not run, as the rehearsal or the agent has changed since.",
+    "removed": "The agent no longer has that tool.",
+    "over": "Nothing was run, as the call is over. Start over to try more.",
+    "busy": "A turn is still running. Reload this page to see its result.",
+    "interrupted": INTERRUPTED,
+}
 
 
 @dataclass
-class _Stage:
-    """The agent and the rehearsal that a request to the playground is about."""
+class Playground:
+    """This is the agent that a request to the playground is about, and its rehearsal."""
 
     request: Request
     host: AgentHost
-    rehearsal: Rehearsal | None
+    rehearsals: RehearsalStore
+    named_rehearsal: str
+    """The page that sent the request showed the rehearsal with this id, if it showed one."""
 
-    async def begin(self, form: dict[str, str]) -> Rehearsal:
-        """The rehearsal, which starts with the first thing that is tried."""
-        if self.rehearsal is None:
-            rehearsals: Rehearsals = self.request.app.state.rehearsals
-            self.rehearsal = await rehearsals.begin(self.host, form.get("caller", "").strip()[:256])
-        return self.rehearsal
+    def to_carry_on(self, stored: Rehearsal | None, form: dict[str, str]) -> Rehearsal | str:
+        """Return the rehearsal that a form belongs to, or else the key of a note on why not."""
+        if self.named_rehearsal not in ("", stored and stored.id):
+            return "discarded"
+        typed = form.get("caller", "").strip()
+        if not (caller := read_caller(typed or SAMPLE_PARTIES.caller, self.host.info.region)):
+            return "caller"
+        if stored and typed and caller != stored.caller:
+            return "begun"
+        return stored or Rehearsal(caller=caller)
 
     def see(self, path: str, fragment: str, **query: object) -> Response:
-        return see(self.request, path, fragment, **self._here(), **query)
+        fragment = "note" if query.get("note") else fragment
+        return see(self.request, path, fragment, agent=self.host.id, **query)
 
-    async def page(self, template: str, **values: Any) -> Response:
-        rehearsal = self.rehearsal
+    async def page(
+        self, template: str, rehearsal: Rehearsal | None, note: str = "", **values: Any
+    ) -> Response:
+        if rehearsal and rehearsal.is_running:
+            note = "busy" if await self.rehearsals.is_busy() else "interrupted"
+        progress = rehearsal and rehearsal.progress
+        private = PrivateValues.decode(rehearsal.private if rehearsal else "")
+        data = {
+            "State": rehearsal and rehearsal.memory.get("state"),
+            "Global data": progress and without_receipts(progress.global_data),
+        }
         return await page(
             self.request,
             template,
             agent=self.host.agent,
             agents=sorted(each.id for each in self.request.app.state.service.reloader.agents()),
-            here=self._here(),
+            load_error=self.host.error and str(self.host.error),
+            here={"agent": self.host.id, "rehearsal": rehearsal.id if rehearsal else ""},
             rehearsal=rehearsal,
-            events=list(rehearsal.events) if rehearsal else [],
-            data=await rehearsal.data() if rehearsal else {},
+            ending=ENDINGS.get(progress.ended or "") if progress else None,
+            entries=[_masked(entry, private) for entry in rehearsal.entries] if rehearsal else [],
+            data={title: private.mask(for_display(part)) for title, part in data.items() if part},
+            mask=private.mask,
+            note=_NOTES.get(note),
+            caller_advice=CALLER_ADVICE if note == "caller" else "",
             sample_caller=SAMPLE_PARTIES.caller,
             **values,
         )
 
-    def _here(self) -> dict[str, str]:
-        return {"agent": self.host.id, "rehearsal": self.rehearsal.id if self.rehearsal else ""}
 
-
-async def _stage(
-    request: Request,
-    service: Running,
-    form: Form,
-    agent: str = "",
-    rehearsal: str = "",
-    hop: int = 0,
-) -> _Stage:
+async def _playground(
+    request: Request, service: Running, agent: str = "", rehearsal: str = ""
+) -> Playground:
     host = host_named(service, agent)
-    rehearsals: Rehearsals = request.app.state.rehearsals
-    found = rehearsals.find(rehearsal, host)
-    if found or not rehearsal:
-        return _Stage(request, host, found)
-    worker = rehearsal.partition("-")[0]
-    if worker == rehearsals.worker:
-        raise HTTPException(410, _GONE)
-    if answered := await relay.ask(worker, request, urlencode(form).encode()):
-        raise Answered(answered)
-    if not 0 <= hop < MOST_HOPS:
-        raise HTTPException(410, _GONE)
-    # The browser sends the same request again, and the proxy may give it to another replica.
-    again = {"location": "?" + urlencode({**request.query_params, "hop": hop + 1})}
-    raise HTTPException(307, "Looking for the rehearsal.", again | {"connection": "close"})
+    return Playground(request, host, RehearsalStore(service.store.database, host.id), rehearsal)
 
 
-Stage = Annotated[_Stage, Depends(_stage)]
+InPlayground = Annotated[Playground, Depends(_playground)]
 
 
 @router.get("/playground")
-async def tools(stage: Stage, tool: str = "") -> Response:
-    agent, rehearsal = stage.host.agent, stage.rehearsal
-    offered = {**agent.tools, **agent.hooks}
-    name = tool or next(iter(offered), "")
-    chosen = _tool(stage, name) if name else None
-    return await stage.page(
-        "tools.html",
-        tools=offered,
-        name=name,
-        tool=chosen,
-        fields=chosen and fields_of(chosen, rehearsal.typed.get(name, {}) if rehearsal else {}),
-        is_active=name in agent.hooks
-        or (name in rehearsal.conversation.active_tools if rehearsal else chosen and chosen.active),
-        question=rehearsal and rehearsal.question,
-    )
+async def tools(playground: InPlayground, tool: str = "", note: str = "") -> Response:
+    return await _tools_page(playground, await playground.rehearsals.read(), tool, note)
 
 
 @router.post("/playground/run")
-async def run(stage: Stage, form: Form, tool: str) -> Response:
-    arguments = arguments_of(_tool(stage, tool), form)
-    rehearsal = await stage.begin(form)
-    rehearsal.typed[tool] = form
-    await rehearsal.run(tool, arguments, may_write=False)
-    return stage.see("playground", "question" if rehearsal.question else "latest", tool=tool)
+async def run(playground: InPlayground, form: Form, tool: str) -> Response:
+    async with playground.rehearsals.locked() as stored:
+        rehearsal = playground.to_carry_on(stored, form)
+        if rehearsal == "caller":  # A redirect would lose what was typed.
+            return await _tools_page(playground, stored, tool, "caller", form)
+        if isinstance(rehearsal, str):
+            return playground.see("playground", "", tool=tool, note=rehearsal)
+        note = await _try(playground, rehearsal, tool, form, may_write=False)
+    fragment = "question" if rehearsal.pending else "latest"
+    return playground.see("playground", fragment, tool=tool, note=note)
 
 
 @router.post("/playground/answer")
-async def answer(stage: Stage, form: Form, tool: str) -> Response:
-    rehearsal = stage.rehearsal
-    question = rehearsal and rehearsal.question
-    if rehearsal and question and form.get("question") == question.id:
-        rehearsal.question = None
-        if form.get("answer") == "run":
-            await rehearsal.run(question.tool, question.arguments, may_write=True)
-    elif rehearsal:  # A second click: show what the first one did, once it is done.
-        async with rehearsal.turn(may_write=False):
-            pass
-    return stage.see("playground", "latest", tool=tool)
+async def answer(playground: InPlayground, form: Form, tool: str) -> Response:
+    note, asked, says_run = "", form.get("question"), form.get("answer") == "run"
+    async with playground.rehearsals.locked() as rehearsal:
+        if rehearsal is None or rehearsal.id != playground.named_rehearsal:
+            note = "discarded"
+        elif (pending := rehearsal.pending) and pending.id == asked:
+            rehearsal.pending = None
+            if says_run and rehearsal.version == playground.host.agent.version:
+                rehearsal.answered = pending.id
+                note = await _try(playground, rehearsal, pending.tool, pending.form, may_write=True)
+            else:
+                note = "overtaken" * says_run
+                await playground.rehearsals.save(rehearsal)
+        elif asked != rehearsal.answered:  # A second click just shows what the first one did.
+            note = "overtaken"
+    return playground.see("playground", "latest" if says_run else "try", tool=tool, note=note)
+
+
+@router.post("/playground/start-over")
+async def start_over(playground: InPlayground, tool: str = "", chat: bool = False) -> Response:
+    async with playground.rehearsals.locked():
+        await playground.rehearsals.discard()
+    return playground.see("playground/chat" if chat else "playground", "try", tool=tool)
 
 
 @router.get("/playground/swml")
-async def swml(stage: Stage, service: Running) -> Response:
-    base = base_of(stage.request) + service.path_of(stage.host.id)
-    return await stage.page("swml.html", document=stage.host.agent.document.for_display(base))
+async def swml(playground: InPlayground, service: Running) -> Response:
+    agent = playground.host.agent
+    fetch = ToolRequest("", None, "", SAMPLE_PARTIES, global_data=agent.global_data)
+    opening = await service.runtime.dispatcher.open_call(agent, fetch)
+    base = base_of(playground.request) + service.path_of(agent.id)
+    return await playground.page("swml.html", None, document=opening.for_display(base))
 
 
-def _tool(stage: _Stage, name: str) -> Tool:
-    if tool := stage.host.agent.tool(name):
-        return tool
-    raise HTTPException(404, f'The agent has no tool "{name}". A reload may have removed it.')
+async def _tools_page(
+    playground: Playground,
+    rehearsal: Rehearsal | None,
+    name: str,
+    note: str,
+    form: dict[str, str] | None = None,
+) -> Response:
+    agent = playground.host.agent
+    offered = {**agent.tools, **agent.hooks}
+    if name not in offered:
+        name, note = next(iter(offered), ""), "removed" if name else note
+    tool, toggled = offered.get(name), {}
+    if rehearsal and rehearsal.progress:
+        toggled = rehearsal.progress.toggled
+    typed = form or (rehearsal.typed.get(name, {}) if rehearsal else {})
+    return await playground.page(
+        "tools.html",
+        rehearsal,
+        note,
+        tools=offered,
+        name=name,
+        tool=tool,
+        fields=tool and fields_of(tool, typed, with_again=_was_offered_again(rehearsal, tool)),
+        typed_caller=(form or {}).get("caller", ""),
+        is_active=name in agent.hooks or toggled.get(name, tool and tool.active),
+    )
+
+
+async def _try(
+    playground: Playground, rehearsal: Rehearsal, name: str, form: dict[str, str], may_write: bool
+) -> str:
+    """Run a tool, or leave it pending if it would write. Return a note's key if it is refused."""
+    host = playground.host
+    if not (tool := host.agent.tool(name)):
+        return "removed"
+    arguments = arguments_of(tool, form)
+    turn = rehearsal_turn(playground.rehearsals, rehearsal, host, may_write=may_write)
+    async with turn as (call, dispatcher):
+        if call.ended and name not in host.agent.hooks:
+            return "over"
+        rehearsal.typed[name], before = worth_keeping(tool, form), len(call.happenings)
+        while (await call.run(name, arguments, any_tool=True)).status == "in_progress":
+            dispatcher.ran.pop()
+        if held := [entry.tool for entry in dispatcher.ran if entry.status == "held_back"]:
+            shown = for_display(arguments)
+            rehearsal.pending = PendingWrite(name, form, shown, list(dict.fromkeys(held)))
+        else:
+            effects = filter(None, map(describe, call.happenings[before:]))
+            dispatcher.ran[-1].effects = list(map(scrub, effects))
+            rehearsal.add(*dispatcher.ran)
+    return ""
+
+
+def _was_offered_again(rehearsal: Rehearsal | None, tool: Tool) -> bool:
+    tries = [entry for entry in rehearsal.entries if entry.tool == tool.name] if rehearsal else []
+    return bool(tries) and f"{AGAIN}: true" in tries[-1].text
+
+
+def _masked(entry: RehearsalEntry, private: PrivateValues) -> RehearsalEntry:
+    parts = ("text", "arguments", "actions", "effects")
+    masked = {part: private.mask(getattr(entry, part)) for part in parts}
+    return msgspec.structs.replace(entry, **masked)

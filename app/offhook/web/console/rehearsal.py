@@ -1,179 +1,149 @@
-"""The playground's calls. Each has a database of its own in memory, so it leaves no record."""
+"""This module keeps each agent's rehearsal in the store, where every process can carry it on."""
 
 import asyncio
 import secrets
-from collections import OrderedDict, deque
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from contextlib import asynccontextmanager, suppress
 from functools import partial
-from time import monotonic
-from typing import Any
+from time import monotonic, time
+from typing import Any, Literal
 
 import msgspec
 from fastapi import HTTPException
-from starlette.types import ASGIApp
 
-from offhook.dispatch.dispatcher import Dispatcher
-from offhook.dispatch.receipts import is_receipt, without_receipts
-from offhook.dispatch.replies import saying
-from offhook.dispatch.request import ToolRequest
-from offhook.dispatch.writes import LONGEST_WRITE
-from offhook.llm.chat import Chat, Notice
-from offhook.loading.agent import Agent
-from offhook.loading.host import AgentHost
-from offhook.simulator.conversation import SAMPLE_PARTIES, Conversation
-from offhook.skill.outcome import Outcome
-from offhook.store.calls import read_state
-from offhook.store.database import CallKey
-from offhook.store.drivers import Sqlite
-from offhook.store.record_types import Line, RecordedToolCall
-from offhook.store.store import Store
-from offhook.telemetry.redaction import display_json
-from offhook.web.console import relay
-from offhook.web.console.wording import cut
+from offhook.simulator.call_progress import CallProgress
+from offhook.store import skill_data
+from offhook.store.database import Database, StoreUnavailable
+from offhook.store.drivers import Connection
 
-MOST_REHEARSALS = 16
-MOST_TURNS = 200
-EVENTS_KEPT = 100
+KEPT_DAYS = 7
+ENTRIES_KEPT = 100
+LARGEST_REHEARSAL = 8 * 2**20
 
-_LONGEST_SHOWN = 16_000
-_NOT_ALLOWED = "This was not run: it changes something, and writes are off in this rehearsal."
+_LEASE_SECONDS = 15.0
+_PATIENCE_SECONDS = 60.0
+# No skill can have this id, so no skill can read a rehearsal.
+_OWNER = "/playground"
+_REHEARSAL, _LEASE = "rehearsal", "lease"
+_BUSY = "The rehearsal is still busy with an earlier request, so nothing was run. Try again soon."
 
 
-@dataclass
-class Turn:
-    """One press of a button."""
-
-    may_write: bool
-    ran: list[RecordedToolCall] = field(default_factory=list)
-
-    @property
-    def held_back(self) -> list[str]:
-        """The writes that it asked for, and that were not run."""
-        return list(dict.fromkeys(done.tool for done in self.ran if done.outcome == "held_back"))
+def _new_id() -> str:
+    return secrets.token_hex(8)
 
 
-@dataclass(frozen=True)
-class Question:
-    """A try that waits for the operator's word. It can be answered once."""
+class RehearsalEntry(msgspec.Struct, omit_defaults=True):
+    """This is one thing that was said, run or noted. It holds no secrets."""
+
+    kind: Literal["caller", "agent", "tool", "notice", "failure"]
+    text: str
+    tool: str = ""
+    status: str = ""
+    milliseconds: float = 0
+    arguments: Any = None
+    actions: list[str] = []
+    effects: list[str] = []
+    """These sentences say what a real call would have done."""
+    turn: int = 0
+
+
+class PendingWrite(msgspec.Struct):
+    """This is a try that waits for the operator's word. It can be answered once."""
 
     tool: str
-    arguments: dict[str, Any]
+    form: dict[str, str]
     shown: dict[str, Any]
     writes: list[str]
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str = msgspec.field(default_factory=_new_id)
 
 
-# A context variable, so that a write which outlives its request keeps that request's answer.
-_turn: ContextVar[Turn] = ContextVar("turn")
+class Rehearsal(msgspec.Struct):
+    """This is the playground's call to one agent. It is never a call record."""
+
+    id: str = msgspec.field(default_factory=_new_id)
+    caller: str = ""
+    version: str = ""
+    """This is the version of the agent that took the latest turn."""
+    turns: int = 0
+    progress: CallProgress | None = None
+    memory: dict[str, Any] = {}
+    """This has the call's state and its writes, as in `Memory`."""
+    private: str = ""
+    entries: list[RehearsalEntry] = []
+    typed: dict[str, dict[str, str]] = {}
+    """This has each tool's form, as it was last sent."""
+    pending: PendingWrite | None = None
+    answered: str = ""
+    """This is the id of the last pending write that got its answer."""
+    history: list[dict[str, Any]] | None = None
+    """These are the chat's messages, once it has started."""
+    is_chat_over: bool = False
+    is_running: bool = False
+    """This is true during a turn, and stays so if the turn's process dies."""
+
+    def add(self, *entries: RehearsalEntry) -> None:
+        numbered = [msgspec.structs.replace(entry, turn=self.turns) for entry in entries]
+        self.entries = [*self.entries, *numbered][-ENTRIES_KEPT:]
 
 
-class _Watcher(Dispatcher):
-    """Holds writes back here, where those that a model or another tool asks for pass too."""
+class RehearsalStore:
+    """This reads and saves one agent's rehearsal. Only one request at a time may change it."""
 
-    async def dispatch(self, agent: Agent, request: ToolRequest) -> Outcome:
-        tool, turn, began = agent.tool(request.tool), _turn.get(), monotonic()
-        if tool and tool.writes and not turn.may_write:
-            outcome, status = saying("unavailable", _NOT_ALLOWED), "held_back"
-        else:
-            outcome = await super().dispatch(agent, request)
-            status = outcome.status
-        arguments = _shown(request.arguments or {})
-        actions = [
-            cut(display_json(action), _LONGEST_SHOWN)
-            for action in outcome.actions
-            if not is_receipt(action)
-        ]
-        took = (monotonic() - began) * 1000
-        turn.ran.append(
-            RecordedToolCall(request.tool, None, status, took, arguments, outcome.response, actions)
-        )
-        return outcome
+    def __init__(self, database: Database, agent: str) -> None:
+        self._database = database
+        self._owner = skill_data.Owner(agent, _OWNER)
+        self._lease = _new_id()
 
+    async def read(self) -> Rehearsal | None:
+        stored = await self._database.read(partial(self._get, key=_REHEARSAL))
+        with suppress(msgspec.ValidationError):  # Another version of Offhook may have stored it.
+            return msgspec.json.decode(stored, type=Rehearsal) if stored else None
+        return None
 
-class Rehearsal:
-    def __init__(self, id: str, host: AgentHost, store: Store, caller: str) -> None:
-        self.id = id
-        self.host = host
-        self.events: deque[Line | RecordedToolCall | Notice] = deque(maxlen=EVENTS_KEPT)
-        self.dispatcher = _Watcher(store, is_live=False)
-        parties = msgspec.structs.replace(SAMPLE_PARTIES, caller=caller or SAMPLE_PARTIES.caller)
-        self.conversation = Conversation(host, self.dispatcher, parties=parties)
-        self.question: Question | None = None
-        self.typed: dict[str, dict[str, str]] = {}
-        """Each tool's form, as it was last sent."""
-        self.chat: Chat | None = None
-        self.chat_may_write = False
-        self._store = store
-        self._turns = 0
-        self._one_at_a_time = asyncio.Lock()
+    async def is_busy(self) -> bool:
+        return bool(await self._database.read(partial(self._get, key=_LEASE)))
+
+    async def save(self, rehearsal: Rehearsal) -> None:
+        value, now = msgspec.json.encode(rehearsal).decode(), time()
+        entry = skill_data.Entry(_REHEARSAL, value, rehearsal.caller, now, now + KEPT_DAYS * 86_400)
+        await self._database.write(partial(skill_data.put, owner=self._owner, entry=entry))
+
+    async def discard(self) -> None:
+        await self._database.write(partial(skill_data.delete, owner=self._owner, key=_REHEARSAL))
 
     @asynccontextmanager
-    async def turn(self, *, may_write: bool) -> AsyncIterator[Turn]:
-        async with self._one_at_a_time:
-            if self._turns >= MOST_TURNS:
-                raise HTTPException(410, f"A rehearsal ends after {MOST_TURNS} turns.")
-            self._turns += 1
-            turn = Turn(may_write)
-            outer = _turn.set(turn)
-            try:
-                yield turn
-            finally:
-                _turn.reset(outer)
+    async def locked(self) -> AsyncIterator[Rehearsal | None]:
+        """Wait for any other turn to end, on whichever replica, and give the rehearsal."""
+        give_up = monotonic() + _PATIENCE_SECONDS
+        while not await self._database.write(self._take_lease):
+            if monotonic() > give_up:
+                raise HTTPException(409, _BUSY)
+            await asyncio.sleep(0.1)
+        heartbeat = asyncio.create_task(self._keep_lease())
+        try:
+            yield await self.read()
+        finally:
+            heartbeat.cancel()
+            await self._database.write(self._drop_lease)
 
-    async def run(self, tool: str, arguments: dict[str, Any], *, may_write: bool) -> None:
-        """Try a tool. If it would write and may not, ask."""
-        async with self.turn(may_write=may_write) as turn:
-            self.question = None
-            await self.conversation.run(tool, arguments, any_tool=True)
-            if turn.held_back:
-                self.question = Question(tool, arguments, _shown(arguments), turn.held_back)
-            else:
-                self.events += turn.ran
+    def _get(self, sql: Connection, key: str) -> str | None:
+        return skill_data.get(sql, self._owner, key, time())
 
-    async def data(self) -> dict[str, Any]:
-        """What the call carries, fit to be shown."""
-        call = CallKey(self.conversation.call_id, self.host.id)
-        return {
-            "State": _shown(await self._store.database.read(partial(read_state, call=call))),
-            "Global data": _shown(without_receipts(self.conversation.global_data)),
-        }
+    def _take_lease(self, sql: Connection) -> bool:
+        skill_data.lock(sql, self._owner)
+        mine = f'"{self._lease}"'
+        if self._get(sql, _LEASE) not in (None, mine):
+            return False
+        lease = skill_data.Entry(_LEASE, mine, "", time(), time() + _LEASE_SECONDS)
+        skill_data.put(sql, self._owner, lease)
+        return True
 
+    def _drop_lease(self, sql: Connection) -> None:
+        if self._take_lease(sql):
+            skill_data.delete(sql, self._owner, _LEASE)
 
-class Rehearsals:
-    """Those of this process. The one that has been unused longest gives way to a new one."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.worker = secrets.token_hex(4)
-        """Names this process, and begins the id of each of its rehearsals."""
-        self._listen = partial(relay.listen, self.worker, app)
-        self._listening: asyncio.Task[object] | None = None
-        self._open: OrderedDict[str, tuple[Rehearsal, AsyncExitStack]] = OrderedDict()
-        self._closing: set[asyncio.Task[None]] = set()
-
-    def find(self, id: str, host: AgentHost) -> Rehearsal | None:
-        if id not in self._open or self._open[id][0].host is not host:
-            return None
-        self._open.move_to_end(id)
-        return self._open[id][0]
-
-    async def begin(self, host: AgentHost, caller: str) -> Rehearsal:
-        self._listening = self._listening or asyncio.create_task(self._listen())
-        await asyncio.shield(self._listening)
-        exits = AsyncExitStack()
-        store = await exits.enter_async_context(Store.open(Sqlite(None)))
-        rehearsal = Rehearsal(f"{self.worker}-{secrets.token_hex(8)}", host, store, caller)
-        exits.push_async_callback(rehearsal.dispatcher.close, LONGEST_WRITE)
-        self._open[rehearsal.id] = rehearsal, exits
-        if len(self._open) > MOST_REHEARSALS:
-            _, (_, oldest) = self._open.popitem(last=False)
-            task = asyncio.create_task(oldest.aclose())
-            self._closing.add(task)
-            task.add_done_callback(self._closing.discard)
-        return rehearsal
-
-
-def _shown(value: object) -> Any:
-    return msgspec.json.decode(display_json(value))
+    async def _keep_lease(self) -> None:
+        while True:
+            await asyncio.sleep(_LEASE_SECONDS / 5)
+            with suppress(StoreUnavailable):
+                await self._database.write(self._take_lease)

@@ -15,7 +15,6 @@ from offhook.web.console import (
     views,
 )
 from offhook.web.console.guard import DeskRoute
-from offhook.web.console.rehearsal import Rehearsals
 
 _elsewhere = APIRouter(route_class=DeskRoute)
 
@@ -26,7 +25,6 @@ async def _no_such_page() -> None:
 
 
 def add_console(app: FastAPI) -> None:
-    app.state.rehearsals = Rehearsals(app)
     parts = (login, inbox, calls, call, views, staff_actions, overview, playground, chat, assets)
     for router in (*(part.router for part in parts), overview.admin_router, _elsewhere):
         app.include_router(router, prefix="/console")

@@ -59,12 +59,13 @@ class CallMemory:
         def write(sql: Connection) -> None:
             change_state(sql, self._call, lambda state: state | memory.state)
             known = len(ledger.read_all(sql, self._call.call_id))
-            # The first release listed its writes newest first, and none of them has `given`.
-            is_in_order = any(past.given for past in memory.writes)
-            writes = memory.writes if is_in_order else memory.writes[::-1]
+            writes = memory.writes
+            if not any(past.given for past in writes):
+                # The first release kept no order, but `arguments` lists the receipts each had seen.
+                writes = sorted(writes, key=lambda past: len(past.arguments))
             for position, past in enumerate(writes, known + 1):
                 parts: dict[str, Any] = past._asdict()
-                if not past.given:  # It has other text where the arguments are now.
+                if not past.given:
                     parts |= {"arguments": "{}", "given": past.fingerprint}
                 ledger.append(
                     sql, ledger.Write(self._call.call_id, position, agent=self._call.agent, **parts)

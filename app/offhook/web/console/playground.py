@@ -15,10 +15,10 @@ from offhook.simulator.wording import ENDINGS, describe
 from offhook.skill.tool import AGAIN, Tool
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub
-from offhook.web.admin import Running
+from offhook.web.admin import Running, public_address
 from offhook.web.console.forms import arguments_of, fields_of, worth_keeping
 from offhook.web.console.guard import Form, GuardedRoute
-from offhook.web.console.pages import base_of, host_named, page, see
+from offhook.web.console.pages import host_named, page, see
 from offhook.web.console.rehearsal import PendingWrite, Rehearsal, RehearsalEntry, RehearsalStore
 from offhook.web.console.rehearsal_turn import INTERRUPTED, for_display, rehearsal_turn
 
@@ -149,7 +149,7 @@ async def swml(playground: InPlayground, service: Running) -> Response:
     agent = playground.host.agent
     fetch = ToolRequest("", None, "", SAMPLE_PARTIES, global_data=agent.global_data)
     opening = await service.runtime.dispatcher.open_call(agent, fetch)
-    base = base_of(playground.request) + service.path_of(agent.id)
+    base = public_address(playground.request) + service.path_of(agent.id)
     return await playground.page("swml.html", None, document=opening.for_display(base))
 
 

@@ -54,6 +54,7 @@ class TakeMessage(Skill):
             message: What the caller wants, and who it is for.
             name: The caller's name.
             callback: Only if they give another number than their own.
+            urgent: Whether staff should act at once.
         """
         if is_blank(message):
             raise ToolError("No message was taken. Ask what the message is.")

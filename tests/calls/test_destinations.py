@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from aiohttp import web
 
-from offhook import Event
+from offhook import Event, Harness
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
 from offhook.config.deliver import Destination
@@ -146,13 +146,24 @@ def test_the_keys_of_released_destinations_have_not_changed():
     [
         (
             "appointment.moved",
-            {"name": "Ann", "staff": None, "start": "2027-03-05T15:00:00Z", "end": "-"},
+            {
+                "name": "Ann",
+                "phone": CALLER,
+                "staff": None,
+                "start": "2027-03-05T15:00:00Z",
+                "end": "-",
+            },
             f"Appointment moved for Ann, {CALLER}\nWhen: Fri 5 Mar 2027, 09:00",
         ),
         (
             "order.placed",
-            {"items": ["2 Cola", {"item": "Pizza", "size": "large"}], "total": "$19.50"},
-            f"Order placed for {CALLER}\nItems:\n- 2 Cola\n- item Pizza, size large\nTotal: $19.50",
+            {"items": ["2 Cola", {"item": "Pizza", "size": "large"}]},
+            "Order placed\nItems:\n- 2 Cola\n- item Pizza, size large",
+        ),
+        (
+            "voicemail.left",
+            {"caller": CALLER, "recording_url": "https://files.example.com/a.wav"},
+            f"Voicemail from {CALLER}\nListen: https://files.example.com/a.wav",
         ),
         ("text.received", {"to": DIALLED, "message": "Late"}, f"Text from {CALLER}\nMessage: Late"),
         ("stamp.added", {"is_gold": False, "stamps": 0}, "Stamp added\nIs gold: no\nStamps: 0"),
@@ -161,3 +172,13 @@ def test_the_keys_of_released_destinations_have_not_changed():
 def test_any_event_is_put_in_plain_words(type, data, expected):
     queued = QueuedEvent(Event(type, data, person=CALLER), None)
     assert notice_of(queued, ZoneInfo("America/Chicago")).as_text("Maple") == f"Maple: {expected}"
+
+
+async def test_an_order_is_worded_for_the_kitchen():
+    async with Harness(config={"skills": {"orders": {"menu": {"Cola": "2.50"}}}}) as harness:
+        await harness.call("set_order", items=[{"item": "Cola", "quantity": 2}])
+        await harness.call("place_order", name="Ann")
+        [event] = harness.events
+    notice = notice_of(QueuedEvent(event, None), ZoneInfo("UTC"))
+    assert notice.title == f"Order {event.data['number']} placed for Ann, {CALLER}"
+    assert ("Cola" in notice.lines[0], notice.lines[1:]) == (True, ["Total: 5.00", "For: pickup"])

@@ -1,7 +1,7 @@
 """This module puts an event into a few plain lines, for Slack, a text or a mail."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from offhook.calls.events import QueuedEvent
 from offhook.calls.text import printable
 from offhook.skill.call import unless_withheld
+from offhook.skill.events import Event
 from offhook.store.record_types import Record
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d\S*")
 _LONGEST_NAME = 80
-_ARRIVALS = (".taken", ".received", ".left", ".recorded")
-_NUMBERS = ("callback", "from", "phone", "caller")
 _LABELS = {"start": "When", "previous_start": "Was", "staff": "With", "recording_url": "Listen"}
+
+Wording = tuple[str, dict[str, Any]]
+"""This is a headline, and the facts to list below it."""
 
 
 class Notice(NamedTuple):
@@ -32,18 +34,49 @@ def notice_of(queued: QueuedEvent, zone: tzinfo) -> Notice:
     event, record = queued
     if record:
         return _of_call(record, zone)
-    facts, subject = dict(event.data), event.type.partition(".")[0]
-    if subject in ("message", "text", "voicemail") and event.type.endswith(_ARRIVALS):
-        numbers = [facts.pop(name, None) for name in _NUMBERS]
-        who = _who(facts.pop("name", None), next(filter(None, numbers), event.person))
-        what = f"URGENT {subject}" if facts.pop("urgent", None) else subject.capitalize()
-        facts.pop("to", None)
-        return Notice(f"{what} from {who}", list(_lines(facts, zone)))
-    title = _label(event.type)
-    if subject in ("appointment", "order"):
-        facts.pop("end", None)
-        title += f" for {_who(facts.pop('name', None), facts.pop('phone', None) or event.person)}"
+    title, facts = _WORDINGS.get(event.type, _of_any)(event)
     return Notice(title, list(_lines(facts, zone)))
+
+
+def _of_any(event: Event) -> Wording:
+    return _label(event.type), event.data
+
+
+def _of_message(event: Event) -> Wording:
+    """This words a message, a text or a voicemail. The headline has the number to ring."""
+    data, kind = event.data, event.type.partition(".")[0]
+    what = f"URGENT {kind}" if data.get("urgent") else kind.capitalize()
+    who = _who(data.get("name"), data.get("callback") or event.person)
+    said = ("name", "urgent", "callback", "caller", "from", "to")
+    return f"{what} from {who}", _without(data, *said)
+
+
+def _of_appointment(event: Event) -> Wording:
+    who = _who(event.data.get("name"), event.data.get("phone"))
+    return f"{_label(event.type)} for {who}", _without(event.data, "name", "phone", "end")
+
+
+def _of_order(event: Event) -> Wording:
+    data = event.data
+    if "summary" not in data:  # Someone's own skill emits an event of the same name.
+        return _of_any(event)
+    news = "cancelled" if data.get("cancelled") else event.type.partition(".")[2]
+    title = f"Order {data.get('number')} {news} for {_who(data.get('name'), data.get('phone'))}"
+    where = " ".join(str(data[part]) for part in ("address", "zip") if data.get(part))
+    how = {"deliver to": where} if data.get("delivery") else {"for": "pickup"}
+    facts = {"items": data["summary"], "total": data.get("total"), **how}
+    return title, {} if data.get("cancelled") else facts
+
+
+_WORDINGS: dict[str, Callable[[Event], Wording]] = {
+    **dict.fromkeys(("message.taken", "text.received", "voicemail.left"), _of_message),
+    **dict.fromkeys(("order.placed", "order.changed"), _of_order),
+    **{f"appointment.{news}": _of_appointment for news in ("booked", "moved", "cancelled")},
+}
+
+
+def _without(data: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in data.items() if name not in names}
 
 
 def shortened(text: str, most: int) -> str:

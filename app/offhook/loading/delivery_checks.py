@@ -14,7 +14,7 @@ EVENT_FIELDS = ("type", "id", "call_id", "person")
 
 _BUILT_IN_EVENTS = (
     CALL_COMPLETED,
-    *("message.taken", "text.received", "order.placed", "order.changed"),
+    *("message.taken", "text.received", "voicemail.left", "order.placed", "order.changed"),
     *("appointment.booked", "appointment.moved", "appointment.cancelled"),
 )
 _CALL_FIELDS = (*Record.__struct_fields__, "ai_session_id")

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import clinic
 from tests.support.phone import client, sample
+from tests.support.server import ADMIN
 
 YAML = clinic.YAML + 'params: {save_conversation: true, conversation_id: "c-${call.from}"}\n'
 
@@ -62,6 +63,15 @@ def test_a_record_holds_the_whole_call_once(server):
 def test_a_call_without_a_report_still_has_a_record(server):
     record = server.record(server.dial().call_id)
     assert (record["status"], record["dialled"]) == ("open", "+12025550100")
+
+
+def test_a_voicemail_that_only_the_reports_name_reaches_the_inbox_once(server):
+    phone, url = server.dial(), "https://example.com/voicemail.mp3"
+    for session in ("first", "second"):
+        phone.report(ai_session_id=session, SWMLVars={"record_url": url})
+    [item] = client.get(f"{server.base}/api/v1/inbox", auth=ADMIN).json()["items"]
+    assert (item["kind"], item["person"]) == ("voicemail", phone.caller)
+    assert item["details"] == {"recording_url": url}
 
 
 def test_a_conversation_is_recalled_only_for_its_own_caller(server):

@@ -29,7 +29,7 @@ class Loyalty(Skill):
         return "Passed on."
 
     @tool
-    async def count(self) -> str:
+    async def tally(self) -> str:
         """Count."""
         return str(await self.data.change("count", lambda n: n + 1, 0))
 

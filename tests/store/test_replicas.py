@@ -67,7 +67,7 @@ def test_a_thousand_parallel_changes_lose_no_update(serve, database_env):
     replicas = two_replicas(serve, loyalty.YAML, database_env)
     phone = replicas[0].dial()
     with ThreadPoolExecutor(32) as pool:
-        replies = pool.map(lambda n: phone.call("count", via=replicas[n % 2]), range(1000))
+        replies = pool.map(lambda n: phone.call("tally", via=replicas[n % 2]), range(1000))
         assert sorted(int(reply["response"]) for reply in replies) == list(range(1, 1001))
 
 

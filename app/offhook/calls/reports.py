@@ -66,6 +66,7 @@ async def keep_report(
         if reports.add_report(sql, call, report, encoded, compressed, outcomes):
             jobs.add(sql, new_jobs)
             _flag_problems(sql, call, report)
+            _keep_voicemail(sql, call, report.voicemail_url)
 
     await database.write(keep, call)
     if new_jobs:
@@ -120,6 +121,26 @@ def _flag_problems(sql: Connection, call: CallKey, report: Report) -> None:
         inbox.add(sql, inbox.NewItem(id, call.agent, call.call_id, inbox.PLATFORM_PROBLEM, problem))
     if report.ended_at:
         ledger.flag_failures_after(sql, call, report.ended_at)
+
+
+def _keep_voicemail(sql: Connection, call: CallKey, url: str) -> None:
+    """A callback should have put the recording in the inbox, but that may never come."""
+    if not url.startswith(("https://", "http://")):
+        return
+    search = inbox.InboxSearch([call.agent], call.call_id, resolved=None)
+    items, _ = inbox.list_items(sql, search)
+    if not any(item.kind == "voicemail" and "recording_url" in item.details for item in items):
+        parties = read_parties(sql, call)
+        item = inbox.NewItem(
+            inbox.item_id(call.agent, "", f"{call.call_id} voicemail"),
+            call.agent,
+            call.call_id,
+            "voicemail",
+            "A voicemail was left.",
+            msgspec.json.encode({"recording_url": url}).decode(),
+            parties.dialled if parties.outbound else parties.caller,
+        )
+        inbox.add(sql, item)
 
 
 async def earlier_summary(

@@ -21,8 +21,15 @@ VIEW_MARK = "__offhook_view__"
 ACTION_MARK = "__offhook_staff_action__"
 FEED_MARK = "__offhook_feed__"
 
+PAGING_NAMES = frozenset({"start", "end", "cursor", "limit"})
+"""These share a query string with a view's filters, so no filter can have one of them."""
+
 _ARGUMENTS = ConfigDict(
-    extra="forbid", hide_input_in_errors=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    extra="forbid",
+    hide_input_in_errors=True,
+    allow_inf_nan=False,
+    coerce_numbers_to_str=True,
+    str_max_length=10_000,
 )
 
 
@@ -113,6 +120,8 @@ class ViewDefinition(StaffMethod):
     calendar: CalendarLayout | None
 
     def __post_init__(self) -> None:
+        if taken := PAGING_NAMES & self.parameters.model_fields.keys():
+            raise TypeError(f'{self.name}: "{min(taken)}" cannot be a filter; take a ViewQuery')
         known = self.row.model_fields.keys() | self.row.model_computed_fields.keys()
         for name in filter(None, astuple(self.calendar) if self.calendar else ()):
             if name not in known:

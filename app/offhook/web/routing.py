@@ -66,6 +66,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return _error(error.status, str(error), headers_for(error))
         case Refusal():
             return _error(error.status, str(error))
+        case RequestValidationError(body=bytes()):
+            return _error(400, "Send the body as JSON, with Content-Type: application/json.")
         case RequestValidationError():
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:8])
             return _error(400, f"{'; '.join(faults)}.")

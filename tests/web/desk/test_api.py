@@ -87,6 +87,19 @@ def test_another_sites_page_cannot_post_with_the_browsers_login(shop):
         assert api(shop, "POST", "/inbox/item-joy/resolve", headers=headers).status_code == 403
 
 
+def test_a_body_that_is_not_marked_as_json_is_told_so(shop):
+    reply = api(shop, "POST", "/inbox/item-joy/resolve", data={"note": "Rang."})
+    assert (reply.status_code, "Content-Type" in reply.text) == (400, True)
+
+
+def test_half_a_character_never_reaches_an_action(shop):
+    body = json.dumps({"arguments": HIRE | {"name": "\ud800"}})
+    headers = {"content-type": "application/json"}
+    assert (
+        api(shop, "POST", f"{VANS}/actions/add", content=body, headers=headers).status_code == 400
+    )
+
+
 def test_a_huge_body_is_refused(shop):
     reply = api(shop, "POST", "/inbox/item-joy/resolve", json={"note": "a" * 300_000})
     assert reply.status_code == 413
@@ -111,7 +124,14 @@ def test_an_action_knows_its_user_and_its_row_and_can_refuse(shop):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"van": "Green"}, {"hours": "many"}, {"colour": "red"}, {"start": "0001-01-01T00:00"}]
+    "wrong",
+    [
+        {"van": "Green"},
+        {"hours": "many"},
+        {"colour": "red"},
+        {"name": "a" * 10_001},
+        {"start": "0001-01-01T00:00"},
+    ],
 )
 def test_a_wrong_argument_is_refused(shop, wrong):
     assert act(shop, "add", arguments=HIRE | {"name": "Di"} | wrong).status_code == 400

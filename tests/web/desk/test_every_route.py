@@ -14,7 +14,7 @@ from tests.support.server import ADMIN, PASSWORD
 
 OPEN = re.compile(r"/health|/ready|/console/(login|logout|static/.*)|/api/feeds/.*")
 ADMIN_ONLY = re.compile(r"/metrics|/console/(url|playground.*)")
-SECRETS = (RIVAL_WORD, RIVAL_CALLER[-4:] + '"', PASSWORD, ADMIN[1])
+SECRETS = (RIVAL_WORD, RIVAL_CALLER[1:], "555-0188", PASSWORD, ADMIN[1])
 
 
 @pytest.fixture(scope="module")

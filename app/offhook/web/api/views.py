@@ -9,12 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from offhook.calls import desk_views
 from offhook.calls.desk_views import SkillOffer
-from offhook.skill.views import CalendarLayout
+from offhook.skill.views import PAGING_NAMES, CalendarLayout
 from offhook.web.admin import UsersDesk, public_address
 from offhook.web.api.operations import Cursor, Limit, Paged, operation, read_cursor, write_cursor
 
 _SKILL = "/agents/{agent}/skills/{skill}"
-_NOT_FILTERS = {"start", "end", "cursor", "limit"}
 
 Moment = Annotated[datetime | None, Query(description="Without an offset, it is the agent's time.")]
 
@@ -97,7 +96,7 @@ async def read_view(
 ) -> Paged[dict[str, Any]]:
     """List a view's rows. Any other query parameter is one of the view's filters."""
     view = desk_views.find_view(desk, agent, skill, name)
-    filters = {k: value for k, value in request.query_params.items() if k not in _NOT_FILTERS}
+    filters = {k: value for k, value in request.query_params.items() if k not in PAGING_NAMES}
     after = read_cursor(cursor, str) or ""
     found = await desk_views.read_view(
         view, filters, start=start, end=end, after=after, limit=limit

@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from offhook import ConfigError, Harness
 from tests.support.phone import client, sample
-from tests.support.server import offhook, write
+from tests.support.server import ROOT, offhook, write
 from tests.support.waiting import wait_for
 
 JOY, CUTS, SPARE = "+12025550100", "+12025550101", "+12025550102"
@@ -140,6 +142,16 @@ async def test_an_error_names_the_file_that_it_is_in(load, own, template, said):
     with pytest.raises(ConfigError) as error:
         await load(own, template)
     assert said in str(error.value)
+
+
+async def test_the_guides_folder_loads(tmp_path):
+    page = (ROOT / "docs/many-businesses.md").read_text()
+    for name, text in re.findall(r'```yaml title="(.+?)"\n(.*?)```', page, re.DOTALL):
+        write(tmp_path / name, text)
+    async with Harness(config="shear-joy.yaml") as joy, Harness(config="cuts.yaml") as cuts:
+        assert (await joy.conversation.opening()).greeting == "Thanks for calling Shear Joy."
+        assert (joy.agent.id, cuts.agent.id) == ("joy", "cuts")
+        assert list(cuts.agent.config.vars["hours"]) == ["tue-sat", "sun"]
 
 
 def test_check_refuses_two_agents_with_one_number_or_id(tmp_path):

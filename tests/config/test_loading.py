@@ -10,7 +10,7 @@ from offhook import ConfigError, Harness, SkillRegistry
 from offhook.config.environment import Settings, read_environment
 from offhook.config.source import Source
 from offhook.config.yaml import Node, YamlError, parse
-from offhook.loading.blueprint import read_blueprint
+from offhook.loading.blueprint_reader import read_blueprint
 from offhook.skill.options import Origin
 from tests.loading.test_document import EVERYTHING
 from tests.support import clinic

@@ -36,7 +36,7 @@ def known_skills(config: "Path | None") -> "SkillRegistry":
 
     from offhook import SkillRegistry
     from offhook.config.problems import Problem
-    from offhook.loading.blueprint import with_drop_ins
+    from offhook.loading.blueprint_reader import with_drop_ins
     from offhook.loading.host import config_folder
 
     load_settings(config)

@@ -1,1 +1,1 @@
-"""Turns the YAML and the environment into typed settings, with file and line in every error."""
+"""This package turns the YAML and the environment into typed settings."""

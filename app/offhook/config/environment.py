@@ -24,12 +24,12 @@ _exported: dict[str, str] = {}
 
 
 def env_files(folder: Path) -> list[Path]:
-    """The `.env` files for a config in this folder. The later one wins."""
+    """Return the `.env` files for a config in this folder. The later one wins."""
     return list(dict.fromkeys([Path.cwd() / ".env", folder.absolute() / ".env"]))
 
 
 def read_environment(folder: Path, *, export: bool = False) -> dict[str, str]:
-    """The process's variables over those of the `.env` files.
+    """Return the process's variables over those of the `.env` files.
 
     `export` copies the files' values into `os.environ`, for code that looks only there.
     """
@@ -51,7 +51,7 @@ def read_environment(folder: Path, *, export: bool = False) -> dict[str, str]:
 
 
 def withdraw_exports() -> None:
-    """For before workers start, which would take the files' values for the process's own.
+    """Call this before workers start, or they would take the files' values for their own.
 
     They would then miss every edit. The server's settings stay, so that all workers agree on them.
     """
@@ -61,7 +61,7 @@ def withdraw_exports() -> None:
 
 
 def _read_env_file(file: Path) -> Iterator[tuple[str, str, bool]]:
-    """Each name, its value, and whether that is in single quotes."""
+    """Yield each name, its value, and whether that is in single quotes."""
     try:
         text = file.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:

@@ -48,6 +48,6 @@ class ConfigError(Exception):
 
 
 def shown(path: Path) -> str:
-    """A path as the user would type it from here."""
+    """Return a path as the user would type it from here."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -90,7 +90,7 @@ class Source:
             raise ConfigError(self.problems)
 
     def find(self, location: Location, start: Node | None = None) -> Node:
-        """The deepest node on the way. Steps that a shorthand leaves out are skipped."""
+        """Return the deepest node on the way. Steps that a shorthand leaves out are skipped."""
         node = start or self.root
         for step in location:
             node = node.child(step) or node
@@ -174,7 +174,7 @@ def _describe(error: ErrorDetails, node: Node, owner: str) -> str:
 
 
 def _path_in_file(location: Location, node: Node) -> list[str]:
-    """The keys that lead to an error. The line number tells a list's items apart."""
+    """Return the keys that lead to an error. The line number tells a list's items apart."""
     path: list[str] = []
     for step in location:
         if child := node.child(step):

@@ -23,17 +23,17 @@ class Agent:
     """This is one version of a config and its skills. It is built once and never changed."""
 
     id: str
-    """The YAML's name without its ending. State, records and credentials belong to it."""
+    """State, records and credentials belong to this name. By default it is the file's."""
     version: str
     """This digest of the YAML goes on each call's record."""
     config: AgentConfig
     skills: Mapping[str, Skill]
     tools: Mapping[str, Tool]
     hooks: Mapping[str, Tool]
-    """The tools that the platform's hooks run, by the platform's name for each."""
+    """These are the tools that the platform's hooks run, by the platform's name for each."""
     prerequisites: Mapping[str, Callable[[Any], str | None]]
     missing_env: Mapping[str, Sequence[str]]
-    """The skills that lack a key, and the variables that each lacks."""
+    """These are the skills that lack a key, and the variables that each lacks."""
     global_data: Mapping[str, Any]
     document: Document
     has_open_tools: bool
@@ -46,7 +46,7 @@ class Agent:
     secrets: Secrets
     clock: Callable[[], float]
     loader: str | None = None
-    """The name of the tool that loads a skill on demand, if there is one. It takes `name`."""
+    """This names the tool that loads a skill on demand, if there is one. It takes `name`."""
     usage: Usage = field(default_factory=Usage)
 
     @property

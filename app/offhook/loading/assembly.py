@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 def build_agent(
     info: AgentInfo, blueprint: Blueprint, secrets: Secrets, *, is_observed: bool
 ) -> Agent:
-    """Raises `ConfigError` with every problem found, here or while reading the blueprint."""
-    blueprint, parts, loader = blueprint.copy(), Contributions(), None
-    for skill in list(blueprint.skills.values()):
-        parts.add(blueprint, skill)
+    """Return the agent, or raise `ConfigError` with every problem found here or earlier."""
+    blueprint, parts, loader = blueprint.with_own_problems(), Contributions(), None
+    for skill in blueprint.skills.values():
+        blueprint = parts.add(blueprint, skill)
     if parts.deferred or any(isinstance(skill, SkillSet) for skill in blueprint.skills.values()):
         from offhook.loading.playbooks.installation import add_loader
 
-        loader = add_loader(blueprint, parts)
+        blueprint, loader = add_loader(blueprint, parts)
     check_references(blueprint, parts)
     config, source, tools = blueprint.config, blueprint.source, parts.tools
     hooked = {function: getattr(config.hooks, moment, "") for moment, function in HOOKS.items()}

@@ -1,4 +1,4 @@
-"""Describes a skill from its manifest, for `offhook skills` and the skills reference."""
+"""This module describes a skill, for `offhook skills` and the skills reference."""
 
 import inspect
 import json
@@ -27,7 +27,7 @@ class OptionSummary(NamedTuple):
 
 
 def options_of(skill: type[Skill]) -> list[OptionSummary]:
-    """The skill's own options. Those inside a list or a group have dotted names."""
+    """Return the skill's own options. Those inside a list or a group have dotted names."""
     schema = skill.Config.model_json_schema()
     variables = skill.Config.variables()
     return [
@@ -40,7 +40,7 @@ def options_of(skill: type[Skill]) -> list[OptionSummary]:
 
 
 def tool_names(skill: type[Skill]) -> list[str]:
-    """Those that are known without the skill's options."""
+    """Return the names that are known without the skill's options."""
     return [getattr(getattr(skill, m), MARK).get("name", m) for m in skill.marked_methods()]
 
 

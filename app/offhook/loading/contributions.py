@@ -30,7 +30,7 @@ class Deferred:
     skill: Skill
     sections: Sequence[PromptSection]
     tools: Sequence[str]
-    """Those that loading switches on."""
+    """These are the tools that loading switches on."""
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Contributions:
 
     tools: dict[str, Tool] = field(default_factory=dict)
     awaited: set[str] = field(default_factory=set)
-    """The names of tools that their skills cannot offer yet."""
+    """These are the names of tools that their skills cannot offer yet."""
     sections: list[PromptSection] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
     global_data: dict[str, Any] = field(default_factory=dict)
@@ -49,12 +49,13 @@ class Contributions:
     deferred: list[Deferred] = field(default_factory=list)
     _owners: dict[str, str] = field(default_factory=dict)
 
-    def add(self, blueprint: Blueprint, skill: Skill) -> None:
-        """A skill that raises is reported, and dropped from the blueprint."""
+    def add(self, blueprint: Blueprint, skill: Skill) -> Blueprint:
+        """Add what a skill offers, and return the blueprint: without that skill, if it raised."""
         try:
             self._add(blueprint, skill)
         except Exception as error:
-            blueprint.drop(skill.id, error, "cannot be loaded")
+            return blueprint.without_failed(skill.id, error, "cannot be loaded")
+        return blueprint
 
     def _add(self, blueprint: Blueprint, skill: Skill) -> None:
         keep_secret(*(skill.agent.env.get(name) for name in skill.required_env))

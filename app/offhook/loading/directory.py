@@ -38,9 +38,10 @@ def address_problems(claims: Sequence[AddressClaim]) -> list[Problem]:
 
 
 class AgentDirectory(Generic[Holder]):
-    """Claims follow what each file says now, and routes follow what has loaded.
+    """This knows which agent has each id and each number.
 
-    A refused edit therefore loses no call, and two agents can still swap their numbers.
+    Claims follow what each file says now, and routes follow what has loaded. A refused edit
+    therefore loses no call, and two agents can still swap their numbers.
     """
 
     def __init__(self) -> None:

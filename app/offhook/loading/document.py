@@ -126,11 +126,11 @@ class Document:
         return {b"prompt": _encode(wording | self._prompt_settings), b"params": _encode(params)}
 
     def for_display(self, base: str) -> str:
-        """The SWML as indented JSON, with every credential taken out."""
+        """Return the SWML as indented JSON, with every credential taken out."""
         return display_json(msgspec.json.decode(self.render(base.encode())))
 
     def signatures(self, names: Sequence[str], webhooks: str) -> bytes:
-        """The answer to `get_signature`: the named functions, or all of them."""
+        """Return the answer to `get_signature`: the named functions, or all of them."""
         address = {"web_hook_url": f"{webhooks}/swaig"}
         return _encode(
             [

@@ -1,4 +1,4 @@
-"""The JSON Schema of an agent's YAML, for completion and typo checks in editors.
+"""This module makes the JSON Schema of an agent's YAML, for completion in editors.
 
 An editor sees the file before shorthands are expanded and variables filled in, so the schema
 leaves the types of single values to `offhook check`, and holds to the names of keys.

@@ -16,7 +16,8 @@ from offhook.config.source import Source
 from offhook.config.yaml import Node
 from offhook.loading.agent import Agent
 from offhook.loading.assembly import build_agent
-from offhook.loading.blueprint import Blueprint, read_blueprint
+from offhook.loading.blueprint import Blueprint
+from offhook.loading.blueprint_reader import read_blueprint
 from offhook.loading.directory import AddressClaim, AgentDirectory, address_problems, claims_of
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_version, read_versions
 from offhook.loading.registry import SkillRegistry, skill_folders
@@ -35,7 +36,7 @@ Config = Path | Mapping[str, Any]
 
 
 def config_folder(config: Config) -> Path:
-    """The folder that a config's paths, drop-ins and `.env` are relative to."""
+    """Return the folder that a config's paths, drop-ins and `.env` are relative to."""
     if not isinstance(config, Path):
         return Path.cwd()
     return config.absolute() if config.is_dir() else config.absolute().parent
@@ -50,7 +51,7 @@ class SharedResources:
     http: HttpClient = field(default_factory=HttpClient)
     clock: Callable[[], float] = time.time
     env: Mapping[str, str] | None = None
-    """In place of the process's variables and the `.env` files."""
+    """This takes the place of the process's variables and the `.env` files."""
     is_observed: bool = False
     """This says whether a harness wants to see every event."""
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -72,7 +73,7 @@ class AgentHost:
     """This holds the current version of one agent, and builds the next beside it."""
 
     agent: Agent
-    """The current agent, once `load` has succeeded. Read it afresh for each request."""
+    """This is the current agent, once `load` has succeeded. Read it afresh for each request."""
     info: AgentInfo
     """This is what the current agent's skills were told."""
 
@@ -91,7 +92,7 @@ class AgentHost:
         self.folder = config_folder(config)
         self.loaded_at: float | None = None
         self.error: ConfigError | None = None
-        """Why the latest load failed. The agent from before it still serves."""
+        """This is why the latest load failed. The agent from before it still serves."""
         self._shared = shared
         self._directory = directory
         self._in_folder = in_folder
@@ -168,12 +169,12 @@ class AgentHost:
                 self.agent.secrets.share_with(version.secrets, id)
             else:
                 version.running[id] = RunningSkill(skill, files[id])
+        blueprint = blueprint.with_skills({id: one.skill for id, one in version.running.items()})
         for id, running in version.running.items():
-            blueprint.skills[id] = running.skill
             try:
                 await running.started()
             except Exception as error:
-                blueprint.drop(id, error, "setup failed")
+                blueprint = blueprint.without_failed(id, error, "setup failed")
         version.blueprint = blueprint
         agent = await self._assemble(version, info)
         self.info = info
@@ -229,11 +230,10 @@ class AgentHost:
             source = read_agent_source(self.config, env, watch)
         else:
             source = Source(Node.of(dict(self.config)), "config", Origin(self.folder, env))
-        blueprint = read_blueprint(source, self._shared.registry, file)
-        blueprint.skills = {id: s for id, s in (blueprint.skills | changes).items() if s}
+        blueprint = read_blueprint(source, self._shared.registry, file).with_skills(changes)
         info = self._describe(blueprint)
         files = {}
-        for id, skill in list(blueprint.skills.items()):
+        for id, skill in blueprint.skills.items():
             skill.id, skill.agent = id, info
             try:
                 watched = set(skill.watched())
@@ -242,7 +242,7 @@ class AgentHost:
                     set(skill.config.named_files()) - watched
                 )
             except Exception as error:
-                blueprint.drop(id, error, "cannot be loaded")
+                blueprint = blueprint.without_failed(id, error, "cannot be loaded")
         return blueprint, info, files
 
     def _describe(self, blueprint: Blueprint) -> AgentInfo:

@@ -1,4 +1,4 @@
-"""Finds the parts of a config that name something which does not exist, or contradict it."""
+"""This module finds the parts of a config that name something which does not exist."""
 
 from collections.abc import Collection, Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Skills by name."""
+"""This module finds skills by name."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -14,12 +14,14 @@ from offhook.skill.skill import Manifest, Skill
 
 
 class UnknownSkill(KeyError):
+    """No skill has the name that was asked for."""
+
     def __str__(self) -> str:
         return str(self.args[0])
 
 
 class SkillRegistry(Mapping[str, type[Skill]]):
-    """Starts with the `offhook.skills` entry points, each imported when it is first used."""
+    """This holds skills by name. An `offhook.skills` entry point is imported on first use."""
 
     def __init__(self) -> None:
         self._entries: dict[str, type[Skill] | EntryPoint] = dict(_installed())
@@ -72,7 +74,7 @@ class SkillRegistry(Mapping[str, type[Skill]]):
 
 
 def skill_folders(beside: Path, env: Mapping[str, str]) -> list[Path]:
-    """Where drop-ins are looked for. A later folder's skill replaces an earlier one's."""
+    """Return the folders of drop-ins. A later folder's skill replaces an earlier one's."""
     listed = filter(None, env.get("SIGNALWIRE_SKILL_PATHS", "").split(os.pathsep))
     return [*reversed([Path(folder) for folder in listed]), beside / "skills"]
 

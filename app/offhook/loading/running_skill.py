@@ -59,7 +59,7 @@ class RunningSkill:
         self._task = asyncio.create_task(self._run())
 
     def serves_as(self, other: Skill, files: FileVersions) -> bool:
-        """Whether setting `other` up would only make this one again."""
+        """Say whether setting `other` up would only make this one again."""
         mine = self.skill
         return (
             type(mine) is type(other)

@@ -1,4 +1,4 @@
-"""Warns of platform settings that are valid alone, but have no effect beside the others."""
+"""This module warns of settings that are valid alone, but have no effect beside the others."""
 
 import re
 from collections.abc import Iterator, Mapping

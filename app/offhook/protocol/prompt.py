@@ -1,4 +1,4 @@
-"""Prompts: plain text, or the sections that the platform calls a POM."""
+"""This module defines a prompt: plain text, or the sections that the platform calls a POM."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
@@ -17,7 +17,7 @@ Fillers = Annotated[
 
 
 class PromptSection(Model):
-    """A titled part of a prompt."""
+    """This is a titled part of a prompt."""
 
     title: str | None = None
     body: str | None = None
@@ -60,7 +60,7 @@ def as_markdown(sections: Iterable[PromptSection], depth: int = 2) -> str:
 
 
 class Wording(Model):
-    """Something that holds either `text` or `pom`."""
+    """This holds instructions as either `text` or `pom`."""
 
     text: Text | None = None
     pom: Annotated[list[PromptSection], Field(min_length=1)] | None = None
@@ -85,7 +85,7 @@ class Wording(Model):
 
 
 class Prompt(Wording):
-    """Text, a list of sections, or either of them with the model's settings."""
+    """A prompt is text, a list of sections, or either of them with the model's settings."""
 
     temperature: float | None = Field(None, ge=0, le=1.5)
     top_p: float | None = Field(None, ge=0, le=1)

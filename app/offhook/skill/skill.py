@@ -1,4 +1,4 @@
-"""A skill gives an agent tools, prompt sections, hints and global data."""
+"""This module defines a skill, which gives an agent tools, prompt sections and more."""
 
 import inspect
 import re

@@ -10,6 +10,8 @@ class ListedSet(SkillSet):
     """This is a set from the YAML. Unless a subclass loads others, its playbooks are inline."""
 
     class Config(SkillSet.Config):
+        """These are the set's entry in the YAML, and a file whose change reads it again."""
+
         entry: SkillSetOptions
         read_again_with: Path | None = None
 

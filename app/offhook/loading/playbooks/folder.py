@@ -123,7 +123,7 @@ class FolderSet(ListedSet):
         return not name.startswith(".") and name.lower().endswith(endings)
 
     def _target(self, folder: Path, path: str) -> Path | None:
-        """Where the path really leads, if that is an allowed file of this skill."""
+        """Return where the path really leads, if that is an allowed file of this skill."""
         target = os.path.realpath(folder / path)
         own = target.startswith(os.path.realpath(folder) + os.sep)
         hidden = any(part.startswith(".") for part in path.split("/"))

@@ -21,7 +21,7 @@ _MOST_WORDS = 16
 
 
 @dataclass(frozen=True)
-class Entry:
+class LibraryEntry:
     """This is a playbook, a lazy skill, or one of each that share a name."""
 
     name: str
@@ -44,16 +44,18 @@ class PlaybookLibrary:
     """This holds one entry for each name. Where sets share a name, the higher priority wins."""
 
     def __init__(self, sets: Iterable[SkillSet], deferred: Iterable[Deferred]) -> None:
-        playbooks: dict[str, Entry] = {}
+        playbooks: dict[str, LibraryEntry] = {}
         for source in sorted(sets, key=lambda each: -each.config.priority):
             for name, playbook in (source.playbooks or {}).items():
-                playbooks.setdefault(name_key(name), Entry(name, playbook.description, source))
+                playbooks.setdefault(
+                    name_key(name), LibraryEntry(name, playbook.description, source)
+                )
         # Lazy skills come first, so that they are the last to be left out of the prompt.
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, LibraryEntry] = {}
         for lazy in deferred:
             key = name_key(lazy.skill.id)
             entry = self._entries.get(key) or playbooks.pop(key, None)
-            entry = entry or Entry(lazy.skill.id, _purpose(lazy))
+            entry = entry or LibraryEntry(lazy.skill.id, _purpose(lazy))
             self._entries[key] = replace(
                 entry,
                 description=lazy.skill.config.description or entry.description,
@@ -69,14 +71,14 @@ class PlaybookLibrary:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[LibraryEntry]:
         return iter(self._entries.values())
 
-    def get(self, name: str) -> Entry | None:
+    def get(self, name: str) -> LibraryEntry | None:
         return self._entries.get(name_key(name))
 
-    def search(self, words: str, most: int) -> list[Entry]:
-        """The entries that share the most with these words. Rare words count for more."""
+    def search(self, words: str, most: int) -> list[LibraryEntry]:
+        """Return the entries that share the most with these words. Rare words count for more."""
         scores: dict[str, float] = defaultdict(float)
         for stem in list(_stems(words))[:_MOST_WORDS]:
             keys = self._mentions.get(stem, ())
@@ -85,7 +87,7 @@ class PlaybookLibrary:
         return [self._entries[key] for key in heapq.nlargest(most, scores, scores.__getitem__)]
 
     def section(self, loader: str, budget: int) -> PromptSection:
-        """The list for the prompt. Over the budget, descriptions give way first, then names."""
+        """Return the prompt's list. Over the budget, descriptions give way first, then names."""
         title = "Available skills"
         body = (
             f"When a request matches one of these skills, first call {loader} with its name,"
@@ -112,7 +114,7 @@ def _fit(lines: list[str], names: list[str], room: int) -> list[str]:
 
 
 def _size(line: str) -> int:
-    """In bytes, with the dash and the line break that go with it."""
+    """Count the bytes, with the dash and the line break that go with it."""
     return len(line.encode(errors="replace")) + len("- \n") if line else 0
 
 

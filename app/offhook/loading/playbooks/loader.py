@@ -10,7 +10,7 @@ from pydantic import Field
 
 from offhook.config.skill_sets import OnDemand
 from offhook.errors import ToolError
-from offhook.loading.playbooks.library import Entry, PlaybookLibrary
+from offhook.loading.playbooks.library import LibraryEntry, PlaybookLibrary
 from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.skill.playbooks import Content, outcome_of
@@ -79,7 +79,7 @@ class Loader(Skill):
             f"{entry.name} has no such reference. It has: {_listed(references) or 'none'}."
         )
 
-    def _find(self, name: str) -> Entry:
+    def _find(self, name: str) -> LibraryEntry:
         entry = self._library.get(name := name[:500])
         if entry and (entry.deferred or entry.playbook):
             return entry

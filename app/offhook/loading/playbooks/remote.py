@@ -38,7 +38,7 @@ _README = "README.md"
 _TEXT_KEYS = ("skill", "skillMarkdown", "markdown", "content")
 
 
-class _File(BaseModel):
+class _RepositoryFile(BaseModel):
     """This is a file as GitHub's contents API gives it."""
 
     size: int = 0
@@ -158,7 +158,7 @@ class RemoteSet(ListedSet):
         try:
             for path in paths:
                 address = f"/repos/{self.options.repo}/contents/{quote(path)}"
-                file = await self._github.find(address, _File, {"ref": self.options.ref})
+                file = await self._github.find(address, _RepositoryFile, {"ref": self.options.ref})
                 if file and file.size > LARGEST_FILE:
                     log.warning("skill not loaded", repo=self.options.repo, cause=TOO_LARGE)
                     raise ServiceError("too_large")
@@ -193,7 +193,7 @@ class RemoteSet(ListedSet):
 
 
 def _first_playbook(candidates: Iterable[object]) -> str | None:
-    """The instructions in the first of these that has frontmatter."""
+    """Return the instructions in the first of these that has frontmatter."""
     for candidate in candidates:
         content = candidate.encode() if isinstance(candidate, str) else candidate
         with suppress(UnreadablePlaybook):

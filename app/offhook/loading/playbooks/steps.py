@@ -9,7 +9,7 @@ from offhook.protocol.swml import Context, Step
 def with_loader(
     blueprint: Blueprint, own_tools: Sequence[str], lazy_tools: Collection[str]
 ) -> dict[str, Context]:
-    """The contexts, with the loader and the reference reader added to the steps' lists.
+    """Return the contexts, with the loader and the reference reader added to the steps' lists.
 
     A request does not say which step it came from, so a load cannot respect a step's list.
     Where it could switch on a tool that the list leaves out, only the operator may add it.

@@ -128,7 +128,8 @@ class Skill:
     @classmethod
     def marked_methods(cls, mark: str = MARK) -> list[str]:
         """Return the names of the methods with a decorator's mark, by default that of `@tool`."""
-        names = dict.fromkeys(name for base in reversed(cls.__mro__) for name in vars(base))
+        bases = [base for base in reversed(cls.__mro__) if base not in Skill.__mro__]
+        names = dict.fromkeys(name for base in bases for name in vars(base))
         return [name for name in names if hasattr(getattr(cls, name, None), mark)]
 
     def tools(self) -> Iterable[Tool]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, TypeVar, Unpack, get_args, get_type_hints, overload
+from weakref import WeakKeyDictionary
 
 from pydantic import Field, PydanticUserError
 from pydantic.fields import FieldInfo
@@ -111,19 +112,7 @@ class Tool:
         cls, function: Callable[..., Any], **options: Unpack["ToolOptions"]
     ) -> "Tool":
         """Take the name, description and parameters from a function's signature and docstring."""
-        description, described = _read_docstring(function)
-        hints = get_type_hints(function, include_extras=True)
-        fields, call_names = {}, []
-        for name, parameter in inspect.signature(function).parameters.items():
-            like = type(parameter.default)
-            hint = hints.get(name, like if like in (bool, int, float) else str)
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                raise TypeError(f'{function.__qualname__}: "{name}" must be an ordinary parameter')
-            if Call in (hint, *get_args(hint)) or (name == "call" and name not in hints):
-                call_names.append(name)
-            else:
-                fields[name] = _annotate(hint, parameter.default, described.get(name))
-
+        description, parameters, call_names = _signature_of(function)
         awaitable = function if inspect.iscoroutinefunction(function) else threaded(function)
 
         async def run(arguments: dict[str, Any], call: Call) -> Any:
@@ -136,12 +125,6 @@ class Tool:
             **getattr(function, MARK, {}),
             **options,
         }
-        try:
-            parameters = Parameters.typed(fields) if fields else NO_PARAMETERS
-        except (ValueError, PydanticUserError) as error:
-            code = function.__code__
-            place = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
-            raise OptionError(f"{place}: {function.__name__}: {error}") from None
         return cls(handler=run, parameters=parameters, **settings)
 
 
@@ -180,6 +163,42 @@ def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Ca
         return marked
 
     return mark(function) if function else mark
+
+
+_Signature = tuple[str, Parameters, list[str]]
+_method_signatures: "WeakKeyDictionary[Callable[..., Any], _Signature]" = WeakKeyDictionary()
+
+
+def _signature_of(function: Callable[..., Any]) -> _Signature:
+    """A method is read once, however many agents have its skill."""
+    if not inspect.ismethod(function):
+        return _read_signature(function)
+    if function.__func__ not in _method_signatures:
+        _method_signatures[function.__func__] = _read_signature(function)
+    return _method_signatures[function.__func__]
+
+
+def _read_signature(function: Callable[..., Any]) -> _Signature:
+    """Return the description, the model's parameters, and the names of those that take the call."""
+    description, described = _read_docstring(function)
+    hints = get_type_hints(function, include_extras=True)
+    fields, call_names = {}, []
+    for name, parameter in inspect.signature(function).parameters.items():
+        like = type(parameter.default)
+        hint = hints.get(name, like if like in (bool, int, float) else str)
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f'{function.__qualname__}: "{name}" must be an ordinary parameter')
+        if Call in (hint, *get_args(hint)) or (name == "call" and name not in hints):
+            call_names.append(name)
+        else:
+            fields[name] = _annotate(hint, parameter.default, described.get(name))
+    try:
+        parameters = Parameters.typed(fields) if fields else NO_PARAMETERS
+    except (ValueError, PydanticUserError) as error:
+        code = function.__code__
+        place = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
+        raise OptionError(f"{place}: {function.__name__}: {error}") from None
+    return description, parameters, call_names
 
 
 def _annotate(hint: Any, default: Any, description: str | None) -> Any:

@@ -62,6 +62,9 @@ class Library:
         self._keywords = KeywordIndex(self._language)
         self._meanings: MeaningIndex | None = None
         self._updating = threading.Lock()
+        self._embedding = threading.Lock()
+        self._indexed: tuple[list[Hashable], Keywords, list[Passage]] | None = None
+        self._embedded: tuple[list[Passage], Meanings] | None = None
 
     def update(self, inline: list[Passage], abandoned: threading.Event) -> Edition:
         """Read what has changed, and return an edition that is searched by keywords."""
@@ -73,8 +76,10 @@ class Library:
             for file, document in self._documents.items():
                 sources[file] = document.passages
                 listing.warnings += _warnings(file, document)
-            passages = [passage for source in sources.values() for passage in source]
-            keywords = self._keywords.update(sources, carry_on)
+            if not self._indexed or self._indexed[0] != list(sources):
+                passages = [passage for source in sources.values() for passage in source]
+                self._indexed = list(sources), self._keywords.update(sources, carry_on), passages
+            _, keywords, passages = self._indexed
             return Edition(self._language, keywords, passages, listing.warnings)
 
     def _read(self, files: list[File], carry_on: Callable[[], None]) -> None:
@@ -103,15 +108,23 @@ class Library:
         from offhook_skills.native_vector_search.meaning import Embedder, MeaningIndex
 
         if not self._meanings or self._meanings.embedder.files != model:
-            self._meanings = MeaningIndex(Embedder.shared(model))
+            self._meanings, self._embedded = MeaningIndex(Embedder.shared(model)), None
         index, passages, carry_on = self._meanings, edition.passages, partial(_stop_if, abandoned)
+
+        def meanings() -> "Meanings":
+            with self._embedding:
+                embedded = self._embedded
+                if not embedded or embedded[0] is not passages:
+                    embedded = self._embedded = passages, index.update(passages, carry_on)
+                return embedded[1]
+
         if (new := index.count_new(passages)) <= MOST_EMBEDDED_AT_LOAD:
-            edition.meanings = index.update(passages, carry_on)
+            edition.meanings = meanings()
             return
 
         def catch_up() -> None:
             with suppress(CancelledError):
-                edition.meanings = index.update(passages, carry_on)
+                edition.meanings = meanings()
                 log.info("documents embedded", passages=len(passages))
 
         edition.warnings.append(

@@ -212,7 +212,9 @@ class NativeVectorSearch(Skill):
 
         config = self.config
         language = base_language(config.language or self.agent.language)
-        key = self.agent.folder, self.agent.name, self.id, config.directory, language
+        # Agents that read nothing but one folder share its index, as those of one template do.
+        owner = (self.agent.folder, self.agent.id, self.id) if config.documents else None
+        key = owner, config.directory, language, config.model, config.model_directory
         self._library = _libraries.setdefault(key, Library(config.directory, language))
         inline = [passage for document in config.documents for passage in document.passages()]
         self._edition = self._library.update(inline, self._abandoned)

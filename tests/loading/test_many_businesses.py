@@ -56,6 +56,12 @@ async def test_an_agent_can_add_to_a_templates_list_of_skills(load):
     assert list(agent.skills) == ["math", "joke"]
 
 
+async def test_a_config_that_is_written_in_python_can_extend_a_file(tmp_path):
+    write(tmp_path / "salon.yaml", TEMPLATE)
+    async with Harness(config={"extends": "salon.yaml", "vars": {"shop": "Joy"}}) as harness:
+        assert harness.agent.config.name == "Joy"
+
+
 async def test_an_id_and_numbers_are_never_inherited(load):
     agent = await load("", f"prompt: Hi.\nid: salon\nnumbers: [{JOY}]")
     assert (agent.id, agent.config.numbers, len(agent.warnings)) == ("joy", [], 2)

@@ -12,7 +12,7 @@ from offhook.simulator.scenarios.report import run_scenarios
 from offhook_skills.callers.blocklist import Blocklist
 from tests.support.oracle import assert_valid
 from tests.support.phone import CALLER, client, sample
-from tests.support.server import write
+from tests.support.server import ADMIN, write
 from tests.support.waiting import wait_for
 
 PEST, OTHER_PEST = "+12025550166", "+12025550177"
@@ -188,7 +188,9 @@ def test_a_real_server_declines_records_remembers_and_forgets(serve, database_en
     assert declined["sections"]["main"] == [{"hangup": {"reason": "decline"}}]
     record = server.record("pest")
     assert (record["status"], record["caller"]) == ("blocked", PEST)
-    assert "blocked" in server.cli("calls", "list").stdout
+    assert record["summary"] == f"Blocked, because {PEST} is on the list."
+
+    assert record["ended_at"] and not record["deliveries"]
 
     phone = server.dial()
     phone.call("save_info", full_name="Dee ${envs.key}", code="zulu77")
@@ -202,5 +204,14 @@ def test_a_real_server_declines_records_remembers_and_forgets(serve, database_en
     prompt = server.dial().ai["prompt"]["text"].lower()
     assert "called once before" in prompt
     assert "zulu77" not in prompt
+
+    def act(name):
+        url = f"{server.base}/api/v1/agents/agent/skills/callers/actions/{name}"
+        client.post(url, json={"call_id": phone.call_id}, auth=ADMIN).raise_for_status()
+        return client.post(server.url, json=sample("swml_fetch") | {"call": again}).json()
+
+    again = fetch["call"] | {"call_id": "again", "from": CALLER, "from_number": CALLER}
+    assert act("block_caller") == declined
+    assert act("unblock_caller") != declined
     assert server.cli("calls", "forget", CALLER).returncode == 0
     assert greeting() == "Hello."

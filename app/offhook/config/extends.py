@@ -14,12 +14,15 @@ _NEVER_INHERITED = ("id", "numbers")
 """These say which business an agent is, so one that extends another does not get them."""
 
 
-def read_agent_source(
-    path: Path, env: Mapping[str, str], watch: Callable[[Path], object] = lambda _: None
-) -> Source:
-    """Return the merged config, or raise `ConfigError`. `watch` is told of each template."""
-    source = latest = Source.read(path, env)
-    chain = [path.absolute()]
+def read_agent_source(path: Path, env: Mapping[str, str]) -> Source:
+    """Return a file's config, merged with its templates, or raise `ConfigError`."""
+    return with_templates(Source.read(path, env), lambda _: None)
+
+
+def with_templates(source: Source, watch: Callable[[Path], object]) -> Source:
+    """Merge what a source extends into it. `watch` is told of each template."""
+    latest, env = source, source.origin.env
+    chain = [source.root.file] if source.root.file else []
     while template := _template_of(latest, chain, watch):
         chain.append(template)
         latest = Source.read(template, env)
@@ -29,7 +32,7 @@ def read_agent_source(
         inherited = dict(latest.root.value)
         for key in _NEVER_INHERITED:
             # A file beside the agent's own is an agent too, and has a use for them.
-            if (own := inherited.pop(key, None)) and template.parent != chain[0].parent:
+            if (own := inherited.pop(key, None)) and template.parent != source.origin.folder:
                 source.report(own, f"{key} is never inherited; set it in each agent", warning=True)
         inherited.pop("extends", None)
         source.root = _merged(latest.root.holding(inherited), source.root)
@@ -46,7 +49,7 @@ def _template_of(source: Source, chain: list[Path], watch: Callable[[Path], obje
     if not isinstance(node.value, str) or "\0" in node.value:
         fault = "should be the path of one YAML file"
     else:
-        template = Path(os.path.normpath(chain[-1].parent / os.path.expanduser(node.value)))
+        template = Path(os.path.normpath(source.origin.folder / os.path.expanduser(node.value)))
         watch(template)
         if not os.path.isfile(template):
             fault = f"there is no file {shown(template)}"

@@ -44,6 +44,8 @@ def editor_schema(registry: SkillRegistry) -> dict[str, Any]:
         "items": {"$ref": "#/$defs/Skills"},
     }
     root["properties"]["skills"]["$ref"] = "#/$defs/Skills"
+    # A file that extends another may get what is required from there.
+    root["anyOf"] = [{"required": root.pop("required")}, {"required": ["extends"]}]
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return dialect | root | {"title": "Offhook agent", "type": "object", "$defs": definitions}
 

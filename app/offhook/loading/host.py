@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from offhook.config.environment import env_files, read_environment
-from offhook.config.extends import read_agent_source
+from offhook.config.extends import with_templates
 from offhook.config.problems import ConfigError
 from offhook.config.source import Source
 from offhook.config.yaml import Node
@@ -227,9 +227,10 @@ class AgentHost:
         env = read_environment(self.folder) if env is None else env
         watch(*(folder / PYTHON_FILES for folder in skill_folders(self.folder, env)))
         if isinstance(self.config, Path):
-            source = read_agent_source(self.config, env, watch)
+            source = Source.read(self.config, env)
         else:
             source = Source(Node.of(dict(self.config)), "config", Origin(self.folder, env))
+        source = with_templates(source, watch)
         blueprint = read_blueprint(source, self._shared.registry, file).with_skills(changes)
         info = self._describe(blueprint)
         files = {}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from offhook.config.source import Location
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
+from offhook.loading.delivery_checks import check_deliveries
 from offhook.loading.settings_checks import check_settings
 from offhook.protocol.contexts import Context
 from offhook.protocol.expansion import has_expansion
@@ -20,7 +21,7 @@ def check_references(blueprint: Blueprint, parts: Contributions) -> None:
     _check_contexts(blueprint, {*parts.tools, *parts.awaited})
     _check_hooks(blueprint, parts)
     _check_receipts(blueprint, parts.tools)
-    _check_deliveries(blueprint)
+    check_deliveries(blueprint.source, blueprint.config)
     _check_labels(blueprint)
     check_settings(blueprint, parts)
 
@@ -107,13 +108,6 @@ def _check_receipts(blueprint: Blueprint, tools: Mapping[str, Tool]) -> None:
             f"swaig_set_global_data cannot be false: {writes[0]} is a write, and needs a receipt"
             " in global data to happen only once",
         )
-
-
-def _check_deliveries(blueprint: Blueprint) -> None:
-    for index, destination in enumerate(blueprint.config.deliver):
-        if destination.email and not destination.email.host:
-            message = 'email needs a mail server: set SMTP_HOST or "host". Until then, mail waits'
-            blueprint.source.report(("deliver", index), message, warning=True)
 
 
 def _expect(

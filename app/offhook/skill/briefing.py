@@ -15,3 +15,9 @@ class Briefing:
     """The greeting and the prompt read these values as `caller`."""
     turn_away: str = ""
     """With a reason here, the call is declined and never answered. Its record shows the reason."""
+
+    def __post_init__(self) -> None:
+        # Raised here, a skill's mistake costs only its own briefing.
+        is_text = isinstance(self.text, str) and isinstance(self.turn_away, str)
+        if not (is_text and isinstance(self.caller, Mapping)):
+            raise TypeError("a Briefing's text and turn_away are text, and its caller is a mapping")

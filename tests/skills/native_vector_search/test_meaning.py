@@ -57,10 +57,14 @@ async def test_a_min_score_for_keywords_is_not_applied_to_meaning(model, library
     assert await agent.ask("can I bring my puppy") == NOTHING_FOUND
 
 
-async def test_agents_share_one_loaded_model(model, library):
-    agents = [await library(FAQ, {"name": name}, in_prompt=False) for name in "ab"]
-    first, second = (each.agent.skills["native_vector_search"]._library for each in agents)
-    assert first is not second and first._meanings.embedder is second._meanings.embedder
+async def test_agents_share_one_loaded_model_and_the_index_of_one_folder(model, library):
+    options = {"b": {}, "c": {"documents": [{"text": "We sell stamps."}]}}
+    agents = [await library(FAQ, {"id": "a"}, in_prompt=False)]
+    agents += [await library({}, {"id": id}, in_prompt=False, **options[id]) for id in options]
+    first, second, other = (each.agent.skills["native_vector_search"]._edition for each in agents)
+    assert first.meanings is second.meanings
+    assert len(other.passages) == len(first.passages) + 1
+    assert other.meanings.embedder is first.meanings.embedder
 
 
 async def test_a_model_beside_the_packages_needs_no_hub(model, library, tmp_path, monkeypatch):

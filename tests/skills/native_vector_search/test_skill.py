@@ -174,10 +174,10 @@ async def test_the_index_goes_when_its_agent_does(tmp_path):
     async with Harness(
         config={"skills": {"gone": {"use": "native_vector_search", "documents": "Hi."}}}
     ):
-        assert any("gone" in key for key in skill._libraries)
+        assert any("gone" in str(key) for key in skill._libraries)
     await asyncio.sleep(0.01)
     gc.collect()
-    assert not any("gone" in key for key in skill._libraries)
+    assert not any("gone" in str(key) for key in skill._libraries)
 
 
 @given(st.text(max_size=200))

@@ -17,7 +17,7 @@ DAILY = f"{NINE} RRULE:FREQ=DAILY;COUNT=3"
 ALL_DAY = "UID:a DTSTART;VALUE=DATE:20270301"
 
 
-def custom_zone(winter, summer, rule="FREQ=YEARLY;INTERVAL=1"):
+def custom_zone(winter, summer, rule="FREQ=YEARLY;INTERVAL=1;BYHOUR=2"):
     return f"""BEGIN:VTIMEZONE TZID:Customized
         BEGIN:STANDARD DTSTART:16010101T020000 TZOFFSETFROM:{summer} TZOFFSETTO:{winter}
         RRULE:{rule};BYDAY=1SU;BYMONTH=11 END:STANDARD
@@ -84,6 +84,12 @@ CASES = {
     "hours over the change": (["DTSTART:20270314T010000 DURATION:PT3H"], "14@1-14@5"),
     "a day over the change": (["DTSTART:20270313T120000 DURATION:P1D"], "13@12-14@12"),
     "day that ends as it starts": ([f"{ALL_DAY} DTEND;VALUE=DATE:20270301"], "1@0-2@0"),
+    "end and duration": (
+        ["DTSTART:20270302T090000 DTEND:20270302T100000 DURATION:PT0S"],
+        "2@9-2@10",
+    ),
+    "earlier version": ([f"{NINE} SEQUENCE:2", f"{DAILY} SEQUENCE:1"], "1@9-1@10"),
+    "two events with one id": ([NINE, ALL_DAY], "1@0-2@0 1@9-1@10"),
     "no length": (["DTSTART:20270302T090000"], ""),
     "ends before it starts": (["DTSTART:20270302T100000 DTEND:20270302T090000"], "2@9-2@10"),
     "alarm's duration": ([f"{NINE} BEGIN:VALARM DURATION:PT9H END:VALARM"], "1@9-1@10"),

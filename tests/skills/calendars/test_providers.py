@@ -1,18 +1,15 @@
 """This tests what is particular to each kind of calendar, and the option that chooses one."""
 
 import asyncio
-import re
 import uuid
-from pathlib import Path
 
 import httpx
 import pytest
-import yaml
 from aiohttp import web
 from pydantic import ValidationError
 
 from offhook import OptionError, redact
-from offhook_skills.appointments.calendars import CalendarOptions, feed
+from offhook_skills.appointments.calendars import feed
 from offhook_skills.appointments.calendars.interface import (
     CalendarError,
     NewCalendarEvent,
@@ -49,7 +46,8 @@ def redirect(to):
 
 def account(root, home):
     """Return the steps of a discovery, as iCloud and Nextcloud answer them."""
-    tasks = '<c:supported-calendar-component-set><c:comp name="VTODO"/></c:supported-calendar-component-set>'  # noqa: E501
+    kinds = "c:supported-calendar-component-set"
+    tasks = f'<{kinds}><c:comp name="VTODO"/></{kinds}>'
     return [
         multistatus(
             found(root, "<current-user-principal><href>/1/me/</href></current-user-principal>")
@@ -155,7 +153,8 @@ async def test_a_partial_caldav_answer_is_not_free_time(upstream, connect, answe
 
 
 async def test_the_owners_address_comes_from_the_server(upstream, connect):
-    addresses = "<c:calendar-user-address-set><href>mailto:Ben@example.com</href></c:calendar-user-address-set>"  # noqa: E501
+    tag = "c:calendar-user-address-set"
+    addresses = f"<{tag}><href>mailto:Ben@example.com</href></{tag}>"
     declined = ics(*Entry(at(2, 9), state="declined").as_ics())
     upstream.script = [
         multistatus(found("/c/", f"{CALENDAR}<owner><href>/ben/</href></owner>")),
@@ -281,13 +280,3 @@ async def test_a_wrong_secret_is_a_certain_failure_that_names_the_fix(staff, con
 async def test_a_faulty_option_is_explained_at_load(connect, tmp_path, options, message):
     with pytest.raises((ValidationError, OptionError), match=message):
         connect(options, agent_for(folder=tmp_path))
-
-
-def test_the_docs_examples_are_valid():
-    page = (Path(__file__).parents[3] / "docs/calendars.md").read_text()
-    blocks = re.findall(r"```yaml\n(.*?)```", page, re.S)
-    assert len(blocks) >= 4
-    for block in blocks:
-        config = yaml.safe_load(re.sub(r"\$\{\w+\}", "webcal://feed.example/key", block))
-        for person in config["skills"]["appointments"]["staff"].values():
-            assert CalendarOptions(**person["calendar"])

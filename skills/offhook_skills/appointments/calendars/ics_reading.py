@@ -21,12 +21,13 @@ _NAME = re.compile(r"[A-Za-z0-9-]*")
 _LONGEST_LINE = 500_000
 _EVENT_LINES = frozenset(
     {"UID", "DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
-    | {"STATUS", "TRANSP", "X-MICROSOFT-CDO-BUSYSTATUS", "ATTENDEE", "FREEBUSY"}
+    | {"STATUS", "TRANSP", "X-MICROSOFT-CDO-BUSYSTATUS", "ATTENDEE", "FREEBUSY", "SEQUENCE"}
 )
 _ZONE_LINES = frozenset({"BEGIN", "END", "DTSTART", "RRULE", "RDATE", "TZOFFSETFROM", "TZOFFSETTO"})
 _MOST_ZONE_LINES = 2000
 _YEARLY_PART = re.compile(
-    r"FREQ=YEARLY|INTERVAL=1|(BYMONTH|BYDAY|UNTIL|COUNT|WKST)=[-+\w]+|BYMONTHDAY=[-\d,]{1,30}|"
+    r"FREQ=YEARLY|INTERVAL=1|(BYMONTH|BYDAY|BYHOUR|BYMINUTE|UNTIL|COUNT|WKST)=[-+\w]+"
+    r"|BYMONTHDAY=[-\d,]{1,30}|"
 )
 
 
@@ -49,6 +50,7 @@ class IcsEvent:
 
     line: int
     uid: str = ""
+    revision: int = 0
     start: WrittenTime | None = None
     end: WrittenTime | timedelta | None = None
     rules: list[str] = field(default_factory=list)
@@ -69,6 +71,7 @@ class IcsDocument:
         self._zone_lines: dict[str, list[str]] = {}
         self._zones: dict[str, tzinfo] = {"UTC": UTC}
         self._read(text)
+        self.events = _latest_revisions(self.events)
 
     def zone(self, name: str) -> tzinfo:
         """Return a timezone by its usual or Windows name, or else as this file defines it."""
@@ -134,8 +137,12 @@ class IcsDocument:
                 event.uid = given.strip()
             case "DTSTART":
                 event.start = written_time(value, zone)
-            case "DTEND" | "DURATION":
-                event.end = _end(value, zone)
+            case "DTEND":
+                event.end = _end(value, zone) or event.end
+            case "DURATION":  # Thunderbird writes one of zero beside the true end.
+                event.end = event.end or _end(value, zone)
+            case "SEQUENCE" if value.isdecimal():
+                event.revision = int(value)
             case "RRULE" if value:
                 event.rules.append(value)
             case "RDATE" | "FREEBUSY" if str(parameters.get("FBTYPE")).upper() != "FREE":
@@ -158,6 +165,15 @@ class IcsDocument:
                     str(parameters.get("EMAIL")).lower(),
                 }
                 event.is_free |= bool(names & self._emails)
+
+
+def _latest_revisions(events: list[IcsEvent]) -> list[IcsEvent]:
+    """Some feeds keep an event's earlier versions beside its latest."""
+    latest: dict[object, int] = {}
+    for event in events:
+        key = event.uid, event.replaces
+        latest[key] = max(event.revision, latest.get(key, 0))
+    return [e for e in events if not e.uid or e.revision == latest[e.uid, e.replaces]]
 
 
 def written_time(value: str, zone: str | None = None) -> WrittenTime:

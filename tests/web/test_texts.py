@@ -64,7 +64,8 @@ def test_replies_are_acted_on_once_however_often_they_are_posted(serve, database
     assert server.cli("calls", "forget", CALLER).returncode == 0
     assert in_store(server, partial(has_opted_out, person=CALLER, line=DIALLED))
 
-    post(json=message("START")), post(json=stop)
+    post(json=message("START"))
+    assert step(post(json=stop)) == {"receive": {}}
     assert step(post(json=words)) == step(post(json=words)) == {"receive": {}}
     server.dial().call("send", body="Wanted")
     assert [text["body"] for text in wait_for(lambda: rest.texts)] == ["Wanted"]

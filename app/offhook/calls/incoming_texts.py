@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -65,11 +64,14 @@ class IncomingText(msgspec.Struct, frozen=True, gc=False):
 async def receive_text(store: Store, agent: Agent, text: IncomingText) -> str | None:
     """Act on a text once, however often it is posted, and return the reply if it gets one."""
     keyword, is_for_staff = understand((text.body or "")[:_LONGEST_BODY])
-    await store.database.write(
-        partial(_act, agent=agent, text=text, keyword=keyword, is_for_staff=is_for_staff)
-    )
+
+    def act(sql: Connection) -> bool:
+        _act(sql, agent, text, keyword, is_for_staff)
+        return texts.has_opted_out(sql, text.from_, text.to)
+
+    overtaken = "start" if await store.database.write(act) else "stop"
     store.jobs_added.set()
-    if keyword is None:
+    if keyword is None or keyword == overtaken:  # A late resend must not confirm what was undone.
         return None
     return defuse(_REPLIES[keyword].format(name=agent.config.name, line=text.to))
 

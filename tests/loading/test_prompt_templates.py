@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offhook import ConfigError, Harness, Skill
+from offhook import Briefing, ConfigError, Harness, Skill
 from offhook.cli.running import sample_opening
 from offhook.loading.template_pieces import cut
 from offhook.protocol.expansion import has_expansion
-from offhook.skill.briefing import Briefing
 from offhook.skill.templates import Template
 from tests.support.oracle import ai_of, assert_valid
 from tests.support.server import write
@@ -68,6 +67,18 @@ async def test_the_greeting_and_the_prompt_read_all_five_names(tmp_path):
     assert ai["prompt"]["text"] == (
         f"Shear Joy in Elgin charges $4.50.\nAna;Ben; {CALLER} ${{global_data.later}}"
     )
+
+
+async def test_each_call_gets_its_own_words():
+    prompt = "{{ caller.name }} {{ call.caller }} {{ now.hour }} {{ '2027-01-09' | days_until }}"
+    async with Harness(knows := Knows(), config={"prompt": prompt}, now=NOW) as harness:
+        prompts = []
+        for name, caller, hours in ("Dee", "+1", 0), (None, "+1", 0), (None, "+2", 25):
+            knows.told = name
+            await harness.advance(hours * 3600)
+            document = (await sample_opening(harness, caller)).document(b"https://a.example")
+            prompts.append(ai_of(json.loads(document))["prompt"]["text"])
+    assert prompts == ["Dee +1 15 5", "+1 15 5", "+2 16 4"]
 
 
 async def test_sections_and_bullets_that_come_out_empty_are_left_out(tmp_path):

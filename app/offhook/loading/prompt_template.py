@@ -5,6 +5,7 @@ It imports Jinja, so it is loaded only for an agent that needs it.
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -34,11 +35,28 @@ _EDGE = "\0"
 _OPENING_AT_EDGE = re.compile(r"(?<=[$%@])\0+(?=\{)")
 
 
-class _Tag(NamedTuple):
-    """This is a piece that differs from call to call, with its file and line for the log."""
+@dataclass(slots=True)
+class _Tag:
+    """This is a piece that can differ from call to call, with its file and line for the log."""
 
     template: Template
     place: str
+    reads: list[tuple[str, str | None]]
+    """These are the names and fields that its text depends on."""
+    latest: tuple[str, str] = "", ""
+
+    def text(self, scope: Scope) -> str:
+        """Render it only if what it reads has changed, since most calls are like the last."""
+        inputs = repr([_value(scope[name], field) for name, field in self.reads])
+        if inputs != self.latest[0]:
+            self.latest = inputs, self.template.text(scope, _as_outside_text)
+        return self.latest[1]
+
+
+def _value(owner: Any, field: str | None) -> Any:
+    if field is None:
+        return owner
+    return owner.get(field) if isinstance(owner, dict) else getattr(owner, field, None)
 
 
 _Text = list[str | _Tag]
@@ -159,20 +177,21 @@ class PromptTemplate:
                 return report(mistake, near=f"{name}.{field}" if field else name)
             if doubt := self._doubt(name, field):
                 report(doubt, warning=True, near=name)
-        names = {name for name, _ in template.reads}
-        is_fixed = names <= _SAME_ON_EVERY_CALL and "days_until" not in piece.source
+        reads = [read for read in template.reads if read[0] not in _SAME_ON_EVERY_CALL]
+        if "days_until" in piece.source:  # This filter reads the clock without naming it.
+            reads.append(("now", None))
         try:
             rendered = template.text(self._unknown, _as_outside_text)
-            if is_fixed:
+            if not reads:
                 return self._masked(rendered)
         except TemplateFault as fault:
-            if is_fixed:
+            if not reads:
                 return report(str(fault))
             if not isinstance(fault, MissingField):
                 report(f"this is left out for an unknown caller, because {fault}", warning=True)
         self.varies = True
         file, line = self._source.place(node, piece.below)
-        return _Tag(template, f"{file}:{line}")
+        return _Tag(template, f"{file}:{line}", reads)
 
     def _masked(self, text: str) -> str:
         masked = redact(text)
@@ -218,7 +237,7 @@ def _text(pieces: _Text, scope: Scope, logs: bool) -> str:
 
 def _rendered(tag: _Tag, scope: Scope, logs: bool) -> str:
     try:
-        return redact(tag.template.text(scope, _as_outside_text))
+        return redact(tag.text(scope))
     except TemplateFault as fault:
         if logs:
             log.warning("call answered without part of its prompt", at=tag.place, cause=str(fault))

@@ -12,6 +12,11 @@ from offhook import MASK, Event
 from offhook.skill.templates import OMITTED, Template, TemplateFault, as_text
 
 LONGEST_VALUE = 200
+READABLE = {
+    **dict.fromkeys(("state", "global_data", "outcomes", "now")),
+    "call": ("id", "caller", "caller_name", "dialled", "outbound", "person"),
+}
+"""These are the names that a template under `remember` can read."""
 
 _RECENT_CALLS = 20
 _CARD_OR_SSN = re.compile(r"(?<![+\d])(?:\d[ -]?){13,19}|\b\d{3}[ -]\d\d[ -]\d{4}\b")

@@ -30,7 +30,7 @@ from offhook.skill.fields import say_date
 from offhook.skill.sheets import SHEET_SUFFIXES, SheetError
 from offhook.skill.templates import Compiler, TemplateText, as_json
 from offhook_skills.callers.blocklist import WITHHELD, Blocklist
-from offhook_skills.callers.memory import CallerMemory, values_of
+from offhook_skills.callers.memory import READABLE, CallerMemory, values_of
 
 _CALLER = "caller/{}/"
 _MEMORY = f"{_CALLER}memory"
@@ -76,7 +76,7 @@ class Callers(Skill):
     async def setup(self) -> None:
         self._findings: list[OptionError | str] = []
         compiler = Compiler("remember", owner="remember")
-        compiler.allow("outcomes")
+        compiler.offer_only(READABLE)
         self._templates = {
             name: compiler.text(text, name) for name, text in self.config.remember.items()
         }

@@ -64,7 +64,7 @@ async def test_agents_share_one_loaded_model_and_the_index_of_one_folder(model, 
     first, second, other = (each.agent.skills["native_vector_search"]._edition for each in agents)
     assert first.meanings is second.meanings
     assert len(other.passages) == len(first.passages) + 1
-    assert other.meanings.embedder is first.meanings.embedder
+    assert other.meanings._embedder is first.meanings._embedder
 
 
 async def test_a_model_beside_the_packages_needs_no_hub(model, library, tmp_path, monkeypatch):

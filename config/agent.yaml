@@ -16,6 +16,15 @@ skills:
   business_hours:
     enabled: false
     hours: {mon-fri: 9:00-17:00, sat: 9:00-12:00}
+  appointments:
+    enabled: false
+    services: {haircut: {duration: 45m, price: $40}}
+  orders:
+    enabled: false
+    menu: {Margherita: {sizes: {small: 9.00, large: 14.50}}, Cola: 2.50}
+  lookup: {enabled: false, file: tenants.csv, by: Unit, say: [Balance]}
+  take_message: {enabled: false}
+  callers: {enabled: false}
   native_vector_search:
     enabled: false
     documents: # or a folder of files: `directory: documents`

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from offhook import Call, OptionError, Peers, SwaigFunctionResult, did_you_mean
-from offhook.skill.fields import LONGEST_SMS, for_texts, read_yes_no
+from offhook.skill.fields import LONGEST_SMS, for_texts, holds
 from offhook.skill.templates import (
     Compiler,
     Location,
@@ -89,13 +89,6 @@ class Action:
             raise TemplateFault(f"a text has at most {LONGEST_SMS:,} characters")
 
 
-def holds(condition: str | bool) -> bool:
-    """Text is true unless it is empty or says no, as a tag that prints `false` does."""
-    text = str(condition).strip()
-    try:
-        return read_yes_no(text)
-    except ValueError:
-        return bool(text)
 
 
 def compile_actions(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log, redact
+from offhook.skill.fields import holds
 from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
-from offhook_skills.custom_skills.actions import holds
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
 from offhook_skills.custom_skills.reply import UNREADABLE, nothing_done, report
 from offhook_skills.custom_skills.request import Outgoing, RequestTemplate

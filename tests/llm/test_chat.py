@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from offhook import Harness, Skill, SwaigFunctionResult, tool
 from offhook.config.agent import ChatModel
-from offhook.llm.chat import Chat, Notice, Speech, ToolUse
+from offhook.llm.chat import Chat, ChatNotice, Speech, ToolUse
 from offhook.simulator.variables import expand
 from tests.fakes.models import KEY, Fault, Reply, use
 from tests.support.fuzz import json_values
@@ -92,8 +92,17 @@ async def test_a_hang_up_ends_the_call_at_once_or_after_last_words(model, speak_
     async with chatting(model) as chat:
         _, *rest = await chat.say("Bye.")
         last_words = [Speech("Take care.")] * speak_first
-        assert rest == [Speech("Bye now."), *last_words, Notice("The agent hung up.")]
-        assert await chat.say("Hello?") == [Notice("No call is in progress.")]
+        assert rest == [Speech("Bye now."), *last_words, ChatNotice("The agent hung up.")]
+        assert await chat.say("Hello?") == [ChatNotice("No call is in progress.")]
+
+
+async def test_the_summary_hook_gets_the_models_arguments_when_the_call_ends(provider):
+    provider.replies = ["Hello, Ann.", use("summarize_conversation", name="Ann")]
+    async with chatting(provider, hooks={"summary": "sign_in"}) as chat:
+        await chat.say("It is Ann.")
+        _, hook = await chat.hang_up()
+    assert (hook.name, hook.arguments, hook.reply) == ("sign_in", {"name": "Ann"}, "Signed in.")
+    assert "Caller: It is Ann." in provider.asked[-1].texts[0]
 
 
 @pytest.mark.parametrize("final", [True, False])
@@ -105,9 +114,9 @@ async def test_a_transfer_is_taken_as_answered(model, destination, final):
         _, *rest = await chat.say("Billing.")
         assert chat.ended == final
     assert rest == [
-        Notice(f"A real call would be put through to {destination}."),
+        ChatNotice(f"A real call would be put through to {destination}."),
         Speech("One moment."),
-        *[Notice("The call was transferred.")] * final,
+        *[ChatNotice("The call was transferred.")] * final,
     ]
 
 
@@ -117,7 +126,7 @@ async def test_a_call_goes_on_after_a_failed_turn(provider, failure):
     async with chatting(provider) as chat:
         assert (await chat.say("One."))[-1].failed
         assert (await chat.say("Two."))[-1].failed
-        assert not isinstance((await chat.say("Three."))[-1], Notice)
+        assert not isinstance((await chat.say("Three."))[-1], ChatNotice)
     assert provider.asked[-1].texts == ["Two.", "Three."]
 
 

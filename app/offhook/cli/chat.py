@@ -94,7 +94,7 @@ def _show_all(events: list["ChatEvent"]) -> bool:
 
 
 def _show(event: "ChatEvent") -> None:
-    from offhook.llm.chat import Notice, Speech, ToolUse
+    from offhook.llm.chat import ChatNotice, Speech, ToolUse
 
     match event:
         case Speech(text):
@@ -104,7 +104,7 @@ def _show(event: "ChatEvent") -> None:
             _print(f"  {name}({', '.join(given)})  {status}, {milliseconds:.0f} ms", "cyan")
             short = reply[:_LONGEST_REPLY] + "..." * (len(reply) > _LONGEST_REPLY)
             _print("    " + short.replace("\n", "\n    "))
-        case Notice(text, failed):
+        case ChatNotice(text, failed):
             _print(text if failed else f"* {text}", "red" if failed else "yellow", err=failed)
 
 

@@ -1,1 +1,1 @@
-"""Runs an agent on a language model of our own choosing."""
+"""This package runs an agent on a language model of our own choosing."""

@@ -1,4 +1,4 @@
-"""`create_agent`: an agent that runs in your own program, on a model of your choice."""
+"""This module has `create_agent`, which runs an agent in your own program on any model."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,6 +30,8 @@ _PROMPT = "Be helpful and accurate."
 
 @dataclass(frozen=True, kw_only=True)
 class AgentSettings:
+    """These are the keywords of `create_agent`."""
+
     name: str = "Agent"
     system_prompt: str = ""
     """With a `config`, it follows that agent's own prompt."""
@@ -58,7 +60,7 @@ class AgentSettings:
 
 
 class AgentBuilder:
-    """Collects tools. The other keywords are the fields of `AgentSettings`."""
+    """This collects tools. The other keywords are the fields of `AgentSettings`."""
 
     def __init__(self, *, tools: Iterable[Registrable] = (), **settings: Any) -> None:
         self.settings = AgentSettings(**settings)
@@ -99,6 +101,8 @@ def create_agent(
 
 
 class _Registered(Skill):
+    """This holds the functions that were registered on their own."""
+
     name = "registered_tools"
 
     def __init__(self, tools: list[Tool]) -> None:
@@ -111,7 +115,7 @@ class _Registered(Skill):
 
 @dataclass
 class _Shared:
-    """What the runs on one event loop have in common, for as long as any is going."""
+    """The runs on one event loop share this, for as long as any is going."""
 
     users: int = 0
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -120,7 +124,7 @@ class _Shared:
 
 
 class AgentHandler:
-    """An async function from `AgentInput` to `AgentOutput`. Runs share only what is resumed.
+    """This is an async function from `AgentInput` to `AgentOutput`. Each run is a call.
 
     The skills are set up for a run and cleaned up after it. Inside `async with handler`, they
     stay up between runs.

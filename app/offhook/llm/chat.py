@@ -43,14 +43,14 @@ class ToolUse:
 
 
 @dataclass(frozen=True)
-class Notice:
+class ChatNotice:
     """This says what the platform would have done, such as a transfer, or why the model failed."""
 
     text: str
     failed: bool = False
 
 
-ChatEvent = Speech | ToolUse | Notice
+ChatEvent = Speech | ToolUse | ChatNotice
 
 
 class Chat:
@@ -123,7 +123,7 @@ class Chat:
 
         async with self._turns:
             if self.ended or not self._dialogue:
-                return [Notice("No call is in progress.")]
+                return [ChatNotice("No call is in progress.")]
             if not text.strip():
                 return []
             transcript.append(("user", text))
@@ -135,7 +135,7 @@ class Chat:
                 answer = Message(role="assistant", content=turn.answer, tool_calls=calls)
                 self.history += [Message(role="user", content=text), answer]
             if turn.failure:
-                events.append(Notice(str(turn.failure), failed=True))
+                events.append(ChatNotice(str(turn.failure), failed=True))
             return events + (await self._finish() if self._conversation.ended else [])
 
     async def hang_up(self) -> list[ChatEvent]:
@@ -152,7 +152,7 @@ class Chat:
             self._model.require_key()
         except (OptionError, ModelFailure) as error:
             self.ended = True
-            return [Notice(scrub(str(error)), failed=True)]
+            return [ChatNotice(scrub(str(error)), failed=True)]
         self.model = str(self._model.endpoint)
         return []
 
@@ -167,10 +167,10 @@ class Chat:
     async def _finish(self) -> list[ChatEvent]:
         assert self._model is not None
         self.ended, conversation = True, self._conversation
-        events: list[ChatEvent] = [Notice(ENDINGS[conversation.ended or "caller_hangup"])]
+        events: list[ChatEvent] = [ChatNotice(ENDINGS[conversation.ended or "caller_hangup"])]
         summary = await summarise(self._model, self._host.agent, self.history)
         if summary.failure:
-            events.append(Notice(f"The call has no summary. {summary.failure}", failed=True))
+            events.append(ChatNotice(f"The call has no summary. {summary.failure}", failed=True))
         began = monotonic()
         for moment, outcome in (await conversation.end(summary.text, summary.arguments)).items():
             arguments = summary.arguments if moment == "summary" else {}
@@ -191,7 +191,7 @@ class Chat:
         yield from (Speech(scrub(str(act["say"]))) for act in outcome.actions if "say" in act)
         yield from self._notices()
 
-    def _notices(self) -> list[Notice]:
+    def _notices(self) -> list[ChatNotice]:
         fresh = self._conversation.happenings[self._described :]
         self._described += len(fresh)
-        return [Notice(scrub(words)) for words in map(describe, fresh) if words]
+        return [ChatNotice(scrub(words)) for words in map(describe, fresh) if words]

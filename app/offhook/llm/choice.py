@@ -1,4 +1,4 @@
-"""The model that plays a whole agent: the YAML's, unless a command or a program names another."""
+"""This module chooses the model that plays an agent: the YAML's, unless another is named."""
 
 from offhook.config.agent import ChatModel
 from offhook.llm.ask import MAX_TOKENS, LanguageModel

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from time import monotonic
 
 import httpx2
@@ -53,7 +53,7 @@ class Client:
         http: HttpClient,
         max_tokens: int,
         temperature: float | None,
-        around_requests: Callable[[], AbstractContextManager[object]],
+        around_requests: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         self._around_requests = around_requests
         self._model = _connect(

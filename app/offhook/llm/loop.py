@@ -1,4 +1,4 @@
-"""The tool loop: ask the model, run the tools that it wants, and ask again until it answers."""
+"""This module asks the model, runs the tools that it wants, and asks again until it answers."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +21,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from offhook.dispatch.replies import saying
 from offhook.llm.client import Client
-from offhook.llm.turn import CutOff, ModelFailure, Toolbox, Turn, Use
+from offhook.llm.turn import CutOff, ModelFailure, ModelTurn, Toolbox, Use
 from offhook.llm.values import Message
 from offhook.protocol.requests import BadArguments, read_arguments
 from offhook.telemetry.redaction import encodable, map_strings, redact
@@ -32,7 +32,7 @@ _INTERRUPTED = "The turn's time ran out while this was running, so its result is
 
 
 class Dialogue:
-    """One conversation with a model.
+    """This is one conversation with a model.
 
     Providers sign the model's reasoning, and refuse it if anything before it has changed. So the
     prompt and the tools are fixed here, and messages are only ever added.
@@ -66,9 +66,9 @@ class Dialogue:
         max_rounds: int,
         seconds: float,
         watch: Callable[[str | Use], object] = lambda _: None,
-    ) -> Turn:
+    ) -> ModelTurn:
         """A failure comes back in the turn, and leaves the dialogue fit to go on."""
-        turn = Turn(watch)
+        turn = ModelTurn(watch)
         question = ModelRequest([UserPromptPart(_sendable(text))])
         self._messages.append(question)
         try:
@@ -83,7 +83,7 @@ class Dialogue:
                 self._messages.pop()
         return turn
 
-    async def _rounds(self, turn: Turn, max_rounds: int, ends: float) -> None:
+    async def _rounds(self, turn: ModelTurn, max_rounds: int, ends: float) -> None:
         for rounds_left in reversed(range(max_rounds)):
             response = await self._client.request(self._messages, self._offer, ends)
             turn.prompt_tokens += response.usage.input_tokens
@@ -107,7 +107,7 @@ class Dialogue:
                 return
         raise ModelFailure(f"The model was stopped after {max_rounds} rounds without an answer.")
 
-    async def _answer(self, calls: list[ToolCallPart], turn: Turn) -> None:
+    async def _answer(self, calls: list[ToolCallPart], turn: ModelTurn) -> None:
         """Every call gets a result, even if time runs out, or the next request would be refused."""
         results = [
             ToolReturnPart(call.tool_name, _NOT_RUN, call.tool_call_id, outcome="failed")
@@ -121,7 +121,7 @@ class Dialogue:
         else:
             await asyncio.gather(*(self._use(call, result, turn) for call, result in work))
 
-    async def _use(self, call: ToolCallPart, result: ToolReturnPart, turn: Turn) -> None:
+    async def _use(self, call: ToolCallPart, result: ToolReturnPart, turn: ModelTurn) -> None:
         use = Use(call.tool_name, {}, saying("timeout", _INTERRUPTED), _INTERRUPTED)
         with suppress(BadArguments):  # The dispatcher explains it to the model.
             use.arguments = map_strings(read_arguments(call.args), redact)

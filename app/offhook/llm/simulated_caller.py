@@ -15,7 +15,7 @@ from offhook.llm.chat import Chat, ChatEvent, Speech, ToolUse
 from offhook.llm.turn import ModelFailure, ToolForm
 from offhook.outbound.client import HttpClient
 from offhook.simulator.scenarios.differences import Difference
-from offhook.simulator.scenarios.expectations import Results, among, call_differences
+from offhook.simulator.scenarios.expectations import Consequences, among, call_differences
 from offhook.simulator.scenarios.files import Suite
 from offhook.simulator.scenarios.format import GoalExpectations, NewCall
 from offhook.simulator.scenarios.player import Fault, ScenarioPlayer, as_fault
@@ -102,7 +102,7 @@ async def _play_call(player: ScenarioPlayer, model: LanguageModel, lines: list[s
     scenario, harness = player.scenario, player.harness
     player.network.expect(scenario.http)
     await player.next_call(NewCall())
-    call, before = harness.conversation, Results.so_far(harness)
+    call, before = harness.conversation, Consequences.so_far(harness)
     about: dict[str, Any] = {"now": harness.host.info.now(), "number": call.parties.caller}
     prompt = _PROMPT.format(persona=scenario.persona, goal=scenario.goal, **about)
     chat, handset = Chat(harness.host, call, model), ToolForm([_HANG_UP])
@@ -136,7 +136,7 @@ async def _play_call(player: ScenarioPlayer, model: LanguageModel, lines: list[s
             lines.append(f"  caller: {turn.answer}")
             heard = await hear(await chat.say(turn.answer))
     expect = scenario.expect or GoalExpectations()
-    results = Results.so_far(harness).since(before)
+    results = Consequences.so_far(harness).since(before)
     found = await call_differences(expect, results, player.network.requests, harness)
     return player.strays() or list(map(as_fault, [*_tool_differences(expect, used), *found]))
 

@@ -12,7 +12,7 @@ from offhook.dispatch.receipts import without_receipts
 from offhook.llm.ask import LanguageModel
 from offhook.llm.call_toolbox import CallToolbox
 from offhook.llm.memory import CallMemory
-from offhook.llm.turn import ModelFailure, Turn, Use
+from offhook.llm.turn import ModelFailure, ModelTurn, Use
 from offhook.llm.values import (
     AgentInput,
     AgentOutput,
@@ -70,7 +70,7 @@ class Task:
             if not question:
                 raise ModelFailure("There is nothing to answer. Give data, or a user's message.")
         except ModelFailure as failure:
-            return self._output(Turn(failure=failure), [], self._context.messages)
+            return self._output(ModelTurn(failure=failure), [], self._context.messages)
         await self._conversation.answer()
         await self._conversation.hook("start")
         rules = [m.content for m in history if m.role == "system"]
@@ -123,7 +123,9 @@ class Task:
             calls.append(call.model_copy(update={"reply": reply}))
         return message.model_copy(update={"tool_calls": calls})
 
-    def _output(self, turn: Turn, calls: list[ToolCall], messages: list[Message]) -> AgentOutput:
+    def _output(
+        self, turn: ModelTurn, calls: list[ToolCall], messages: list[Message]
+    ) -> AgentOutput:
         if turn.answer or calls:
             messages = [*messages, Message(role="assistant", content=turn.answer, tool_calls=calls)]
         return AgentOutput(

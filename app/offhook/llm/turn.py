@@ -75,7 +75,7 @@ class Use:
 
 
 @dataclass(slots=True)
-class Turn:
+class ModelTurn:
     """This is all that the model said and did in answer to one message."""
 
     watch: Callable[[str | Use], object] = lambda _: None

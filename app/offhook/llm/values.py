@@ -1,4 +1,4 @@
-"""What goes into an agent that was built in Python, and what comes out."""
+"""This module defines what goes into an agent that was built in Python, and what comes out."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -44,6 +44,8 @@ class Artifact(_Value):
 
 
 class Described(SwaigFunctionResult):
+    """This is a result that carries an artifact."""
+
     __slots__ = ("artifact",)
 
     def __init__(self, response: str, artifact: Artifact) -> None:
@@ -79,6 +81,8 @@ class Memory(_Value):
 
 
 class ToolCall(_Value):
+    """This is one tool that the model used, and how that ended."""
+
     name: str
     args: dict[str, Any] = {}
     result: Any = None
@@ -92,6 +96,8 @@ class ToolCall(_Value):
 
 
 class TokenUsage(_Value):
+    """This counts the tokens of one run."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
     """Hidden reasoning included."""
@@ -99,6 +105,8 @@ class TokenUsage(_Value):
 
 
 class Message(_Value):
+    """This is one turn of a conversation."""
+
     role: Literal["system", "user", "assistant", "model"]
     """`model` is Gemini's word for `assistant`."""
     content: str = ""
@@ -106,11 +114,15 @@ class Message(_Value):
 
 
 class Context(_Value):
+    """This is the conversation so far, with any data of your own."""
+
     messages: list[Message] = []
     metadata: dict[str, Any] = {}
 
 
 class AgentInput(_Value):
+    """This is what one run is given."""
+
     task_id: str = ""
     user_id: str = ""
     user_email: str = ""
@@ -120,6 +132,8 @@ class AgentInput(_Value):
 
 
 class AgentOutput(_Value):
+    """This is what one run gives back."""
+
     success: bool
     message: str
     """The model's answer or, without `success`, what went wrong."""

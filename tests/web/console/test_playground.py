@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.fakes.models import KEY, FakeOpenAI, Fault, use
-from tests.support import clinic
+from tests.support import clinic, postgres
 from tests.support.clinic import effects
 from tests.support.phone import client
 from tests.support.server import ADMIN, write
@@ -203,3 +203,17 @@ def test_a_rehearsal_outlasts_its_process_and_says_when_the_agent_changes(serve,
     page = tool(second, "count")
     assert (page.status, page.texts("#note")) == (200, ["The agent no longer has that tool."])
     assert "Booked a." in page.text
+
+
+def test_replicas_on_postgresql_run_a_confirmed_write_once(serve, tmp_path):
+    with postgres.Cluster() as cluster:
+        env = {"OFFHOOK_DATABASE_URL": cluster.new_database()}
+        replicas = [serve(clinic.YAML, files=clinic.FILES, env=env), serve(env=env)]
+        tool(replicas[0], "book").press("Review and run", slot="a", seconds="0.3")
+        questions = [tool(replica, "book") for replica in replicas * 2]
+        with ThreadPoolExecutor() as pool:
+            pages = list(pool.map(lambda page: page.press("Run the write"), questions))
+        for replica in replicas:
+            replica.stop()
+    assert [page.texts(".reply") for page in pages] == [["Booked a."]] * 4
+    assert effects(tmp_path) == ["book a None"]

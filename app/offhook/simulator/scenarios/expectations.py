@@ -28,7 +28,7 @@ P = TypeVar("P")
 T = TypeVar("T")
 
 
-class Results(NamedTuple):
+class Consequences(NamedTuple):
     """These are the things that came of a scenario, each in order."""
 
     events: list[Entry]
@@ -37,7 +37,7 @@ class Results(NamedTuple):
     texts_in_call: list[dict[str, str]]
 
     @classmethod
-    def so_far(cls, harness: Harness) -> "Results":
+    def so_far(cls, harness: Harness) -> "Consequences":
         sent = (h.parameters for h in harness.conversation.happenings if h.verb == "send_sms")
         return cls(
             [(event.type, event.data) for event in harness.events],
@@ -49,13 +49,16 @@ class Results(NamedTuple):
             ],
         )
 
-    def since(self, earlier: "Results") -> "Results":
+    def since(self, earlier: "Consequences") -> "Consequences":
         pairs: Iterable[tuple[list[Any], list[Any]]] = zip(self, earlier, strict=True)
-        return Results(*(now[len(before) :] for now, before in pairs))
+        return Consequences(*(now[len(before) :] for now, before in pairs))
 
 
 async def call_differences(
-    expect: CallExpectations, results: Results, requests: Sequence[httpx.Request], harness: Harness
+    expect: CallExpectations,
+    results: Consequences,
+    requests: Sequence[httpx.Request],
+    harness: Harness,
 ) -> list[Difference]:
     found: list[Difference] = []
     call = harness.conversation

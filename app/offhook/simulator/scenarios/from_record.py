@@ -86,7 +86,7 @@ def _mock(exchange: dict[str, Any]) -> dict[str, Any]:
     """A test has made-up base URLs, so only the last part of a path can be matched."""
     method, _, path = exchange["request"].partition(" ")
     ending = re.search(r"/[a-z_-]+(?:\.json)?/?$", path)
-    answer = {key: exchange[key] for key in ("status", "json", "text", "fail") if key in exchange}
+    answer = {key: exchange[key] for key in exchange if key not in ("request", "omitted_bytes")}
     return {"request": f"{method} *{ending[0] if ending else ''}", "once": True, **answer}
 
 

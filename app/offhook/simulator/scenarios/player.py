@@ -9,7 +9,11 @@ from offhook.config.source import Location, Source
 from offhook.protocol.swml import HOOKS
 from offhook.simulator.harness import Harness
 from offhook.simulator.scenarios.differences import Difference, shown
-from offhook.simulator.scenarios.expectations import Results, call_differences, reply_differences
+from offhook.simulator.scenarios.expectations import (
+    Consequences,
+    call_differences,
+    reply_differences,
+)
 from offhook.simulator.scenarios.format import NewCall, Scenario, ScenarioStep
 from offhook.simulator.scenarios.network import MockNetwork
 from offhook.skill.outcome import Outcome
@@ -90,7 +94,7 @@ class ScenarioPlayer:
         return [((), f"it crashed: {shown(outcome.response)}")] if outcome and crashed else []
 
     async def _take(self, step: ScenarioStep, following: ScenarioStep | None) -> list[Fault]:
-        harness, before = self.harness, Results.so_far(self.harness)
+        harness, before = self.harness, Consequences.so_far(self.harness)
         if harness.conversation.ended and step.call:
             return [((), f"the agent has already left the call ({harness.conversation.ended})")]
         await self._move_clock(step)
@@ -107,7 +111,7 @@ class ScenarioPlayer:
         if faults := self.strays() or faults:
             return faults
         found = list(reply_differences(step.expect, outcome)) if outcome else []
-        results = Results.so_far(harness).since(before)
+        results = Consequences.so_far(harness).since(before)
         found += await call_differences(step.expect, results, self.network.requests, harness)
         return list(map(as_fault, found))
 

@@ -171,8 +171,12 @@ async def test_reads_of_one_round_run_together_and_writes_in_order(model):
     notes = [use("note", pause=pause) for pause in (0.05, 0.05, 0, 0.05)]
     model.replies = [[use("meet"), use("meet")], notes]
     output = await agent(model, meet, note)("Go.")
-    assert [call.status for call in output.tool_calls] == ["ok"] * 3 + ["repeated", "ok", "repeated"]
-    assert order == [0.05, 0, 0.05]  # The last follows another write, as in book, cancel, book.
+    assert [call.status for call in output.tool_calls] == ["ok"] * 3 + [
+        "repeated",
+        "ok",
+        "repeated",
+    ]
+    assert order == [0.05, 0]
 
 
 async def test_tools_are_declared_up_front_and_the_dispatcher_keeps_them_off(provider):

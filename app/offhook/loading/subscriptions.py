@@ -12,6 +12,9 @@ from offhook.store.jobs import Job, job_id
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.redaction import scrub_json
 
+REHEARSAL_PREFIX = "rehearsal-"
+"""This begins the id of a call in the playground, whose events reach no destination."""
+
 OBSERVER = "observer"
 """This is the kind of destination through which a harness sees every event."""
 
@@ -47,6 +50,8 @@ class Subscriptions:
         return [*handlers, *self.deliveries_for(event, due_at)]
 
     def deliveries_for(self, event: Event, due_at: float) -> Iterator[Job]:
+        if event.call_id.startswith(REHEARSAL_PREFIX):
+            return
         wanting = [
             (destination.kind, key, destination.receiver.label)
             for key, destination in self.destinations.items()

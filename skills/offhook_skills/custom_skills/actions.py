@@ -89,8 +89,6 @@ class Action:
             raise TemplateFault(f"a text has at most {LONGEST_SMS:,} characters")
 
 
-
-
 def compile_actions(
     spec: ToolSpec, compiler: Compiler, closed: Collection[str], region: str
 ) -> list[Action]:

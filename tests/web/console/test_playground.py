@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from tests.fakes.models import KEY, FakeOpenAI, Fault, use
@@ -217,3 +218,31 @@ def test_replicas_on_postgresql_run_a_confirmed_write_once(serve, tmp_path):
             replica.stop()
     assert [page.texts(".reply") for page in pages] == [["Booked a."]] * 4
     assert effects(tmp_path) == ["book a None"]
+
+
+def test_a_write_whose_process_died_is_not_offered_for_a_second_yes(serve, tmp_path):
+    dying, other = serve(clinic.YAML, files=clinic.FILES), serve()
+    with pytest.raises(httpx.TransportError):
+        tool(dying, "book").press("Review and run", slot="die").press("Run the write")
+    page = tool(other, "book")
+    assert (bool(page.texts("#note")), page.all("#question")) == (True, [])
+    assert effects(tmp_path) == ["book die None"]
+
+
+def test_an_event_that_a_skill_commits_in_a_rehearsal_is_not_delivered(serve, upstream):
+    bell = """
+        from offhook import Call, Skill, tool
+
+        class Bell(Skill):
+            @tool
+            async def ring(self, call: Call) -> None:
+                await self.data.transaction(lambda data: data.emit("bell.rung", {}, call=call))
+    """
+    deliver = f"[{{webhook: {{url: '{upstream.url}', events: [bell.rung]}}}}]"
+    yaml = f"prompt: Hi.\nskills: [bell]\ndeliver: {deliver}"
+    server = serve(yaml, files={"skills/bell.py": bell})
+    assert tool(server, "ring").press("Run").texts(".reply") == ["Done."]
+    (phone := server.dial()).says("ring")
+    wait_for(lambda: upstream.requests)
+    server.stop()
+    assert [phone.call_id in json.dumps(seen.json) for seen in upstream.requests] == [True]

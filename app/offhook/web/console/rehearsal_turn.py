@@ -24,6 +24,7 @@ from offhook.llm.memory import CallMemory
 from offhook.llm.values import Memory
 from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
+from offhook.loading.subscriptions import REHEARSAL_PREFIX
 from offhook.simulator.conversation import SAMPLE_PARTIES, Conversation
 from offhook.skill.outcome import Outcome
 from offhook.store.calls import add_private, read_state_and_private
@@ -112,7 +113,9 @@ async def rehearsal_turn(
     async with Store.open(Sqlite(None)) as store:
         database, dispatcher = store.database, RehearsalDispatcher(store, may_write=may_write)
         parties = msgspec.structs.replace(SAMPLE_PARTIES, caller=rehearsal.caller)
-        call = Conversation(host, dispatcher, call_id=f"rehearsal-{rehearsal.id}", parties=parties)
+        call = Conversation(
+            host, dispatcher, call_id=REHEARSAL_PREFIX + rehearsal.id, parties=parties
+        )
         memory, private = CallMemory(database, call), PrivateValues.decode(rehearsal.private)
         await memory.restore(Memory.model_validate(rehearsal.memory), {})
         await database.write(lambda sql: add_private(sql, call.key, private.names, private.values))

@@ -1,34 +1,29 @@
 """This module holds the `offhook calls` commands."""
 
-import re
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from offhook.cli.desk import read_party, with_desk
 from offhook.cli.running import (
     ConfigOption,
     fail,
     find_config,
     load_settings,
-    need_store,
-    open_store,
-    run,
 )
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
+    from offhook.calls.desk import Desk
     from offhook.store.call_lists import Search
-    from offhook.store.database import CallKey, Database
+    from offhook.store.database import CallKey
     from offhook.store.record_types import Record
 
-T = TypeVar("T")
 
 app = typer.Typer(help="Read, export, resend and erase call records.", no_args_is_help=True)
 
@@ -85,12 +80,9 @@ def list_(
 ) -> None:
     """List calls, newest first."""
     from offhook.calls.text import list_line
-    from offhook.store.call_lists import list_calls
 
     wanted = replace(_search(agent, since, outcome), text=search, status=status or "", limit=limit)
-    page = _with_database(
-        config, lambda database: database.read(partial(list_calls, search=wanted))
-    )
+    page = with_desk(config, lambda desk: desk.calls(wanted))
     if as_json:
         _print_json(page.calls)
     else:
@@ -111,17 +103,17 @@ def show(
 ) -> None:
     """Show one call."""
     from offhook.calls.text import describe
-    from offhook.store.records import read_record
     from offhook.store.reports import originals
 
-    async def work(database: "Database") -> None:
-        call = await _find(database, id, agent)
+    async def work(desk: "Desk") -> None:
+        call = await _find(desk, id, agent)
         if report:
-            typer.echo(b"\n".join(await database.read(partial(originals, call=call))))
-        elif record := await database.read(partial(read_record, call=call)):
+            typer.echo(b"\n".join(await desk.store.database.read(partial(originals, call=call))))
+        else:
+            record = await desk.call(*call)
             _print_json(record) if as_json else typer.echo(describe(record, None, deliveries=True))
 
-    _with_database(config, work)
+    with_desk(config, work)
 
 
 @app.command("to-test")
@@ -133,10 +125,10 @@ def to_test(
     """Print a scenario test that replays one call, with personal details replaced."""
     from offhook.cli.to_test import print_scenario
 
-    async def work(database: "Database") -> None:
-        await print_scenario(database, await _find(database, id, agent))
+    async def work(desk: "Desk") -> None:
+        await print_scenario(desk.store.database, await _find(desk, id, agent))
 
-    _with_database(config, work)
+    with_desk(config, work)
 
 
 @app.command()
@@ -153,17 +145,17 @@ def export(
 
     search = _search(agent, since, outcome)
 
-    async def work(database: "Database") -> None:
+    async def work(desk: "Desk") -> None:
         header = b""
         line: Callable[[Record], bytes] = json_line
         if format == Format.csv:
-            names = await database.read(partial(outcome_names, agent=agent))
+            names = await desk.store.database.read(partial(outcome_names, agent=agent))
             header, line = csv_header(names), partial(csv_line, outcomes=names)
         sys.stdout.buffer.write(header)
-        async for record in each_record(database, search):
+        async for record in each_record(desk.store.database, search):
             sys.stdout.buffer.write(line(record))
 
-    _with_database(config, work)
+    with_desk(config, work)
 
 
 @app.command()
@@ -174,11 +166,8 @@ def forget(
     """Erase every call with one person, on all agents. It cannot be undone."""
     from offhook.store.forgetting import forget_party
 
-    digits = re.sub(r"[\s().-]", "", number)
-    if not (re.fullmatch(r"\+?[0-9]+", digits) or re.search(r"\w@\w", number)):
-        fail("Give a number with its country code, such as +12025550143, or a SIP address.")
-    party = number if "@" in number else digits
-    erased = _with_database(config, partial(forget_party, party=party))
+    party = read_party(number)
+    erased = with_desk(config, lambda desk: forget_party(desk.store.database, party))
     if is_found := erased.calls or erased.other_rows:
         typer.echo(f"Calls erased: {erased.calls}.")
     if erased.other_rows:
@@ -212,11 +201,11 @@ def replay(
     path = find_config(config)
     files = agent_files(path) if path.is_dir() else {agent_id(path): path}
 
-    async def work(database: "Database") -> set[str]:
+    async def work(desk: "Desk") -> set[str]:
         calls = (
-            [await _find(database, id, agent)]
+            [await _find(desk, id, agent)]
             if id
-            else await database.read(deliveries.troubled_calls)
+            else await desk.store.database.read(deliveries.troubled_calls)
         )
         calls = [call for call in calls if agent in ("", call.agent)]
         agents, queued = {to or call.agent for call in calls}, 0
@@ -225,7 +214,7 @@ def replay(
                 again = partial(delivery.replay, agent=harness.agent)
             queued += sum(
                 [
-                    await database.write(partial(again, call=c))
+                    await desk.store.database.write(partial(again, call=c))
                     for c in calls
                     if (to or c.agent) == name
                 ]
@@ -233,7 +222,7 @@ def replay(
         typer.echo(f"Deliveries queued for the server to send: {queued}.")
         return agents - files.keys()
 
-    if others := _with_database(config, work):
+    if others := with_desk(config, work):
         names = ", ".join(sorted(others))
         fail(
             f"Left out, as {path} does not hold them: {names}. Name their YAML with --config,"
@@ -251,22 +240,8 @@ def _search(agent: str, since: datetime | None, outcomes: list[str] | None) -> "
     return Search(agent, since=since.timestamp() if since else None, outcomes=wanted)
 
 
-def _with_database(config: "Path | None", work: Callable[["Database"], Awaitable[T]]) -> T:
-    settings = load_settings(config)
-    need_store(settings)
-
-    async def opened() -> T:
-        async with open_store(settings) as store:
-            return await work(store.database)
-
-    return run(opened())
-
-
-async def _find(database: "Database", id: str, agent: str) -> "CallKey":
-    from offhook.store.call_lists import find_calls
-
-    found = await database.read(partial(find_calls, id_or_start=id))
-    calls = [call for call in found if agent in ("", call.agent)]
+async def _find(desk: "Desk", id: str, agent: str) -> "CallKey":
+    calls = await desk.find_calls(id, agent)
     if not calls:
         fail(f"No call has the id {id}.")
     if len(calls) > 1:

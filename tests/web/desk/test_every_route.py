@@ -27,6 +27,11 @@ def routes():
     return found
 
 
+def query_names(dependant):
+    own = {field.alias for field in dependant.query_params}
+    return own.union(*map(query_names, dependant.dependencies))
+
+
 def attempts(route, agent):
     """Yield paths and values that aim at each thing of this agent's, by every name in use."""
     things = f"call-{agent}", f"item-{agent}"
@@ -37,7 +42,7 @@ def attempts(route, agent):
         path = route.path_format.format_map(
             {n: values.get(n) or "x" for n in route.param_convertors}
         )
-        wanted = {field.alias for field in route.dependant.query_params}
+        wanted = query_names(route.dependant)
         yield path, {k: v for k, v in values.items() if k in wanted}, values
 
 
@@ -51,7 +56,7 @@ def walk(shop, routes, auth, agent, methods=("GET", "POST")):
                     body = {"json": {key: values[key] for key in ("row", "call_id")}}
                 elif method == "POST" and path.startswith("/console"):
                     body = {"data": values}
-                # Ana may change Joy's hire, whose row has the same id.
+                # Ana may cancel Joy's hire, whose row has the same id, but other tests need it.
                 if method == "POST" and (values["agent"], values["name"]) == ("joy", "cancel"):
                     continue
                 if (key := str((path, query, body))) not in tried:
@@ -75,10 +80,14 @@ def test_a_front_desk_user_sees_and_changes_nothing_of_another_business(shop, ro
     assert rivals_state(shop) == before
 
 
-def test_the_same_walk_shows_the_admin_that_business(shop, routes):
-    replies = walk(shop, routes, ADMIN, "rival", ["GET"])
-    showing = {path for path, reply in replies if RIVAL_WORD in reply.text}
-    assert showing >= {"/console", "/console/calls", "/console/call", "/api/v1/calls/{id:path}"}
+@pytest.mark.parametrize(
+    ("login", "agent", "word"), [(ADMIN, "rival", RIVAL_WORD), (ANA, "joy", "Joyful")]
+)
+def test_the_same_walk_shows_a_business_to_those_who_may_see_it(shop, routes, login, agent, word):
+    replies = walk(shop, routes, login, agent, ["GET"])
+    showing = {path for path, reply in replies if word in reply.text and reply.is_success}
+    assert showing >= {"/console", "/console/calls", "/console/call", "/console/view"}
+    assert showing >= {"/api/v1/calls", "/api/v1/calls/{id:path}", "/api/v1/inbox"}
     assert showing >= {"/api/v1/inbox/{id}", "/api/v1/agents/{agent}/skills/{skill}/views/{name}"}
 
 

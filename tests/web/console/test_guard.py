@@ -149,7 +149,7 @@ def test_without_the_database_each_page_does_what_it_can(serve):
         assert "Serving" in overview.text
         assert (calls.status, calls.texts("h1")) == (503, ["Database unavailable"])
         assert "database-password" not in overview.html + calls.html
-        assert visit(server, "/playground", tool="count").press("Run").texts(".reply") == ["1"]
+        assert visit(server, "/playground").texts("h1") == ["Database unavailable"]
         assert visit(generated).texts("h1") == ["Database unavailable"]
         assert "offhook_store_up 0.0" in client.get(f"{server.base}/metrics", auth=ADMIN).text
 

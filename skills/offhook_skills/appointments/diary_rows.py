@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 class DiaryRow(BaseModel):
     """This is an appointment, a blocked time, or an outside calendar's event."""
 
-    id: str = Field(title="Reference")
+    id: str
     title: str
     start: datetime
     end: datetime
@@ -20,6 +20,7 @@ class DiaryRow(BaseModel):
     name: str = ""
     phone: str = ""
     note: str = ""
+    reference: str = ""
     is_ours: bool = Field(False, title="Can be changed here")
 
 

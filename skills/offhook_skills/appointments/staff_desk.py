@@ -190,6 +190,7 @@ class StaffDesk(AppointmentsBase):
             name=customer.name,
             phone=customer.number,
             note=customer.note,
+            reference=one.reference,
             is_ours=True,
         )
 

@@ -28,7 +28,7 @@ async def test_the_week_shows_who_is_coming():
         [view] = desk_views.views(desk_of(salon))
         [row] = (await desk_views.read_view(view, {})).rows
         assert (await desk_views.read_view(view, {"staff": "Ana"})).rows == []
-    assert (row["id"], row["title"], row["staff"]) == (reference, "Jo: haircut", "Ben")
+    assert (row["reference"], row["title"], row["staff"]) == (reference, "Jo: haircut", "Ben")
     assert row["start"] == "2027-03-03T10:00:00-06:00"
 
 

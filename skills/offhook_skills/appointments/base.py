@@ -90,12 +90,8 @@ class AppointmentsBase(Skill):
                 yield OptionError(
                     f'"{name}" is not on the staff{hint}', "services", service, "staff"
                 )
-        writers = [
-            config.members[name].calendar
-            for name, one in self._calendars.items()
-            if one.is_writable
-        ]
-        if any(writers.count(calendar) > 1 for calendar in writers):
+        writers = [one.digest for one in self._calendars.values() if one.is_writable]
+        if len(set(writers)) < len(writers):
             yield OptionError(
                 "two members of staff share one calendar; give each their own", "staff"
             )

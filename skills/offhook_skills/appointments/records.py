@@ -18,7 +18,7 @@ class Placement:
     event_id: str = ""
     """This names the event in an outside calendar, if there is one."""
     calendar: str = ""
-    """This is a digest of that calendar's options, as they were when the event was last seen."""
+    """This is the `digest` of the calendar in which the event was last seen."""
 
 
 @dataclass(frozen=True)

@@ -24,15 +24,17 @@ T = TypeVar("T")
 READ_SECONDS = 5.0
 WRITE_SECONDS = 10.0
 
+_SAY_WHERE = {"caldav", "username", "name", "google", "microsoft"}
+
 
 class StaffCalendar:
     """This is an outside calendar. Every method can raise `CalendarError`."""
 
     def __init__(self, options: CalendarOptions, client: ReadableCalendar) -> None:
         self.client = client
-        self.digest = hashlib.sha256(
-            options.model_dump_json(exclude_defaults=True).encode()
-        ).hexdigest()[:12]
+        place = options.model_dump_json(include=_SAY_WHERE, exclude_defaults=True)
+        self.digest = hashlib.sha256(place.encode()).hexdigest()[:12]
+        """This tells one calendar from another, whatever its password or its feeds."""
         self.is_writable = isinstance(client, WritableCalendar)
 
     async def busy(self, start: int, end: int) -> list[TakenTime]:

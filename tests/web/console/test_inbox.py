@@ -75,6 +75,11 @@ def test_a_write_in_doubt_is_checked_off_with_a_note_and_can_be_reopened(shop):
     assert "Needs checking" in page_of(shop, phone, "Ines Lund").texts(".heading .badge")
 
 
+def test_a_slip_of_the_finger_can_be_undone(shop):
+    tell_staff(shop.dial(), "Not done at all")
+    assert "Not done at all" in item(shop, "Not done at all").press("Done").press("Undo").text
+
+
 def test_a_note_that_comes_second_is_given_back_rather_than_lost(shop):
     tell_staff(shop.dial(), "Two people saw this")
     seen = item(shop, "Two people saw this")

@@ -53,15 +53,15 @@ def test_a_table_shows_typed_cells_and_only_the_actions_that_a_row_allows(shop):
     )
     assert table.texts("th") == ["What is in it", "Size", "Is gift", "Due", "Actions"]
     assert table.texts("td")[:4] == ["Comb Soap", "large", "No", "Sat 9 Jan 2027"]
-    handed = table.press("Hand over")
+    handed = table.press("Yes, hand over")
     assert handed.texts("tbody tr") == ["Comb Soap large No Sat 9 Jan 2027"]
     assert "Nothing to show" in handed.press("Show", **{"field.only_waiting": "true"}).text
 
 
 def test_an_action_on_a_call_returns_to_that_call(shop):
     phone = shop.dial(caller="+13125550199")
-    after = page_of(shop, phone, "In progress").press("Note as a regular")
-    assert "is a regular." in after.text
+    after = page_of(shop, phone, "In progress").press("Yes, note as a regular")
+    assert "(312) 555-0199 is a regular." in after.text
     assert after.texts("h1") == ["(312) 555-0199"]
 
 
@@ -89,3 +89,24 @@ def test_every_entry_of_a_day_can_be_seen_and_covers_no_other():
         for one, other in combinations(boxes, 2):
             is_apart = one.top + one.height <= other.top or other.top + other.height <= one.top
             assert is_apart or one.left != other.left
+
+
+def test_staff_book_move_cancel_and_block_with_the_built_in_skills(serve):
+    skills = "appointments: {services: {cut: {duration: 45m}}, staff: {Ana: , Ben: }}, callers: "
+    hours = "business_hours: {hours: {mon-sun: 9am-5pm}}"
+    server = serve(f"prompt: a\nskills: {{{hours}, {skills}}}")
+    tomorrow = visit(server).follow("Appointments").follow("→")
+    booked = tomorrow.press("Add", name="Ada", service="cut", staff="Ben", phone="202 555 0143")
+    assert booked.texts(".day section") == ["Ana", "Ben Ada: cut 9:00\N{EN DASH}9:45 am"]
+    chosen = booked.follow("Ada").within("#chosen", "Ada")
+    assert chosen.texts("[href^=tel]") == ["(202) 555-0143"]
+    assert "Reference" in chosen.texts("dt")
+    moved = chosen.press("Move", staff="Ana")
+    assert moved.texts(".day section")[1] == "Ben"
+    blocked = moved.press("Yes, cancel").press("Block time", staff="Ben", reason="lunch")
+    assert blocked.texts(".entry strong") == ["Blocked: lunch"]
+
+    call = page_of(server, server.dial(), "In progress")
+    numbers = call.press("Yes, block this number").follow("Blocked numbers")
+    assert numbers.texts("td")[0] == "(202) 555-0143"
+    assert "Nothing to show" in numbers.press("Yes, unblock").text

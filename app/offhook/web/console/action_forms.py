@@ -68,7 +68,11 @@ def fields_of(offer: SkillOffer[Any], values: Mapping[str, Any]) -> list[StaffFi
         choices = {value: value for value in from_skill.get(name, ())} or {
             str(value): plain(str(value)) for value in schema.get("enum", ())
         }
-        control = "select" if choices else _CONTROLS.get(kind_of(schema), "text")
+        control = (
+            "select"
+            if choices
+            else _CONTROLS.get(kind_of(schema), "tel" if name == "phone" else "text")
+        )
         default = schema.get("default")
         fields.append(
             StaffField(

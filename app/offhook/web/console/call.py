@@ -23,6 +23,8 @@ router = APIRouter(route_class=DeskRoute)
 
 EVENTS_PER_PAGE = 300
 
+CallEvent = Line | RecordedToolCall
+
 _ENDERS = {"assistant": "The agent", "user": "The caller", "system": "The phone system"}
 
 
@@ -70,19 +72,19 @@ async def replay(screen: Screen, id: str, agent: str) -> Response:
     return screen.go_back(fragment="deliveries")
 
 
-def _in_order(record: Record) -> list[Line | RecordedToolCall]:
+def _in_order(record: Record) -> list[CallEvent]:
     """Return what was said and done. The transcript keeps its own order, whatever its times say."""
 
-    def when(event: Line | RecordedToolCall) -> datetime:
+    def when(event: CallEvent) -> datetime:
         # The platform times its own functions in whole seconds, which puts them too early.
         is_cut = isinstance(event, RecordedToolCall) and event.outcome == "platform"
         return (event.at or record.started_at) + timedelta(seconds=0.999 * is_cut)
 
-    events = heapq.merge(record.transcript, sorted(record.tool_calls, key=when), key=when)
-    return sorted(events, key=_hangs_up)
+    said: list[CallEvent] = [*record.transcript]
+    return sorted(heapq.merge(said, sorted(record.tool_calls, key=when), key=when), key=_hangs_up)
 
 
-def _hangs_up(event: Line | RecordedToolCall) -> bool:
+def _hangs_up(event: CallEvent) -> bool:
     """A hang-up is asked for before the goodbye, but it happens after it."""
     if isinstance(event, Line):
         return False

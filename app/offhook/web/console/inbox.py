@@ -36,7 +36,7 @@ async def resolve(screen: Screen, form: Form, id: str) -> Response:
         first = item.resolved_by or "Someone"
         message = f"{first} has already marked this as done, so your note was not kept: “{note}”"
         raise HTTPException(409, message)
-    return screen.go_back("Marked as done. The inbox keeps it under Done.")
+    return screen.go_back("Marked as done.", resolved_item=item.id)
 
 
 @router.post("/reopen")

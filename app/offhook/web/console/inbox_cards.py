@@ -11,7 +11,13 @@ from offhook.store.inbox import InboxItem
 from offhook.store.job_states import JobState
 from offhook.store.record_types import Listing
 from offhook.web.console import call_wording
-from offhook.web.console.wording import facts, is_phone_number, is_web_address, phone, plain
+from offhook.web.console.wording import (
+    facts,
+    is_phone_number,
+    is_web_address,
+    plain,
+    with_spaced_numbers,
+)
 
 # Each of Offhook's own kinds has a label and a word of advice. Any other is named by its kind.
 _TROUBLES = {
@@ -26,7 +32,6 @@ _TROUBLES = {
 }
 _ALARMING = re.compile("fail|unknown|problem|undelivered")
 _PROGRAM_NAME = re.compile(r"(?<=^The task )(\S+) of \S+|(?<=^The event )(\S+)")
-_NUMBER = re.compile(r"\+[0-9]+")
 # These details have places of their own on the card.
 _PLACED = ("name", "message", "callback", "urgent", "recording_url", "error")
 
@@ -55,7 +60,7 @@ class InboxCard:
     @property
     def title(self) -> str:
         """Numbers are spaced, and the names of tools, tasks and events become words."""
-        title = _NUMBER.sub(lambda found: phone(found[0]), self.item.title)
+        title = with_spaced_numbers(self.item.title)
         if tool := self._tool:
             return re.sub(rf"(?<= ){re.escape(tool)}(?= went| failed)", f"“{plain(tool)}”", title)
         return _PROGRAM_NAME.sub(lambda found: f"“{plain(found[1] or found[2])}”", title)

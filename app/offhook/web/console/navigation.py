@@ -1,5 +1,6 @@
 """This module makes the links between pages, and the frame that surrounds every page."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,8 +15,8 @@ from offhook.telemetry.redaction import scrub
 
 # A form or a call can lead back only to these pages.
 _PLACES = {"/": "Inbox", "/calls": "Calls", "/call": "Calls", "/view": "Back"}
-# These belong to one agent's list, and mean nothing in another's.
-_POSITIONS = ("before", "after", "row", "outcome")
+# These parts of a list's query mean the same for every agent.
+_SHARED = ("show", "q", "status", "since", "until", "span", "day", "skill", "name")
 
 
 class Place(NamedTuple):
@@ -26,8 +27,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, request: Request) -> "Place":
-        path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
-        return cls(path.removeprefix("/console") or "/", dict(request.query_params))
+        return cls(_own_path(request).removeprefix("/console") or "/", dict(request.query_params))
 
     @classmethod
     def parse(cls, text: str) -> "Place":
@@ -81,12 +81,16 @@ class Frame:
     def can_log_out(self) -> bool:
         return bool(self.request.state.has_session)
 
+    @property
+    def here(self) -> str:
+        return str(Place.of(self.request))
+
     def switch(self, agent: str) -> str:
         """Return the address of the present list for another agent."""
         place = Place.of(self.request)
-        if place.path not in ("/", "/calls", "/overview"):
+        if place.path not in ("/", "/calls", "/overview", "/view"):
             place = Place("/", {})
-        kept = {name: value for name, value in place.query.items() if name not in _POSITIONS}
+        kept = {name: value for name, value in place.query.items() if name in _SHARED}
         return Place(place.path, kept | {"agent": agent}).address(self.request)
 
 
@@ -115,7 +119,7 @@ def link(request: Request, path: str = "", /, **query: object) -> str:
     """Return a relative link to a page, which is right under whatever prefix a proxy adds."""
     typed: bytes = request.scope.get("raw_path") or b""
     final_slashes = len(typed) - len(typed.rstrip(b"/"))
-    depth = request.scope["path"].removeprefix(request.scope.get("root_path", "")).count("/") - 1
+    depth = _own_path(request).count("/") - 1
     return "../" * (depth + final_slashes) + "console" + (path and f"/{path}") + _query(query)
 
 
@@ -142,6 +146,10 @@ def _sections(request: Request, desk: Desk, chosen: str) -> list[Section]:
     ]
 
 
-def _query(values: dict[str, str] | dict[str, object]) -> str:
+def _own_path(request: Request) -> str:
+    return str(request.scope["path"]).removeprefix(request.scope.get("root_path", ""))
+
+
+def _query(values: Mapping[str, object]) -> str:
     given = urlencode({name: value for name, value in values.items() if value})
     return given and f"?{given}"

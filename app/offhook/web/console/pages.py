@@ -44,9 +44,13 @@ def see(request: Request, path: str, fragment: str = "", **query: object) -> Red
     return RedirectResponse(link(request, path, **query) + (fragment and f"#{fragment}"), 303)
 
 
-def confirm(response: Response, sentence: str) -> None:
-    """Have the next page say this sentence. It may name a caller, so it stays out of addresses."""
-    value = quote(wording.cut(sentence, _LONGEST_CONFIRMATION), safe="")
+def confirm(response: Response, sentence: str, resolved_item: str = "") -> None:
+    """Have the next page say what was done, and offer to reopen an item that was resolved.
+
+    The sentence may name a caller, so it travels in a cookie and not in the address.
+    """
+    shown = wording.cut(wording.with_spaced_numbers(sentence), _LONGEST_CONFIRMATION)
+    value = quote(f"{resolved_item} {shown}", safe="")
     response.set_cookie(_CONFIRMATION, value, 30, httponly=True, samesite="strict")
 
 
@@ -66,9 +70,11 @@ def host_named(service: ServedRuntime, agent: str) -> AgentHost:
 async def page(request: Request, template: str, code: int = 200, /, **values: Any) -> HTMLResponse:
     # A page that is only following must not take the confirmation from the one that is opened.
     is_opened = "x-requested-with" not in request.headers
-    confirmation = unquote(request.cookies.get(_CONFIRMATION, "")) if is_opened else ""
+    cookie = request.cookies.get(_CONFIRMATION, "") if is_opened else ""
+    resolved_item, _, confirmation = unquote(cookie).partition(" ")
     frame = await frame_of(request, counts_inbox=code != 503)
-    values |= {"link": partial(link, request), "frame": frame, "confirmation": confirmation}
+    values |= {"link": partial(link, request), "frame": frame}
+    values |= {"confirmation": confirmation, "resolved_item": resolved_item}
     # A thread renders it, so that a long page does not hold up this process's calls.
     html = await asyncio.to_thread(lambda: _templates.get_template(template).render(values))
     response = HTMLResponse(html, code)

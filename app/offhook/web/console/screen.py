@@ -93,11 +93,11 @@ class DeskScreen:
     async def page(self, template: str, code: int = 200, /, **values: Any) -> Response:
         return await page(self.request, template, code, screen=self, **values)
 
-    def go_back(self, confirmation: str = "", fragment: str = "") -> Response:
+    def go_back(self, said: str = "", *, fragment: str = "", resolved_item: str = "") -> Response:
         """Answer a post by returning to the page that it came from, which says what was done."""
         response = RedirectResponse(self.back.address + (fragment and f"#{fragment}"), 303)
-        if confirmation:
-            confirm(response, confirmation)
+        if said:
+            confirm(response, said, resolved_item)
         return response
 
 

@@ -15,6 +15,7 @@ from offhook.web.console import action_forms, wording
 from offhook.web.console.action_forms import ActionForm, form_of, local_time
 from offhook.web.console.calendar_grid import HUES, CalendarEntry, day_grid
 from offhook.web.console.guard import DeskRoute
+from offhook.web.console.pages import see
 from offhook.web.console.screen import DeskScreen, Screen
 
 router = APIRouter(route_class=DeskRoute)
@@ -43,13 +44,18 @@ async def view(
     day: str = "",
     row: str = "",
 ) -> Response:
-    """Show the view of the chosen agent, or with no choice of the first agent that has it."""
+    """Show the view of the chosen agent, or with no choice of the first agent that has it.
+
+    Someone who switches to an agent without this view gets that agent's inbox.
+    """
     for offer in desk_views.views(screen.desk):
         if offer.path[1:] == (skill, name) and screen.chosen in ("", offer.agent.id):
             shown = _ShownView(screen, offer)
             if layout := offer.definition.calendar:
                 return await shown.calendar(layout, span, day, row)
             return await shown.table(after)
+    if any(agent.id == screen.chosen for agent in screen.desk.running_agents()):
+        return see(screen.request, "", agent=screen.chosen)
     raise HTTPException(404, "None of your agents has this page.")
 
 
@@ -89,7 +95,7 @@ class _ShownView:
         chosen = next((entry for entry in entries if entry.key == key), None)
         return await self._page(
             "view_calendar.html",
-            {"day": day, "date": day, **self.filters},
+            _suggestions(layout, day, now) | self.filters,
             span=span,
             day=day,
             days=days,
@@ -125,17 +131,23 @@ class _ShownView:
 
     def _row(self, row: dict[str, Any]) -> ShownRow:
         model, id = self.view.definition.row, str(row.get("id", ""))
-        hidden = {"id", "call_id", *(action.definition.when for action in self.actions)}
-        cells = {
-            action_forms.label_of(model, name): self._cell(row[name], action_forms.kind_of(schema))
-            for name, schema in action_forms.schemas_of(model).items()
-            if name in row and name not in hidden
-        }
         forms = [
             form_of(action, row, back=self.screen.here, row=id)
             for action in self.actions
             if action.definition.on == "row" and row.get(action.definition.when, True)
         ]
+        hidden = {"call_id", *(action.definition.when for action in self.actions)}
+        if layout := self.view.definition.calendar:
+            hidden.add(layout.title)
+        # An id is for people only if it has a title. That of an entry from elsewhere never is.
+        about_id = model.model_fields.get("id")
+        if not (about_id and about_id.title and (forms or not layout)):
+            hidden.add("id")
+        cells = {
+            action_forms.label_of(model, name): self._cell(row[name], action_forms.kind_of(schema))
+            for name, schema in action_forms.schemas_of(model).items()
+            if name in row and name not in hidden
+        }
         return ShownRow(id, cells, str(row.get("call_id") or ""), forms)
 
     def _cell(self, value: Any, kind: str) -> Any:
@@ -164,6 +176,12 @@ class _ShownView:
             fault=self.fault,
             **values,
         )
+
+
+def _suggestions(layout: CalendarLayout, day: date, now: datetime) -> dict[str, Any]:
+    """Start the forms of a calendar on the day that it shows, so that nobody has to type it."""
+    start = datetime.combine(day, time(min(now.hour + 1, 23) if day == now.date() else 9))
+    return {"day": day, "date": day, layout.start: start, layout.end: start + timedelta(hours=1)}
 
 
 def _day(text: str) -> date:

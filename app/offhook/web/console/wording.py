@@ -12,7 +12,7 @@ from phonenumbers import PhoneNumberFormat
 
 MOST_FIELDS = 100
 
-_E164 = re.compile(r"\+[1-9][0-9]{6,14}")
+_E164 = re.compile(r"\+[1-9][0-9]{6,14}\b")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _WORD_BREAK = re.compile(r"[_.]+|(?<=[a-z]{2})(?=[A-Z])")
 _JSON_LINE = re.compile(r'^( *)("(?:[^"\\\n]|\\.)*":)?(.+\n?)', re.MULTILINE)
@@ -88,6 +88,10 @@ def phone(party: str) -> str:
         return party
     style = PhoneNumberFormat.NATIONAL if party[1] == "1" else PhoneNumberFormat.INTERNATIONAL
     return phonenumbers.format_number(parsed, style)
+
+
+def with_spaced_numbers(sentence: str) -> str:
+    return _E164.sub(lambda found: phone(found[0]), sentence)
 
 
 def plain(name: str) -> str:

@@ -91,9 +91,10 @@ async function follow() {
       redirect: "error",
       signal: AbortSignal.timeout(20_000),
     });
-    // A call that has been erased gives a page which says so.
-    offline.hidden = response.ok || response.status === 404;
-    if (offline.hidden) show(new DOMParser().parseFromString(await response.text(), "text/html"));
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    // A page such as that of an erased call is news. An outage is not, and must wipe nothing out.
+    offline.hidden = response.status < 500 && page.getElementById("sections") !== null;
+    if (offline.hidden) show(page);
   } catch {
     offline.hidden = false;
   }

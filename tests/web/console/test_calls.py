@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from tests.support import clinic, history
+from tests.support.phone import client, sample
 from tests.support.waiting import wait_for
 from tests.web.console import salon
 from tests.web.console.visitor import page_of, visit
@@ -207,7 +208,7 @@ def test_the_hang_up_comes_after_the_goodbye(shop):
     phone = shop.dial()
     phone.report()
     said = page_of(shop, phone).texts(".said p, .step .what")
-    assert said[said.index("Hangup") - 1] == "Thanks, Marisol. See you on Thursday."
+    assert said[said.index("Hang up") - 1] == "Thanks, Marisol. See you on Thursday."
 
 
 @pytest.mark.parametrize(
@@ -240,3 +241,21 @@ def test_outcomes_are_shown_filtered_and_charted(serve):
     assert chart.texts("a") == ["Yes 2 67%", "Not known 1 33%"]
     assert listed(chart.follow("Yes")) == ["b", "a"]
     assert listed(chart.follow("Not known")) == ["c"]
+
+
+def test_a_text_is_only_asked_for_until_the_report_says_how_it_ended(serve):
+    server = serve("prompt: a\nskills: [send_sms]")
+    phone = server.dial()
+    phone.call("send_sms", message="See you soon.")
+    page = page_of(server, phone, "Asked for")
+    assert page.texts(".step .what") == ["Send text"]
+    assert page.all("#collected") == []
+
+
+def test_an_outbound_call_shows_the_person_called(shop):
+    parties = {"direction": "outbound", "from": "+12025550100", "to": "+442079460123"}
+    report = sample("post_prompt") | {"call_id": "outbound", "SWMLCall": parties}
+    client.post(f"{shop.url}/post_prompt", json=report | {"global_data": {}}).raise_for_status()
+    page = visit(shop, "/call", id="outbound", agent="agent")
+    assert page.texts("h1") == ["To +44 20 7946 0123"]
+    assert page.all(".heading a")[0].attributes["href"] == "tel:+442079460123"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from offhook.store.job_states import JobState
-from offhook.store.record_types import Delivery, Listing, Record
+from offhook.store.record_types import Delivery, Listing, Record, RecordedToolCall
 from offhook.web.console.wording import facts, phone, plain, readable
 
 Badge = tuple[str, str]
@@ -117,6 +117,13 @@ def outcome_tags(call: Listing) -> list[str]:
     return tags[:MOST_TAGS]
 
 
+def step_status(step: RecordedToolCall) -> Badge:
+    """The platform carries a text, a transfer or a payment out later, and it may still fail."""
+    if step.outcome == "ok" and any(verb in step.actions for verb in _VERBS):
+        return "Asked for", "plain"
+    return _STEPS.get(step.outcome, ("Not done", "warn"))
+
+
 def results(call: Record) -> list[Badge]:
     """Say how the texts, transfers and payments that the platform carried out ended."""
 
@@ -151,5 +158,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (outcome_facts, outcome_tags, outcome_value, delivery_status)},
     "is_named": lambda call: bool(person_name(call)),
     "outcome": lambda status: _OUTCOMES.get(status, (status, "plain")),
-    "step_status": lambda status: _STEPS.get(status, ("Not done", "warn")),
+    "step_status": step_status,
 }

@@ -17,10 +17,11 @@ async def inbox(screen: Screen, service: Running, show: str = "", before: str = 
     position = read_position(before, tuple[float, str])
     search = InboxSearch(screen.agents, resolved=show == "done", before=position)
     items, older = await screen.desk.inbox(search)
+    cards = await cards_of(screen.desk, items)
     hosts = service.reloader.hosts if screen.desk.user.is_admin else {}
     return await screen.page(
         "inbox.html",
-        cards=await cards_of(screen.desk, items),
+        cards=cards if search.resolved else sorted(cards, key=lambda card: not card.is_urgent),
         shows_done=search.resolved,
         older=write_position(older),
         is_first=not before,

@@ -14,7 +14,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from offhook.calls.desk import LONGEST_NOTE
 from offhook.loading.host import AgentHost
 from offhook.telemetry.redaction import scrub
-from offhook.web.admin import public_address
 from offhook.web.console import call_wording, wording
 from offhook.web.console.navigation import frame_of
 from offhook.web.console.navigation import link as link
@@ -25,7 +24,7 @@ FOLDER = Path(__file__).parent
 _CONFIRMATION = "offhook_confirmation"
 _LONGEST_CONFIRMATION = 300
 
-_TITLES = {401: "Log in", 410: "Rehearsal not available", 503: "Database unavailable"}
+_TITLES = {401: "Log in", 503: "Database unavailable"}
 
 _templates = Environment(
     loader=FileSystemLoader(FOLDER / "templates"),
@@ -52,9 +51,6 @@ def confirm(response: Response, sentence: str, resolved_item: str = "") -> None:
     shown = wording.cut(wording.with_spaced_numbers(sentence), _LONGEST_CONFIRMATION)
     value = quote(f"{resolved_item} {shown}", safe="")
     response.set_cookie(_CONFIRMATION, value, 30, httponly=True, samesite="strict")
-
-
-base_of = public_address
 
 
 def host_named(service: ServedRuntime, agent: str) -> AgentHost:
@@ -85,4 +81,4 @@ async def page(request: Request, template: str, code: int = 200, /, **values: An
 
 async def problem_page(request: Request, code: int, message: str) -> HTMLResponse:
     title = _TITLES.get(code) or HTTPStatus(code).phrase.capitalize()
-    return await page(request, "problem.html", code, code=code, title=title, message=message)
+    return await page(request, "problem.html", code, title=title, message=message)

@@ -166,6 +166,7 @@ class _ShownView:
             owner=agent,
             identity={"skill": skill, "name": name, "agent": self.screen.chosen, "filtered": "yes"},
             here={key: value for key, value in self.query.items() if key not in ("after", "row")},
+            is_filtered=any(self.filters.values()),
             filter_fields=action_forms.fields_of(self.view, self.filters),
             forms=[
                 form_of(action, suggested, back=self.screen.here)

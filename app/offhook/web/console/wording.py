@@ -16,7 +16,14 @@ _E164 = re.compile(r"\+[1-9][0-9]{6,14}\b")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _WORD_BREAK = re.compile(r"[_.]+|(?<=[a-z]{2})(?=[A-Z])")
 _JSON_LINE = re.compile(r'^( *)("(?:[^"\\\n]|\\.)*":)?(.+\n?)', re.MULTILINE)
-_FAMILIAR_WORDS = {"sms": "text", "id": "ID", "url": "address", "zip": "ZIP", "pin": "PIN"}
+_FAMILIAR_WORDS = {
+    "sms": "text",
+    "id": "ID",
+    "url": "address",
+    "zip": "ZIP",
+    "hangup": "hang up",
+    "pin": "PIN",
+}
 _NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 # The details that info_gatherer collects are the caller's own, and need no heading.
 _UNNAMED_GROUPS = ("gathered_info",)

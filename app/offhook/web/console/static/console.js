@@ -32,8 +32,3 @@ addEventListener("keydown", (event) => {
   menu.open = false;
   menu.querySelector("summary").focus();
 });
-
-const tools = document.querySelector(".tools");
-const chosen = tools?.querySelector("[aria-current]");
-if (chosen) tools.scrollTo(chosen.offsetLeft - 48, chosen.offsetTop - tools.clientHeight / 2);
-for (const list of document.querySelectorAll(".scroll")) list.scrollTop = list.scrollHeight;

@@ -109,7 +109,7 @@ def crowded(folder):
         return {
             "Overview, 7 days": ms("/overview", "branch49"),
             "Overview, 30 days": ms("/overview?span=month", "branch49"),
-            "Calls of an agent that has none": ms("/calls?agent=branch7", "No calls match"),
+            "Calls of an agent that has none": ms("/calls?agent=branch7", "No calls"),
             "Playground": ms("/playground?agent=main", "tool_199"),
             "SWML": ms("/playground/swml?agent=main", "tool_199"),
         }

@@ -243,12 +243,16 @@ def test_outcomes_are_shown_filtered_and_charted(serve):
     assert listed(chart.follow("Not known")) == ["c"]
 
 
-def test_a_text_is_only_asked_for_until_the_report_says_how_it_ended(serve):
-    server = serve("prompt: a\nskills: [send_sms]")
+def test_a_text_and_a_transfer_read_as_asked_for_and_not_as_done(serve):
+    transfer = "{patterns: [{name: desk, destination: '+12025550111', fallback: voicemail}]}"
+    texts = "{messages: {hi: Hello}}"
+    server = serve(f"prompt: a\nskills: {{send_sms: {texts}, swml_transfer: {transfer}}}")
     phone = server.dial()
-    phone.call("send_sms", message="See you soon.")
-    page = page_of(server, phone, "Asked for")
-    assert page.texts(".step .what") == ["Send text"]
+    phone.call("send_sms", message="hi")
+    phone.call("transfer_call", destination="desk")
+    page = page_of(server, phone, "Transfer call")
+    assert page.texts(".step .what") == ["Send text", "Transfer call"]
+    assert page.texts(".step .badge") == ["Asked for"] * 2
     assert page.all("#collected") == []
 
 

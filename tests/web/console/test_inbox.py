@@ -1,3 +1,4 @@
+import json
 from urllib.parse import urlencode
 
 import pytest
@@ -51,6 +52,14 @@ def test_any_kind_of_item_reads_plainly_and_stays_text(shop):
     assert gift.texts(".badge") == ["Gift card"]
     assert gift.texts("dl div") == [f"Line items 2 combs {HOSTILE}", "Is paid No", "Name a 1"]
     assert gift.all("script, img, [href^=tel]") == []
+
+
+def test_deeply_nested_data_breaks_no_page(shop):
+    phone, nested = shop.dial(), "core"
+    for level in range(800):
+        nested = [nested] if level % 2 else {"a": nested}
+    phone.report(post_prompt_data={"raw": json.dumps({"deep": nested})})
+    assert page_of(shop, phone).status == visit(shop, "/calls").status == 200
 
 
 def test_a_write_in_doubt_is_checked_off_with_a_note_and_can_be_reopened(shop):

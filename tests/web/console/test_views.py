@@ -4,6 +4,7 @@ from itertools import combinations
 from zoneinfo import ZoneInfo
 
 import httpx
+import pytest
 
 from offhook.web.console.calendar_grid import CalendarEntry, day_grid
 from tests.web.console.visitor import HOSTILE, page_of, visit
@@ -44,6 +45,25 @@ def test_a_wrong_day_or_filter_is_explained(shop):
     assert "2027-01-31" in diary(shop, "0001-01-01").text
     assert "Choose one of Ana, Ben, Cy" in diary(shop, "", **{"field.stylist": "Zed"}).text
     assert visit(shop, "/view", skill="salon", name="add").status == 404
+
+
+@pytest.mark.parametrize(
+    "odd", ["\0", "-1", "9" * 5000, "9999-12-31", "[1e999, 0]", "/call?back=/"]
+)
+def test_no_value_in_an_address_or_a_form_breaks_a_page(shop, odd):
+    for path, names in {
+        "": "agent show before",
+        "/calls": "outcome before since back",
+        "/view": "day span row after field.stylist",
+        "/feeds": "agent back",
+    }.items():
+        for name in names.split():
+            query = {"skill": "salon", "name": "diary", "agent": "agent", name: odd}
+            assert visit(shop, path, **query).status in (200, 400, 404), (path, name)
+    form = diary(shop, "2027-08-02")
+    for name in ("day", "at", "stylist"):
+        typed = {"name": "Nobody", "stylist": "Ana", "at": "09:00", name: odd}
+        assert form.press("Add", **typed).status in (400, 409), name
 
 
 def test_a_table_shows_typed_cells_and_only_the_actions_that_a_row_allows(shop):

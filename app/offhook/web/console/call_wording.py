@@ -53,6 +53,8 @@ _VERBS = {
     "record": ("Voicemail left", "No voicemail left"),
     "record_call": ("Call recorded", "Call not recorded"),
 }
+# A script that an action runs is recorded under its last verb.
+_SCRIPT_ENDINGS = (*_VERBS, "transfer", "switch", "cond")
 _NO_SUMMARY = {
     "open": "The summary appears when the call ends.",
     "reported": "This call has no summary.",
@@ -119,7 +121,7 @@ def outcome_tags(call: Listing) -> list[str]:
 
 def step_status(step: RecordedToolCall) -> Badge:
     """The platform carries a text, a transfer or a payment out later, and it may still fail."""
-    if step.outcome == "ok" and any(verb in step.actions for verb in _VERBS):
+    if step.outcome == "ok" and any(verb in step.actions for verb in _SCRIPT_ENDINGS):
         return "Asked for", "plain"
     return _STEPS.get(step.outcome, ("Not done", "warn"))
 

@@ -1,13 +1,14 @@
 """This module serves the list of calls, with its search and its filters."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
+from math import inf
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from offhook.store.agents import unseen_since
 from offhook.store.call_lists import MOST_COUNTED, Page, Search
 from offhook.web.console.call_wording import STATUSES, outcome_value
 from offhook.web.console.guard import DeskRoute
@@ -39,7 +40,7 @@ async def calls(
         agents=screen.agents,
         outcomes={name: value} if name else {},
     )
-    searches = _by_timezone(screen, search, since, until)
+    searches = await _by_timezone(screen, search, since, until)
     found = _merged([await screen.desk.calls(each) for each in searches])
     filters = {"q": q, "status": status, "outcome": outcome, "since": since, "until": until}
     return await screen.page(
@@ -56,11 +57,15 @@ async def calls(
     )
 
 
-def _by_timezone(screen: DeskScreen, search: Search, since: str, until: str) -> list[Search]:
+async def _by_timezone(screen: DeskScreen, search: Search, since: str, until: str) -> list[Search]:
     """A day begins at each agent's own midnight, so each timezone has a search of its own."""
-    groups: Mapping[ZoneInfo, list[str] | None] = {screen.zone(screen.chosen): screen.agents}
-    if (since or until) and len(screen.zones_shown()) > 1:
-        groups = screen.zones_shown()
+    groups: dict[tzinfo, list[str] | None] = {screen.zone(screen.chosen): screen.agents}
+    if (since or until) and screen.has_several_zones:
+        # An agent that no longer runs still has its calls.
+        known = await screen.desk.store.database.read(partial(unseen_since, moment=inf))
+        ids = {*(one.agent for one in known), *(one.id for one in screen.desk.running_agents())}
+        zones = {screen.zone(id) for id in ids}
+        groups = {zone: [id for id in ids if screen.zone(id) == zone] for zone in zones}
     return [
         replace(search, agents=agents, since=_start(since, zone), until=_start(until, zone, 1))
         for zone, agents in groups.items()

@@ -58,6 +58,10 @@ class DeskScreen:
         return len(self._names) > 1 and not self.chosen
 
     @property
+    def has_several_zones(self) -> bool:
+        return not self.chosen and len({*self._zones.values()}) > 1
+
+    @property
     def here(self) -> str:
         return str(self._place)
 
@@ -68,17 +72,9 @@ class DeskScreen:
 
     @property
     def zone_note(self) -> str:
-        if len(self.zones_shown()) > 1:
+        if self.has_several_zones:
             return "Dates and times are each agent's own."
         return f"Times are in {self.zone(self.chosen).key.replace('_', ' ')}."
-
-    def zones_shown(self) -> dict[ZoneInfo, list[str]]:
-        """Group the running agents that the page shows by their timezones."""
-        groups: dict[ZoneInfo, list[str]] = {}
-        for id, zone in self._zones.items():
-            if self.chosen in ("", id):
-                groups.setdefault(zone, []).append(id)
-        return groups
 
     def zone(self, agent: str) -> ZoneInfo:
         """Return an agent's timezone. One that no longer runs has that of the first that does."""

@@ -11,6 +11,7 @@ import phonenumbers
 from phonenumbers import PhoneNumberFormat
 
 MOST_FIELDS = 100
+DEEPEST = 10
 
 _E164 = re.compile(r"\+[1-9][0-9]{6,14}\b")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -108,14 +109,16 @@ def plain(name: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def readable(value: Any) -> str:
+def readable(value: Any, depth: int = 0) -> str:
     """Write a value for a person. The items of a list come one to a line."""
     if isinstance(value, bool):
         return "Yes" if value else "No"
+    if depth > DEEPEST:
+        return "…"
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}: {readable(item)}" for name, item in facts(value))
+        return ", ".join(f"{name}: {readable(item, depth + 1)}" for name, item in facts(value))
     if isinstance(value, list | tuple):
-        return "\n".join(map(readable, value))
+        return "\n".join(readable(item, depth + 1) for item in value)
     if isinstance(value, str) and _ISO_DAY.fullmatch(value):
         try:
             return day_name(date.fromisoformat(value))
@@ -155,7 +158,7 @@ def fields(values: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
 
 def _flatten(values: Mapping[str, Any], group: str) -> Iterator[tuple[str, str, Any]]:
     for name, value in values.items():
-        if value and isinstance(value, Mapping):
+        if value and isinstance(value, Mapping) and group.count(".") < DEEPEST:
             yield from _flatten(value, f"{group}.{name}" if group else name)
         else:
             yield group, name, value

@@ -18,8 +18,12 @@ function holdsTyping(node) {
   return [...fields].some((field) => field === document.activeElement || isEdited(field));
 }
 
+function idOf(node) {
+  return node.getAttribute?.("id") ?? "";
+}
+
 function keyOf(node) {
-  return `${node.nodeName} ${node.getAttribute?.("id") ?? ""} ${node.classList?.[0] ?? ""}`;
+  return `${node.nodeName} ${idOf(node)} ${node.classList?.[0] ?? ""}`;
 }
 
 function update(shown, fresh) {
@@ -42,7 +46,8 @@ function updateAttributes(shown, fresh) {
   }
 }
 
-// Elements that stay are never moved, because moving one would take the focus from it.
+// Elements that stay are never moved, because moving one would take the focus from it. So one that
+// holds typing keeps its old place, and is not added a second time in its new one.
 function updateChildren(shown, fresh) {
   let next = shown.firstChild;
   for (const node of [...fresh.childNodes]) {
@@ -51,7 +56,7 @@ function updateChildren(shown, fresh) {
       removeBetween(next, match);
       update(match, node);
       next = match.nextSibling;
-    } else {
+    } else if (!shown.children.namedItem(idOf(node))) {
       shown.insertBefore(node, next);
     }
   }

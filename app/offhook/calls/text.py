@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from offhook.skill.events import Event
 from offhook.store.record_types import Listing, Record, RecordedToolCall
 from offhook.store.summaries import split_summary
 
@@ -45,10 +44,6 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
     blocks = ["\n".join(f"{name}: {value}" for name, value in facts.items() if value)]
     blocks += (f"{title}\n{_indented(lines)}" for title, lines in sections.items() if lines)
     return printable("\n\n".join(blocks)) + "\n"
-
-
-def describe_event(event: Event) -> str:
-    return printable("\n".join(line.replace("\n", "\n  ") for line in _flat(event.data))) + "\n"
 
 
 def list_line(call: Listing) -> str:

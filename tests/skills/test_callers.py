@@ -131,6 +131,16 @@ async def test_a_file_is_read_as_people_save_it(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    ("text", "said"), [("Number\n", "blocks nobody"), (f"{PEST}\nthat man", "line 2 has no phone")]
+)
+async def test_a_file_or_a_line_with_no_number_gets_a_warning(tmp_path, text, said):
+    write(tmp_path / "a.txt", text)
+    async with agent_with(block="a.txt") as harness:
+        [warning] = harness.agent.warnings
+        assert said in warning.message
+
+
+@pytest.mark.parametrize(
     ("options", "file", "said"),
     [
         ({"block": "555-0166"}, "", "should be a whole phone number"),

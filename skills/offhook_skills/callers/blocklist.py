@@ -44,11 +44,11 @@ class Blocklist:
 
     def add_file(self, path: Path, language: str) -> list[str]:
         """Add a file's entries, and return warnings. This blocks, and raises `SheetError`."""
-        return [
-            warning
-            for grid in read_grids(path, language=language)
-            for warning in self._add_grid(grid)
-        ]
+        own = Blocklist(self._region)
+        grids = read_grids(path, language=language)
+        warnings = [warning for grid in grids for warning in own._add_grid(grid)]
+        self._entries |= own._entries
+        return warnings if own._entries else ["it holds no phone numbers, so it blocks nobody"]
 
     def _add_grid(self, grid: Grid) -> Iterator[str]:
         rows = [
@@ -68,7 +68,7 @@ class Blocklist:
             for cell in () if entries else (cell for cell, _ in cells if cell):
                 if _MEANT_AS_NUMBER.fullmatch(_PUNCTUATION.sub("", cell)):
                     raise SheetError(f'On line {line}, "{cell}" is not a whole phone number.')
-                if index > first or (first == len(rows) and index):
+                if index > first:
                     yield f"line {line} has no phone number, and was left out"
 
     def _entries_in(self, cell: str) -> list[str]:

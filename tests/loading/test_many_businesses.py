@@ -172,6 +172,13 @@ def test_check_refuses_two_agents_with_one_number_or_id(tmp_path):
     assert 'c.yaml:4: a.yaml is served at "/a"' in checked.stdout
 
 
+def test_render_shows_what_one_caller_would_get(tmp_path):
+    write(tmp_path / "templates/salon.yaml", TEMPLATE)
+    write(tmp_path / "agent.yaml", business("Joy", JOY, more="greeting: Hi {{ call.caller }}."))
+    rendered = offhook("render", "--caller", CUTS, cwd=tmp_path).stdout
+    assert f'"static_greeting": "Hi {CUTS}."' in rendered
+
+
 def test_a_folder_routes_by_number_and_follows_every_edit(serve, tmp_path):
     files = {
         "templates/salon.yaml": TEMPLATE,

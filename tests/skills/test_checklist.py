@@ -188,7 +188,7 @@ def test_a_skill_and_its_options_are_documented(name):
     assert [option.name for option in options_of(skill) if not option.description] == []
 
 
-@pytest.mark.parametrize("name", LOCAL)
+@pytest.mark.parametrize("name", [name for name in LOCAL if name != "callers"])  # It has no tools.
 async def test_a_local_skills_tools_have_valid_schemas(name):
     async with Harness(config={"skills": {name: LOCAL[name]}}, env={}) as agent:
         assert_sound(agent.agent)

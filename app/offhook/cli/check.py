@@ -23,7 +23,7 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 def check(config: ConfigArgument = None) -> None:
-    """Report every problem in a config, each with its file and line, and the prompt's size."""
+    """Report every problem in a config, with its line."""
     from offhook.loading.agent_files import yaml_names
     from offhook.loading.directory import AgentDirectory
 

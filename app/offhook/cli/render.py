@@ -12,7 +12,7 @@ def render(
     config: ConfigArgument = None,
     caller: Annotated[str, typer.Option(help="The calling number, as in +12025550143.")] = "",
 ) -> None:
-    """Print the SWML document that a first call would get now, with secrets masked."""
+    """Print a call's SWML document, with secrets masked."""
     path = find_agent(config)
     settings = load_settings(path)
     base = settings.public_url or f"http://localhost:{settings.port}"

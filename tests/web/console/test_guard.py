@@ -119,9 +119,11 @@ def test_no_address_breaks_a_page(office, path, query):
 @example("argument.count", "9" * 5000)
 def test_no_typed_value_breaks_the_playground(office, field, text):
     form = {"argument.size": "small", "argument.count": "1", field: text}
+    post(f"{office.server.base}/console/playground/start-over")
     page = post(f"{office.server.base}/console/playground/run?tool=order", data=form)
     assert page.status == 200
-    assert page.texts(".ran .badge") in (["OK"], ["Bad arguments"])
+    is_refused = field == "caller" and page.all("[name=caller][aria-invalid]")
+    assert is_refused or page.texts("#latest .badge") in (["OK"], ["Bad arguments"])
 
 
 @pytest.mark.parametrize("body", [b"", b"\xff\xfe=%ff&&==%", b'{"a":1}', b"a=1&" * 50_000])

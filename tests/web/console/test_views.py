@@ -130,3 +130,11 @@ def test_staff_book_move_cancel_and_block_with_the_built_in_skills(serve):
     numbers = call.press("Yes, block this number").follow("Blocked numbers")
     assert numbers.texts("td")[0] == "(202) 555-0143"
     assert "Nothing to show" in numbers.press("Yes, unblock").text
+
+
+def test_a_business_that_lists_no_staff_is_not_asked_for_any(serve):
+    skill = "{services: {cut: {duration: 45m}}, hours: {mon-sun: 9am-5pm}}"
+    page = visit(serve(f"prompt: a\nskills: {{appointments: {skill}}}")).follow("Appointments")
+    assert page.all("[name='field.staff']") == []
+    booked = page.follow("→").press("Add", name="Ada", service="cut")
+    assert booked.texts(".day .entry strong") == ["Ada: cut"]

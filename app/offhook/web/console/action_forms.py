@@ -65,6 +65,8 @@ def fields_of(offer: SkillOffer[Any], values: Mapping[str, Any]) -> list[StaffFi
     fields = []
     for name, schema in schemas_of(model).items():
         info = model.model_fields[name]
+        if from_skill.get(name) == [] and not info.is_required():
+            continue  # There is nothing to choose from, as in a business that lists no staff.
         choices = {value: value for value in from_skill.get(name, ())} or {
             str(value): plain(str(value)) for value in schema.get("enum", ())
         }

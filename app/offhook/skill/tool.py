@@ -28,6 +28,16 @@ _DOCSTRING_SECTION = re.compile(r"^(?:Args|Arguments|Returns|Raises):\s*$", re.M
 _ARGUMENT_LINE = re.compile(r"^( +)(\w+)(?: \(.*?\))?: *(.*(?:\n\1 +.*)*)", re.MULTILINE)
 
 
+@dataclass(frozen=True)
+class WriteEffect:
+    """A tool's `effect` returns this when part of what it sends may or may not matter."""
+
+    essence: object
+    """Two writes that differ in this are different writes."""
+    particulars: object
+    """If two writes differ only in this, the model is asked whether the second is a new one."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tool:
     """Build one directly when its name or parameters depend on the skill's options."""

@@ -61,6 +61,7 @@ from .skill.signalwire_account import SignalWireAccount as SignalWireAccount
 from .skill.skill import Peers as Peers
 from .skill.skill import Skill as Skill
 from .skill.tool import Tool as Tool
+from .skill.tool import WriteEffect as WriteEffect
 from .skill.tool import tool as tool
 from .skill.transaction import Transaction as Transaction
 from .skill.views import ActionContext as ActionContext

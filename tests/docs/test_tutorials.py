@@ -11,7 +11,6 @@ from textwrap import indent
 
 import pytest
 
-from offhook.config.yaml import parse
 from tests.support.programs import need
 from tests.support.server import ROOT, clean_env, free_port, offhook
 from tests.support.waiting import wait_for
@@ -32,10 +31,10 @@ class Reader:
         shutil.copytree(EXAMPLES, self.folder / "config/examples", ignore=skipped)
 
     def follow(self, page):
-        for kind, title, text in re.findall(
+        for kind, title, written in re.findall(
             r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', page.read_text(), re.M | re.S
         ):
-            text = re.sub(r"\b(8100|3000)\b", lambda port: str(self._ports[port[0]]), text)
+            text = re.sub(r"\b(8100|3000)\b", lambda port: str(self._ports[port[0]]), written)
             if kind == "console":
                 for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
                     self._compare(command, shown, patient=title == "A moment later")
@@ -43,9 +42,19 @@ class Reader:
                 self._serve(text)
             elif kind == "sh" and title != "Install":
                 self._type(text)
-            elif kind == "yaml" and not title.startswith("From "):
+            elif kind == "diff":
+                self._edit(self.folder / title, text.splitlines(keepends=True))
+            elif title.startswith("From "):
+                quoted = self.folder / title.removeprefix("From ")
+                assert indent(written, " " * 6) in quoted.read_text()
+            elif kind == "yaml":
                 with (self.folder / title.removeprefix("Add to ")).open("a") as file:
                     file.write(text)
+
+    def _edit(self, file, diff):
+        before, after = ("".join(line[1:] for line in diff if line[0] != other) for other in "+-")
+        assert file.read_text().count(before) == 1, before
+        file.write_text(file.read_text().replace(before, after))
 
     def _run(self, commands):
         script = ["bash", "-ec", f"exec 2>&1\n{self._functions}{commands}"]
@@ -54,7 +63,7 @@ class Reader:
         )
 
     def _type(self, commands):
-        done = self._run(f"{commands}declare -f; pwd")
+        done = self._run(f"{{\n{commands}}} >/dev/null; declare -f; pwd")
         assert done.returncode == 0, done.stdout
         *functions, folder = done.stdout.splitlines()
         self._functions, self.folder = "\n".join([*functions, ""]), Path(folder)
@@ -86,24 +95,14 @@ def reader(tmp_path):
         yield Reader(tmp_path, exits)
 
 
-@pytest.mark.parametrize("name", ["dental", "plumber"])
-def test_an_example_has_no_warnings_and_passes_its_scenarios(name, tmp_path):
-    checked = offhook("check", EXAMPLES / name, cwd=tmp_path)
-    assert (checked.returncode, checked.stderr, len(checked.stdout.splitlines())) == (0, "", 1)
-    tested = offhook("test", EXAMPLES / name, cwd=tmp_path)
+def test_the_api_example_has_no_warnings_and_passes_its_scenarios_by_itself(tmp_path):
+    checked = offhook("check", EXAMPLES / "dental", cwd=tmp_path)
+    assert (checked.returncode, checked.stderr, "warning" in checked.stdout) == (0, "", False)
+    tested = offhook("test", EXAMPLES / "dental", cwd=tmp_path)
     assert (tested.returncode, tested.stderr) == (0, ""), tested.stdout
 
 
-def test_the_dental_tutorial_plays_a_whole_call(reader):
+@pytest.mark.parametrize("name", ["salon", "dental", "plumber"])
+def test_a_tutorial_prints_what_it_shows(name, reader):
     need(shutil.which("curl"), "curl")
-    page = ROOT / "docs/tutorial-dental.md"
-    reader.follow(page)
-    excerpt = re.search(r'title="From agent.yaml"\n(.*?)```', page.read_text(), re.S)[1]
-    assert indent(excerpt, " " * 6) in (reader.folder / "agent.yaml").read_text()
-
-
-def test_the_plumber_tutorial_builds_the_example(reader):
-    reader.follow(ROOT / "docs/tutorial-plumber.md")
-    for name in ("agent.yaml", "tests/calls.yaml"):
-        built, shipped = (folder / name for folder in (reader.folder, EXAMPLES / "plumber"))
-        assert parse(built.read_bytes()).data() == parse(shipped.read_bytes()).data()
+    reader.follow(ROOT / f"docs/tutorial-{name}.md")

@@ -1,30 +1,15 @@
-# A receptionist for a made-up dental clinic. docs/tutorial-dental.md walks through it.
+# An invented dental clinic books through its own REST API. docs/tutorial-dental.md lays this file
+# over the clinic starter, which has the hours, the documents and the transfers.
 name: Maple Dental
 timezone: America/Chicago
-greeting: Thanks for calling Maple Dental. How can I help?
-prompt:
-  - title: Role
-    body: You are the receptionist at Maple Dental. Be warm and brief, and ask one thing at a time.
-  - title: Rules
-    bullets:
-      - Answer questions about the clinic from its documents only, and give no medical advice.
-      - If a caller has trouble breathing or bleeding that will not stop, tell them to call 911.
-      - Book only a slot that the caller has agreed to, then offer to text the confirmation.
-post_prompt: Summarize the call for the front desk. Say who called, why, and what was booked.
+prompt: >-
+  You are the receptionist at Maple Dental. Be warm and brief, and give no medical advice. If a
+  caller has trouble breathing or bleeding that will not stop, tell them to call 911. Book only a
+  slot that the caller has agreed to, then offer to text the confirmation.
 
 skills:
-  datetime:
-
-  native_vector_search:
-    directory: documents
-
-  business_hours:
-    hours:
-      mon-fri: 9am-noon, 1pm-5pm
-    holidays:
-      Jan 1: New Year's Day
-      Jul 4: Independence Day
-      Dec 25: Christmas Day
+  # The API takes the place of the starter's diary.
+  appointments: false
 
   info_gatherer:
     purpose: We need these before we can book.
@@ -94,13 +79,6 @@ skills:
       - name: directions
         description: Our address and a map.
         body: "Maple Dental is at 12 Example Street. Map: https://example.com/map"
-
-  swml_transfer:
-    patterns:
-      - name: billing
-        destination: +12025550111
-        description: Invoices, payments and insurance claims
-        hours: business_hours
 
 deliver:
   - webhook:

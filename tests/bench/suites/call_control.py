@@ -59,6 +59,9 @@ def run(folder):
 
     clinic, skipped = folder / "clinic", shutil.ignore_patterns("tests", ".*")
     shutil.copytree(ROOT / "config/examples/dental", clinic, ignore=skipped)
+    offhook("init", "starter", "--template", "clinic", cwd=clinic).check_returncode()
+    with (clinic / "agent.yaml").open("a") as config:
+        config.write("extends: starter/agent.yaml\n")
     table(
         ("offhook test: scenarios of five steps", "ms, start to finish"),
         [(count, scenarios_ms(clinic, count)) for count in (10, 500)],

@@ -12,12 +12,17 @@ from tests.support.programs import need
 from tests.support.server import ADMIN, ROOT, Server, clean_env
 
 UV = [sys.executable, "-m", "uv"]
+TEMPLATES = ROOT / "app/offhook/cli/starter/templates"
 
 
 def run(*command, cwd, env=None):
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def files_of(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
 @pytest.fixture
@@ -47,9 +52,15 @@ def test_init_then_serve_works_with_no_extra_installed(source, repository, tmp_p
     shutil.rmtree(repository)
 
     command = Path(tmp_path, "venv/bin/offhook")
-    run(command, "init", "clinic", cwd=tmp_path, env=clean_env())
+    run(command, "init", "shop", cwd=tmp_path, env=clean_env())
+    for starter in TEMPLATES.iterdir():
+        run(
+            command, "init", starter.name, "--template", starter.name, cwd=tmp_path, env=clean_env()
+        )
+        assert files_of(starter).items() <= files_of(tmp_path / starter.name).items()
+    assert "0 failed" in run(command, "test", cwd=tmp_path / "property", env=clean_env())
     assert "weather_api" in run(command, "skills", cwd=tmp_path, env=clean_env())
-    server = Server(tmp_path / "clinic")
+    server = Server(tmp_path / "shop")
     server.command = [command, "serve", "--port", str(server.port)]
     try:
         phone = server.start().dial()

@@ -10,7 +10,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
-from offhook.skill.sheets import SheetError, parse_sheet, read_sheet
+from offhook.skill.sheets import SheetError, decode_text, parse_sheet, read_sheet
 from offhook.skill.sheets.number_formats import display
 
 CLEAN = "Unit,Name,PIN\n4B,Zoë,0042\n5A,Ben,1234\n"
@@ -180,3 +180,9 @@ def test_any_text_gives_a_whole_table_or_a_refusal(text):
     with suppress(SheetError):
         sheet = parse_sheet(text)
         assert all(len(row) == len(set(sheet.columns)) for row in sheet.rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["£5", "Café", "name,price\nCrème brûlée,€7.50\n", "a,b\n½,°\n"])
+def test_a_short_text_keeps_its_accents_and_signs(text, encoding):
+    assert decode_text(text.encode(encoding)) == text

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from types import NoneType
 from typing import Any
 
 from offhook.loading.agent import Agent
@@ -19,13 +20,19 @@ BRIEFING_SECONDS = 0.5
 
 LONGEST_BRIEFING = 8_000
 
+_Given = str | Briefing | None
+_READY = (str, Briefing, NoneType)
+
 
 async def open_call(agent: Agent, call: Call) -> Opening:
     """Return how this call begins. A skill or a template that fails never loses the call."""
     texts: list[str] = []
     caller: dict[str, Any] = {}
     words = agent.document.words
-    for briefing in await _briefings(agent, call):
+    briefings, waiting = _ask_skills(agent, call)
+    for place, task in waiting.items():
+        briefings[place] = await task
+    for briefing in briefings:
         if isinstance(briefing, Briefing):
             if briefing.turn_away:
                 return Opening(agent.document, words, turned_away=briefing.turn_away)
@@ -39,29 +46,28 @@ async def open_call(agent: Agent, call: Call) -> Opening:
     return Opening(agent.document, words, "\n".join(texts))
 
 
-async def _briefings(agent: Agent, call: Call) -> list[str | Briefing | None]:
-    """Return the briefings in the order of their skills. One that fails is logged and left out."""
-    briefings: list[str | Briefing | None] = []
-    waiting: dict[int, asyncio.Task[str | Briefing | None]] = {}
+def _ask_skills(agent: Agent, call: Call) -> tuple[list[_Given], dict[int, asyncio.Task[_Given]]]:
+    """Return the briefings in the order of their skills, and by place the tasks still reading one.
+
+    A briefing that fails is logged and left out.
+    """
+    briefings: list[_Given] = []
+    waiting: dict[int, asyncio.Task[_Given]] = {}
     for skill in agent.briefers:
         try:
             given = skill.briefing(call)
         except Exception:
             log.exception("briefing failed", agent=agent.id, skill=skill.id)
             continue
-        if not (given is None or isinstance(given, str | Briefing)):
+        if not isinstance(given, _READY):
             waiting[len(briefings)] = asyncio.create_task(_within_deadline(agent, skill, given))
             agent.usage.hold_until(waiting[len(briefings)])
             given = None
         briefings.append(given)
-    for place, task in waiting.items():
-        briefings[place] = await task
-    return briefings
+    return briefings, waiting
 
 
-async def _within_deadline(
-    agent: Agent, skill: Skill, reading: Awaitable[str | Briefing | None]
-) -> str | Briefing | None:
+async def _within_deadline(agent: Agent, skill: Skill, reading: Awaitable[_Given]) -> _Given:
     running_skill.set(skill.id)
     about = {"agent": agent.id, "skill": skill.id}
     with declaring(agent.secrets):

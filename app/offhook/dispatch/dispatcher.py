@@ -1,13 +1,15 @@
 """This module is the one way that a tool runs, whoever asks. Read `Dispatcher.dispatch` first."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic, time
 from typing import Any
 from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec.structs import replace
 
 from offhook.deadlines import DEFAULT_TIMEOUT
 from offhook.dispatch.briefings import open_call
@@ -35,6 +37,7 @@ from offhook.store.database import CallKey, StoreUnavailable
 from offhook.store.drivers import Connection
 from offhook.store.store import Store
 from offhook.telemetry import metrics
+from offhook.telemetry.batches import Batcher
 from offhook.telemetry.log import log
 from offhook.telemetry.private_values import private_in_force
 from offhook.telemetry.secrets import secrets_in_force
@@ -54,6 +57,7 @@ class Dispatcher:
         self._database = store.database
         self._is_live = is_live
         self._recorder = Recorder(store.journal if is_live else None)
+        self._counts = Batcher(metrics.count_tool_calls)
         self._writes = WriteRunner(store, self._recorder, signalwire)
         self._turns: WeakValueDictionary[CallKey, asyncio.Lock] = WeakValueDictionary()
 
@@ -75,15 +79,16 @@ class Dispatcher:
             private_in_force.reset(outer_private)
             exchange_log.reset(outer_log)
         if self._is_live:
-            metrics.count_tool_call(agent.id, tool.name if tool else "", outcome.status, seconds)
+            self._counts.add(((agent.id, tool.name if tool else "", outcome.status), seconds))
         return outcome
 
     async def close(self, patience: float = 20) -> None:
         await self._writes.close(patience)
+        self._counts.flush()
 
-    async def open_call(self, agent: Agent, request: ToolRequest) -> Opening:
+    def open_call(self, agent: Agent, request: ToolRequest) -> Awaitable[Opening]:
         """Return how a call begins: its greeting, prompt and document. It has no state yet."""
-        return await open_call(agent, self._call(agent, request, StateDraft(self._database, None)))
+        return open_call(agent, self._call(agent, request, StateDraft(self._database, None)))
 
     def _call(self, agent: Agent, request: ToolRequest, draft: StateDraft) -> Call:
         """Return what a skill may know of the call that a request belongs to."""
@@ -118,7 +123,10 @@ class Dispatcher:
                 if draft.call and tool.takes_call and not request.parties_known:
                     await self._look_up_parties(draft.call, request)
                 run = ToolRun(agent, tool, request, draft, self._call(agent, request, draft))
-                return await self._write(run) if tool.writes else (await self._read(run), False)
+                if tool.writes:
+                    return await self._write(run)
+                ends = monotonic() + (tool.timeout or DEFAULT_TIMEOUT)
+                return await self._read(run, ends) or await self._read_again(run, ends), False
             except BadArguments as error:
                 return saying(
                     "invalid", f"{request.tool} was not run: {error}. Fix and retry."
@@ -146,18 +154,17 @@ class Dispatcher:
         """Run a write whose arguments have passed. The playground steps in here, to ask first."""
         return await self._writes.answer(run, given, arguments)
 
-    async def _read(self, run: ToolRun) -> Outcome:
-        """Run a tool that is not a write. If another tool changed what it read, it runs again."""
-        ends = monotonic() + (run.tool.timeout or DEFAULT_TIMEOUT)
-        outcome = await self._read_once(run, ends)
-        if outcome is None and run.draft.call:
+    async def _read_again(self, run: ToolRun, ends: float) -> Outcome:
+        """Another tool changed what this one read, so it takes its turn and runs again."""
+        outcome = None
+        if run.draft.call:
             async with self._turns.setdefault(run.draft.call, asyncio.Lock()):
                 while outcome is None and monotonic() < ends:
-                    outcome = await self._read_once(run, ends)
+                    outcome = await self._read(run, ends)
         return outcome or saying("timeout", TOO_SLOW)
 
-    async def _read_once(self, run: ToolRun, ends: float) -> Outcome | None:
-        """Run the handler and save what it changed. Return None if its state had gone stale."""
+    async def _read(self, run: ToolRun, ends: float) -> Outcome | None:
+        """Run a tool that is not a write, and save its changes. None means its state was stale."""
         tool, draft = run.tool, run.draft
         arguments = _checked(tool, read_arguments(run.request.arguments))
         if tool.uses_state or tool.requires:
@@ -224,8 +231,7 @@ def _checked(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
     return tool.parameters.validate(given)
 
 
-@dataclass(slots=True)
-class _AgentInCall:
+class _AgentInCall(msgspec.Struct):
     """This is `call.agent`, through which a tool reaches the rest of its agent."""
 
     _dispatcher: Dispatcher

@@ -1,9 +1,10 @@
 """This module defines a request to run a tool."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
+
+import msgspec
 
 from offhook.outbound.exchanges import ExchangeLog
 from offhook.protocol.requests import Parties
@@ -12,8 +13,7 @@ from offhook.store.database import CallKey
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-@dataclass(slots=True)
-class ToolRequest:
+class ToolRequest(msgspec.Struct):
     """This is what the platform, or anything that plays its part, asks the dispatcher for."""
 
     tool: str

@@ -1,9 +1,11 @@
 """This module defines one run of a tool, and runs its handler."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import monotonic
 from typing import Any
+
+import msgspec
 
 from offhook.deadlines import Overdue, by, ends_at
 from offhook.dispatch.opt_outs import without_stopped_texts
@@ -21,8 +23,7 @@ from offhook.telemetry.context import running_skill
 from offhook.telemetry.log import log
 
 
-@dataclass(slots=True)
-class ToolRun:
+class ToolRun(msgspec.Struct):
     """This is a request together with all that its tool needs in order to run."""
 
     agent: Agent

@@ -25,7 +25,8 @@ _GAP = "\0webhooks\0"
 _PROMPT_GAP = "\0prompt\0"
 _PARAMS_GAP = "\0params\0"
 # The address is part of a text, and the other two gaps stand for whole values.
-_ENCODED_GAP = re.compile(rb'\\u0000(webhooks)\\u0000|"\\u0000(prompt|params)\\u0000"')
+_ENCODED_ADDRESS_GAP = rb"\u0000webhooks\u0000"
+_ENCODED_VALUE_GAP = re.compile(rb'"\\u0000(prompt|params)\\u0000"')
 _GREETING = "static_greeting"
 _WORDING = ("text", "pom")
 # The platform needs some prompt, even if every part of a template came out empty.
@@ -72,9 +73,9 @@ class Document:
             {"ai": ai | {"prompt": _PROMPT_GAP, "params": _PARAMS_GAP}},
             *config.after_ai,
         ]
-        split = _ENCODED_GAP.split(_encode(swml.document(verbs)))
-        self._pieces = [piece for piece in split if piece is not None]
-        self._gaps = self._pieces[1::2]
+        parts = _encode(swml.document(verbs)).split(_ENCODED_ADDRESS_GAP)
+        self._parts = [_ENCODED_VALUE_GAP.split(part) for part in parts]
+        """These lie between the addresses. Every second piece of each names a gap."""
         self._is_pom = bool(config.prompt.pom)
         self._prompt_settings = {
             name: _encoded(value) for name, value in ai["prompt"].items() if name not in _WORDING
@@ -85,19 +86,17 @@ class Document:
         self._params: dict[str, Any] = ai["params"]
         # `static_greeting` under `params` takes the greeting's place.
         self._greets = config.ai_params.get(_GREETING) == config.greeting
-        self._latest = words, "", self._fillings(words, "")
+        self._latest = words, "", self._filled_parts(words, "")
 
     def render(self, webhooks: bytes, briefing: str = "", words: OwnWords | None = None) -> bytes:
         """Return the SWML for a base URL that holds nothing which JSON would escape."""
         words = words or self.words
-        latest_words, latest_briefing, fillings = self._latest
+        latest_words, latest_briefing, parts = self._latest
         # Most prompts change only with the minute.
         if briefing != latest_briefing or not (words is latest_words or words == latest_words):
-            fillings = self._fillings(words, briefing)
-            self._latest = words, briefing, fillings
-        pieces = self._pieces.copy()
-        pieces[1::2] = [fillings.get(gap, webhooks) for gap in self._gaps]
-        return b"".join(pieces)
+            parts = self._filled_parts(words, briefing)
+            self._latest = words, briefing, parts
+        return webhooks.join(parts)
 
     def greeting(self, words: OwnWords) -> str:
         return words.greeting if self._greets else str(self._params.get(_GREETING) or "")
@@ -107,6 +106,14 @@ class Document:
         own = as_markdown(words.pom) if self._is_pom else words.text.strip()
         this_call = briefing and f"## {BRIEFING_TITLE}\n\n{_as_outside_text(briefing)}"
         return "\n\n".join(filter(None, [own, self._skills_markdown, this_call]))
+
+    def _filled_parts(self, words: OwnWords, briefing: str) -> list[bytes]:
+        """Return the document, cut at each place where the webhooks' address goes."""
+        fillings = self._fillings(words, briefing)
+        return [
+            b"".join([fillings[piece] if n % 2 else piece for n, piece in enumerate(part)])
+            for part in self._parts
+        ]
 
     def _fillings(self, words: OwnWords, briefing: str) -> dict[bytes, bytes]:
         """Encode the two parts of the document that can differ from call to call."""

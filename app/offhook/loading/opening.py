@@ -1,7 +1,5 @@
 """This module defines how one call begins: its greeting, its prompt and its document."""
 
-from dataclasses import dataclass
-
 import msgspec
 
 from offhook.loading.document import Document, OwnWords
@@ -12,8 +10,7 @@ from offhook.telemetry.redaction import display_json
 _DECLINE = msgspec.json.encode(swml.document([{"hangup": {"reason": "decline"}}]))
 
 
-@dataclass(slots=True)
-class Opening:
+class Opening(msgspec.Struct):
     """The fetch, `offhook render` and the simulator all begin a call from one of these."""
 
     _document: Document

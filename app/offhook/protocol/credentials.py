@@ -1,4 +1,4 @@
-"""Who is asking: the operator, or the platform with the credentials made for one call.
+"""This module tells who is asking: the operator, or the platform on behalf of one call.
 
 Call credentials need no storage. The password is a signed token that names its call by a digest,
 and the user name carries the call's parties, which later requests from the platform lack.
@@ -7,12 +7,14 @@ and the user name carries the call's parties, which later requests from the plat
 import binascii
 import hmac
 import struct
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import urlsafe_b64decode
 from enum import IntEnum
 from hashlib import blake2b
+from math import inf
 from time import time
-from typing import NamedTuple
 from urllib.parse import quote
+
+import msgspec
 
 from offhook.protocol.requests import Parties
 
@@ -22,9 +24,15 @@ _CLAIMS = struct.Struct(">BI11s")  # Kind, expiry, digest of the call's id.
 _TOKEN_LENGTH = 43
 _NO_PARTIES = b"call"
 _LONGEST_PARTIES = 120
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+_MOST_REMEMBERED = 4_096
+_LONGEST_REMEMBERED = 512
 
 
 class Kind(IntEnum):
+    """This says what credentials open."""
+
     OPERATOR = 0
     CALL = 1
     """Opens the webhooks for one call."""
@@ -37,10 +45,13 @@ class Kind(IntEnum):
 _FOR_ANY_CALL = (Kind.OPERATOR, Kind.UNBOUND)
 
 
-class Grant(NamedTuple):
+class Grant(msgspec.Struct, frozen=True, gc=False):
+    """This is what a request's credentials allow, and until when."""
+
     kind: int
     digest: bytes = b""
     parties: Parties | None = None
+    expiry: float = inf
 
     def call_among(self, *ids: str | None) -> str | None:
         """Which of a body's ids this grant is for: "" if it is good for any, None if for none."""
@@ -66,11 +77,14 @@ def read_basic(header: bytes | None) -> bytes:
 
 
 class Keys:
+    """These make the credentials of calls, and check those and the operator's."""
+
     def __init__(self, user: str, password: str, token_key: str) -> None:
         self.user = user
         self.password = password
         self._operator = f"{user}:{password}".encode()
         self._signer = blake2b(key=blake2b(token_key.encode()).digest(), digest_size=16)
+        self._genuine: dict[tuple[bytes, str], Grant] = {}
 
     @property
     def callback_key(self) -> bytes:
@@ -86,6 +100,23 @@ class Keys:
         return b"%s:%s" % (user, self._token(agent, user, claims))
 
     def check(self, header: bytes | None, agent: str) -> Grant | None:
+        """Return what an Authorization header allows at this moment, if anything.
+
+        All of a call's requests carry the same header, so a genuine one is verified only once.
+        """
+        if not header:
+            return None
+        grant = self._genuine.get((header, agent))
+        if grant is None:
+            if (grant := self._verify(header, agent)) is None:
+                return None
+            if len(self._genuine) >= _MOST_REMEMBERED:
+                self._genuine.clear()
+            if len(header) <= _LONGEST_REMEMBERED:
+                self._genuine[header, agent] = grant
+        return grant if grant.expiry >= time() else None
+
+    def _verify(self, header: bytes, agent: str) -> Grant | None:
         login = read_basic(header)
         if hmac.compare_digest(login, self._operator):
             return _OPERATOR
@@ -97,14 +128,14 @@ class Keys:
             kind, expiry, digest = _CLAIMS.unpack(claims)
         except (binascii.Error, struct.error):
             return None
-        if not hmac.compare_digest(token, self._token(agent, user, claims)) or expiry < time():
+        if not hmac.compare_digest(token, self._token(agent, user, claims)):
             return None
-        return Grant(kind, digest, _unpack(user))
+        return Grant(kind, digest, _unpack(user), expiry)
 
     def _token(self, agent: str, user: bytes, claims: bytes) -> bytes:
         signer = self._signer.copy()
         signer.update(b"%s%s:%s" % (claims, user, agent.encode()))
-        return urlsafe_b64encode(claims + signer.digest())[:_TOKEN_LENGTH]
+        return _for_url(claims + signer.digest())
 
 
 def _digest(call_id: str) -> bytes:
@@ -112,11 +143,16 @@ def _digest(call_id: str) -> bytes:
 
 
 def _pack(parties: Parties) -> bytes:
-    text = f"{parties.outbound:d}{parties.caller}\n{parties.dialled}".encode()
+    text = f"{'1' if parties.outbound else '0'}{parties.caller}\n{parties.dialled}".encode()
     # Long SIP addresses are left to the call's record, to keep the URL short.
     if not parties.dialled or len(text) > _LONGEST_PARTIES:
         return _NO_PARTIES
-    return urlsafe_b64encode(text).rstrip(b"=")
+    return _for_url(text)
+
+
+def _for_url(data: bytes) -> bytes:
+    """Return URL-safe base64, without padding."""
+    return binascii.b2a_base64(data).translate(_URL_SAFE, b"=\n")
 
 
 def _unpack(user: bytes) -> Parties | None:

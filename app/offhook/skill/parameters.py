@@ -88,14 +88,13 @@ class Parameters:
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return the arguments with defaults filled in, or raise `BadArguments`."""
         # Models often send null for an argument that they mean to leave out.
-        parts = self.schema["properties"]
-        return self._check(
-            {
-                name: value if type(value) is str else _without_nulls(value, parts.get(name, {}))
-                for name, value in given.items()
-                if value is not None or name in self._nullable
-            }
-        )
+        parts, kept = self.schema["properties"], {}
+        for name, value in given.items():
+            if type(value) is str:
+                kept[name] = value
+            elif value is not None or name in self._nullable:
+                kept[name] = _without_nulls(value, parts.get(name, {}))
+        return self._check(kept)
 
 
 NO_PARAMETERS = Parameters({"type": "object", "properties": {}}, lambda _: {})

@@ -126,7 +126,9 @@ class Tool:
         awaitable = function if inspect.iscoroutinefunction(function) else threaded(function)
 
         async def run(arguments: dict[str, Any], call: Call) -> Any:
-            return await awaitable(**arguments, **dict.fromkeys(call_names, call))
+            if call_names:
+                arguments = arguments | dict.fromkeys(call_names, call)
+            return await awaitable(**arguments)
 
         settings: dict[str, Any] = {
             "name": function.__name__,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from time import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -31,7 +31,7 @@ _FILL_BLANKS = """
 """
 
 
-class CallUpdate(NamedTuple):
+class CallUpdate(msgspec.Struct, frozen=True, gc=False):
     """This is what one request says about its call."""
 
     call: CallKey
@@ -45,7 +45,7 @@ def note_calls(sql: Connection, updates: Iterable[CallUpdate]) -> None:
     """Make sure that each call has its row, and lock it. A call may appear only once."""
     rows = [
         (*call, at, parties.caller, name[:256], parties.dialled, int(parties.outbound), version)
-        for call, at, parties, name, version in updates
+        for call, at, parties, name, version in map(msgspec.structs.astuple, updates)
     ]
     columns = "call_id, agent, started_at, caller, caller_name, dialled, outbound, config_version"
     insert_many(sql, f"INSERT INTO calls ({columns})", sorted(rows), _FILL_BLANKS)

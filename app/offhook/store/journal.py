@@ -4,6 +4,8 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from offhook.protocol.requests import Parties
 from offhook.store.calls import CallUpdate, note_calls
 from offhook.store.database import PATIENCE, CallKey, Database
@@ -80,19 +82,17 @@ class Journal:
             return False
         if self._page.entries >= _PAGE_ENTRIES:
             self._seal()
-        page = self._page
-        call, at, parties, name, _ = update
+        page, call = self._page, update.call
         earlier = page.calls.get(call)
         if earlier is None:
-            version = self.config_versions.get(call.agent, "")
-            page.calls[call] = CallUpdate(call, at, parties, name, version)
+            if not update.config_version:
+                update = replace(update, config_version=self.config_versions.get(call.agent, ""))
+            page.calls[call] = update
         elif not (earlier.caller_name and earlier.parties.dialled):
-            page.calls[call] = CallUpdate(
-                call,
-                earlier.at,
-                earlier.parties if earlier.parties.dialled else parties,
-                earlier.caller_name or name,
-                earlier.config_version,
+            page.calls[call] = replace(
+                earlier,
+                parties=earlier.parties if earlier.parties.dialled else update.parties,
+                caller_name=earlier.caller_name or update.caller_name,
             )
         page.entries += 1
         page.size += size + _ENTRY_BYTES

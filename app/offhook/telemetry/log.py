@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+import msgspec
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
 
@@ -57,7 +58,8 @@ class _Output:
             for line in lines:
                 log.info(event, **line)
             return
-        common = {"event": event, "level": "info", "timestamp": datetime.now(UTC)}
+        now = msgspec.to_builtins(datetime.now(UTC))
+        common = {"event": event, "level": "info", "timestamp": now}
         self.write(scrub_json_lines([common | line for line in lines]))
 
     def write(self, line: str) -> None:

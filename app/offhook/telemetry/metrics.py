@@ -1,8 +1,8 @@
 """This module holds the Prometheus metrics. No label ever comes from a caller."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -43,17 +43,22 @@ log_lines_dropped = _counter("log_lines_dropped", "Log lines that standard error
 task_crashes = _counter("task_crashes", "Background tasks that had to be restarted.", "task")
 
 
-def count_tool_call(agent: str, tool: str, outcome: str, seconds: float) -> None:
-    count, latency = _tool_series(agent, tool, outcome)
-    count.inc()
-    latency.observe(seconds)
-    if outcome in ("replayed", "repeated"):
-        _duplicates.labels(agent, tool).inc()
+ToolLabels = tuple[str, str, str]
+"""These are a tool call's agent, tool and outcome."""
 
 
-@cache  # Looking a series up by its labels costs more than updating it.
-def _tool_series(agent: str, tool: str, outcome: str) -> tuple[Counter, Histogram]:
-    return _tool_calls.labels(agent, tool, outcome), _tool_seconds.labels(agent, tool)
+def count_tool_calls(calls: Iterable[tuple[ToolLabels, float]]) -> None:
+    """Count a batch of tool calls, each with the seconds that it took."""
+    times: defaultdict[ToolLabels, list[float]] = defaultdict(list)
+    for labels, seconds in calls:
+        times[labels].append(seconds)
+    for (agent, tool, outcome), taken in times.items():
+        _tool_calls.labels(agent, tool, outcome).inc(len(taken))
+        observe = _tool_seconds.labels(agent, tool).observe
+        for seconds in taken:
+            observe(seconds)
+        if outcome in ("replayed", "repeated"):
+            _duplicates.labels(agent, tool).inc(len(taken))
 
 
 class _Scrape(Collector):

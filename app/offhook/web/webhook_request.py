@@ -62,8 +62,8 @@ class WebhookRequest:
                 raise Refusal(408, f"The body took over {BODY_SECONDS} s to arrive.") from None
             if message["type"] == "http.disconnect":
                 raise Refusal(400, "The client left before sending the whole body.")
-            chunks.append(message.get("body", b""))
-            size = received = received + len(chunks[-1])
+            chunks.append(chunk := message.get("body", b""))
+            size = received = received + len(chunk)
             if size <= limit and not message.get("more_body"):
                 self._body = b"".join(chunks)
                 return self._body

@@ -1,6 +1,6 @@
 """This module answers what SignalWire posts: fetches, tool calls, reports, texts and callbacks."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from functools import partial
 from time import monotonic, time
 from typing import Any
@@ -27,7 +27,8 @@ from offhook.skill.callbacks import CALLBACK_PATH, CallbackSigner, request_signe
 from offhook.store.blocked_calls import record_blocked
 from offhook.store.calls import CallUpdate
 from offhook.store.database import CallKey, StoreUnavailable
-from offhook.web.access_log import AccessLog
+from offhook.telemetry.batches import Batcher
+from offhook.web.access_log import log_requests
 from offhook.web.address import local_path, public_base
 from offhook.web.callbacks import take_callback
 from offhook.web.number_routing import ROUTED_PATHS, host_by_number
@@ -38,6 +39,9 @@ from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauth
 Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
 
 _TOKEN_GRACE = 86_400
+_OPENS_DOCUMENT = frozenset({Kind.OPERATOR, Kind.HANDOFF})
+_OPENS_CALL = frozenset({Kind.OPERATOR, Kind.CALL, Kind.UNBOUND})
+_OPENS_TEXTS = frozenset({Kind.OPERATOR})
 _NOBODY = Parties()
 _encode = msgspec.json.encode
 
@@ -46,12 +50,13 @@ class Webhooks:
     """This finds the agent and the route that a request is for, and checks its credentials."""
 
     def __init__(self, service: ServedRuntime) -> None:
-        self.access = AccessLog()
+        self.access = Batcher(log_requests)
         self._service = service
         self._settings = service.settings
         self._keys = service.keys
         self._dispatcher = service.runtime.dispatcher
         self._reloader = service.reloader
+        self._journal = service.store.journal
         self._prefix = urlsplit(service.settings.public_url or "").path
         self._routes: dict[str, Route] = {
             "": self._document,
@@ -100,12 +105,13 @@ class Webhooks:
             "route": name or "/",
             "status": status,
             "ms": took,
+            **exchange.facts,
         }
-        self.access.add(line | exchange.facts)
+        self.access.add(line)
         return True
 
     async def _document(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, Kind.HANDOFF)
+        grant = self._grant(host, exchange, _OPENS_DOCUMENT)
         if grant is None:
             raise unauthorized()
         body = await exchange.body()
@@ -128,11 +134,11 @@ class Webhooks:
             if opening and opening.turned_away:
                 record_blocked(self._service.store.database, update, opening.turned_away)
             else:
-                self._service.store.journal.note_call(update)
+                self._journal.note_call(update)
         return (opening.document if opening else agent.document.render)(address.encode())
 
     async def _swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
+        grant = self._grant(host, exchange, _OPENS_CALL)
         if grant is None and not host.agent.has_open_tools:
             raise unauthorized()
         body = await exchange.body(authenticated=grant is not None)
@@ -167,7 +173,7 @@ class Webhooks:
         return _encode(outcome.reply)
 
     async def _post_prompt(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, Kind.CALL, Kind.UNBOUND)
+        grant = self._grant(host, exchange, _OPENS_CALL)
         if grant is None:
             raise unauthorized()
         body = await exchange.body()
@@ -192,7 +198,7 @@ class Webhooks:
         return b'{"stored":true}'
 
     async def _sms(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        if self._grant(host, exchange) is None:
+        if self._grant(host, exchange, _OPENS_TEXTS) is None:
             raise unauthorized()
         body = await exchange.body()
         self._check_signature(exchange, body, required=True, is_message=True)
@@ -220,9 +226,11 @@ class Webhooks:
             address = self._address(exchange, host.id, login)
         return host.agent.document.signatures(request.functions or (), address)
 
-    def _grant(self, host: AgentHost, exchange: WebhookRequest, *kinds: Kind) -> Grant | None:
+    def _grant(
+        self, host: AgentHost, exchange: WebhookRequest, kinds: Container[int]
+    ) -> Grant | None:
         grant = self._keys.check(exchange.headers.get(b"authorization"), host.id)
-        return grant if grant and (grant.kind == Kind.OPERATOR or grant.kind in kinds) else None
+        return grant if grant and grant.kind in kinds else None
 
     def _webhook_address(
         self, host: AgentHost, exchange: WebhookRequest, call_id: str, who: Parties
@@ -256,10 +264,11 @@ class Webhooks:
         required: bool = False,
         is_message: bool = False,
     ) -> None:
-        key = self._settings.signing_key
+        if (key := self._settings.signing_key) is None:
+            return
         # The platform's docs and its SDK disagree on whether other requests are signed.
         required = required or self._settings.require_signatures
-        if key is None or not (required or signature.is_signed(exchange.headers)):
+        if not (required or signature.is_signed(exchange.headers)):
             return
         scope = exchange.scope
         url = self._base(exchange) + self.local_path(scope)

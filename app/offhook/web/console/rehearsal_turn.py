@@ -73,7 +73,7 @@ class RehearsalDispatcher(Dispatcher):
             return await super().run_write(run, given, arguments)
         # Nobody should be asked to allow a write whose prerequisites would refuse it anyway.
         await run.draft.load()
-        dry_run = replace(run, tool=replace(run.tool, handler=_do_nothing))
+        dry_run = msgspec.structs.replace(run, tool=replace(run.tool, handler=_do_nothing))
         outcome = await dry_run.handle(arguments, LONGEST_WRITE)
         return saying("unavailable", HELD_BACK) if outcome.ok else outcome
 

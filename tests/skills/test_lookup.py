@@ -49,6 +49,7 @@ async def said(harness, value, code=None):
     ("value", "answer"),
     [
         ("4 b", "Unit 4B. Balance: $120.50."),
+        ("unit #4B", "Unit 4B. Balance: $120.50."),
         ("007", "Unit 007. Balance: $0.00."),
         (7, "Unit 7. Balance: $15.00."),
         ("07", "No record has the Unit 07. Check it with the caller."),
@@ -59,6 +60,19 @@ async def said(harness, value, code=None):
 async def test_only_the_chosen_columns_of_the_exact_row_are_said(tenants, value, answer):
     async with tenants() as harness:
         assert await said(harness, value) == answer
+
+
+async def test_a_key_that_begins_with_its_heading_is_not_taken_for_another(tmp_path):
+    file = str(write(tmp_path / "units.csv", "Unit,Balance\nUnit 1,$1\n1,$2\n"))
+    async with with_skills({"lookup": {"file": file, "by": "Unit", "say": ["Balance"]}}) as harness:
+        assert await said(harness, "unit 1") == "Unit Unit 1. Balance: $1."
+
+
+async def test_wrong_tries_add_up_with_and_without_the_heading(tenants):
+    async with tenants(verify={"column": "PIN"}) as harness:
+        for value in ("4B", "unit 4B") * 2 + ("4B",):
+            await said(harness, value, "1")
+        assert "locked" in await said(harness, "Unit 4B", "0042")
 
 
 async def test_proof_opens_one_row_for_later_tools_and_its_pin_is_not_saved(tenants):

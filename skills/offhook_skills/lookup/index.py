@@ -36,12 +36,20 @@ class RowIndex:
         for row in sheet.rows:
             if key := loose(row[self._position]):
                 self._rows[key].append(row)
+        heading_first = loose(self.key)
+        self._keys_repeat_heading = any(key.startswith(heading_first) for key in self._rows)
         self.warnings = list(sheet.warnings)
         if repeated := self._repeated_keys():
             named = ", ".join(repeated[:_MOST_NAMED]) + ", ..." * (len(repeated) > _MOST_NAMED)
             self.warnings.append(
                 f"several rows have the same {self.key}, so none of them is told: {named}"
             )
+
+    def without_heading(self, key: str) -> str:
+        """Turn "unit 4B" into "4B", unless the table's own keys may begin with their heading."""
+        if self._keys_repeat_heading:
+            return key
+        return re.sub(rf"(?i)^{re.escape(self.key)}[\s#:]+(?=\w)", "", key)
 
     def find(self, key: str) -> list[dict[str, str]]:
         """Return the rows with this key. Punctuation counts only where it tells two keys apart."""

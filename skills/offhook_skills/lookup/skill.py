@@ -30,6 +30,7 @@ from offhook_skills.lookup.index import RowIndex, loose
 from offhook_skills.lookup.options import LookupConfig, Verification
 from offhook_skills.lookup.proof import CODE_LIFETIME, Challenge
 
+_IN_DIGITS = ", with numbers in digits"
 _LOCKED = "There have been too many wrong tries, so this is locked for an hour. Offer other help."
 
 
@@ -66,7 +67,8 @@ class Lookup(Skill):
     def tools(self) -> Iterable[Tool]:
         config, verify = self.config, self.config.verify
         description = f"Look up {', '.join(config.say)} by {config.by}."
-        fields = {"value": Annotated[str, Field(max_length=200, description=f"The {config.by}")]}
+        key = f"The {config.by}{_IN_DIGITS}"
+        fields = {"value": Annotated[str, Field(max_length=200, description=key)]}
         if verify and verify.column:
             description += f" Ask for the {config.by} and the {verify.column} first."
             meaning = f"The {verify.column}"
@@ -74,6 +76,7 @@ class Lookup(Skill):
             description += " Without a code, it texts one to the number on file."
             meaning = "The texted code"
         if verify:
+            meaning += _IN_DIGITS
             fields["code"] = Annotated[str, Field("", max_length=100, description=meaning)]
         yield Tool(
             name="look_up",
@@ -90,6 +93,7 @@ class Lookup(Skill):
         if not loose(value):
             raise ToolError(f"Ask for the {self.config.by}.")
         index = self._source if isinstance(self._source, RowIndex) else await self._source.index()
+        value = index.without_heading(value)
         rows = index.find(value)
         row = rows[0] if len(rows) == 1 else None
         proven = call.state.get(f"{self.id}_proven", [])

@@ -70,7 +70,7 @@ class AppointmentsBase(Skill):
             yield OptionError("from: give a number such as +12025550100", "from")
         if config.remind and not self.notices.can_text_later:
             yield (
-                "reminders need SIGNALWIRE_SPACE, SIGNALWIRE_PROJECT_ID and SIGNALWIRE_TOKEN;"
+                "reminders need SIGNALWIRE_SPACE, SIGNALWIRE_PROJECT_ID and SIGNALWIRE_API_TOKEN;"
                 " until they are set, each reminder goes to the inbox"
             )
         if not config.secure:

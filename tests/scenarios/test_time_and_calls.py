@@ -87,12 +87,19 @@ async def test_a_later_call_has_the_same_data(club):
         "inbox: {details: {number: x}}",
         "prompt: {never_says: stranger}",
         "greeting: Goodbye",
+        "heard: {+12025550111: Press 1}",
         "ended: hangup",
     ],
 )
 async def test_a_wrong_expectation_fails_its_step(club, wrong):
     _, output = await club(f"steps: [{{call: stamp}}, {{wait: 1d, expect: {{{wrong}}}}}]")
     assert f"step 2, waiting: {wrong.partition(':')[0]}" in output
+
+
+async def test_a_long_prompt_is_shown_by_its_nearest_line(run, tmp_path):
+    write(tmp_path / "agent.yaml", "prompt: |\n" + "  Be brief.\n" * 200 + "  We open at nine.\n")
+    _, output = await run("steps: {expect: {prompt: open at ten}}")
+    assert '"We open at nine." as its nearest line' in output
 
 
 async def test_a_reply_cannot_be_expected_of_a_step_with_no_tool(club):

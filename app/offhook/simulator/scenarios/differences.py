@@ -7,7 +7,7 @@ from typing import Any
 
 Place = tuple[str | int, ...]
 
-_LONGEST_VALUE = 1_000
+LONGEST_VALUE = 1_000
 
 
 @dataclass(frozen=True)
@@ -40,4 +40,4 @@ def shown(value: Any) -> str:
     if value is None:
         return "nothing"
     text = json.dumps(value, ensure_ascii=False, default=dict)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}..."

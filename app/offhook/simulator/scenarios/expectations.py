@@ -9,7 +9,13 @@ import msgspec
 
 from offhook.dispatch.receipts import is_receipt, without_receipts
 from offhook.simulator.harness import Harness
-from offhook.simulator.scenarios.differences import Difference, Place, differences, shown
+from offhook.simulator.scenarios.differences import (
+    LONGEST_VALUE,
+    Difference,
+    Place,
+    differences,
+    shown,
+)
 from offhook.simulator.scenarios.format import (
     CallExpectations,
     Expectations,
@@ -77,6 +83,9 @@ async def call_differences(
         found += _words(expect.prompt, call.prompt, "a prompt", ("prompt",))
     if expect.greeting:
         found += _words(expect.greeting, call.greeting, "a greeting", ("greeting",))
+    for party, words in (expect.heard or {}).items():
+        speech = " ".join(one.speech for one in call.happenings if one.party == party)
+        found += _words(words, speech.strip(), "speech", ("heard", party))
     if expect.events is not None:
         found += among("events", expect.events, results.events)
     if expect.jobs is not None:
@@ -110,13 +119,27 @@ def _words(
     for index, words in enumerate(expect.never_says or ()):
         if _plain(words) in _plain(text):
             place = (*at, "never_says", index)
-            yield Difference(place, f"{what} without {shown(words)}", shown(text))
+            yield Difference(place, f"{what} without {shown(words)}", _excerpt(text, words))
 
 
 def _lacking(says: Sequence[str] | None, text: str, what: str, at: Place) -> Iterator[Difference]:
     for index, words in enumerate(says or ()):
         if _plain(words) not in _plain(text):
-            yield Difference((*at, "says", index), f"{what} with {shown(words)}", shown(text))
+            place = (*at, "says", index)
+            yield Difference(place, f"{what} with {shown(words)}", _excerpt(text, words))
+
+
+def _excerpt(text: str, words: str) -> str:
+    """Show a short text whole. Of a long one, such as a prompt, show the line most like `words`."""
+    if len(text) <= LONGEST_VALUE:
+        return shown(text)
+    wanted = set(re.findall(r"\w+", _plain(words)))
+
+    def likeness(line: str) -> tuple[bool, int]:
+        plain = _plain(line)
+        return _plain(words) in plain, len(wanted.intersection(re.findall(r"\w+", plain)))
+
+    return f"{shown(max(text.splitlines(), key=likeness))} as its nearest line"
 
 
 def _text(pattern: TextPattern, text: dict[str, str], at: Place) -> Iterator[Difference]:

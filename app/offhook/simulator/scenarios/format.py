@@ -147,7 +147,7 @@ class ItemPattern(Strict):
 
 
 class WordsPattern(Strict):
-    """This describes a prompt or a greeting. Words alone are short for `says`."""
+    """This describes a prompt, a greeting or speech. Words alone are short for `says`."""
 
     says: Words | None = None
     never_says: Words | None = None
@@ -166,6 +166,7 @@ class CallExpectations(Strict):
     step: str | None = None
     prompt: WordsPattern | None = None
     greeting: WordsPattern | None = None
+    heard: dict[str, WordsPattern] | None = None
     ended: Literal[False, "hangup", "stop", "transfer", "caller_hangup", "turned_away"] | None = (
         None
     )

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 
 from offhook.config.problems import Problem
 from offhook.config.source import Location, Source
@@ -17,6 +18,7 @@ from offhook.simulator.scenarios.expectations import (
 from offhook.simulator.scenarios.format import NewCall, Scenario, ScenarioStep
 from offhook.simulator.scenarios.network import MockNetwork
 from offhook.skill.outcome import Outcome
+from offhook.store.calls import CallUpdate, note_calls
 
 Fault = tuple[Location, str]
 """This is the way from a step to the line at fault, and what is wrong there."""
@@ -64,6 +66,9 @@ class ScenarioPlayer:
             parties.caller, parties.dialled, parties.caller_name, outbound=parties.outbound
         )
         call.global_data |= copy.deepcopy(self.scenario.global_data)
+        # The store would date the call by the real clock, and `callers` reads that date.
+        began = CallUpdate(call.key, self.harness.agent.clock(), call.parties, call.caller_name)
+        await self.harness.store.database.write(partial(note_calls, updates=[began]))
         self._is_on_call = True
 
     def strays(self) -> list[Fault]:

@@ -51,12 +51,4 @@ scenarios:
       - call: transfer_call
         args: {destination: maintenance, summary: Unit 2A has no heat.}
         expect:
-          actions:
-            - connect:
-                to: +12025550112
-                confirm:
-                  - prompt:
-                      play: >-
-                        say:Sample Court emergency. Unit 2A has no heat.
-                        Press 1 to take this call.
-                  - cond: [{then: [{hangup: {}}]}]    # Any other key passes the call on.
+          heard: {+12025550112: [Sample Court emergency. Unit 2A has no heat., Press 1]}

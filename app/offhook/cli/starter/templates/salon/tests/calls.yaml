@@ -34,7 +34,7 @@ scenarios:
       - new_call: true
         expect:
           greeting: Shear Joy, Jo.
-          prompt: [color with Ana, March 2 at 1 PM]
+          prompt: [color with Ana, March 2 at 1 PM, "last on Monday, March 1"]
       - call: move_appointment
         args: {day: Wednesday, time: 10 AM}
         expect: {texts: ["Wednesday, March 3 at 10 AM"]}

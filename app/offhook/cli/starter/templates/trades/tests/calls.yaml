@@ -22,15 +22,7 @@ scenarios:
         args: *flood
         expect:
           says: office is closed
-          actions:
-            - connect:
-                to: +13035550122
-                confirm:
-                  - prompt:
-                      play: >-
-                        say:Emergency call. A pipe has burst at 8 Example Road.
-                        Press 1 to take this call.
-                  - cond: [{then: [{hangup: {}}]}]    # Any other key passes the call on.
+          heard: {+13035550122: [Emergency call. A pipe has burst at 8 Example Road., Press 1]}
 
   - name: A week later, the other plumber is on call
     now: 2027-03-08 23:00
@@ -45,7 +37,7 @@ scenarios:
       - call: transfer_call
         args: *flood
         far_ends: {presses: ""}
-        expect: {actions: [record], ended: hangup}
+        expect: {heard: {caller: leave a message}, ended: hangup}
 
   - name: Two vans take two visits at once, and no third
     steps:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from offhook import Call, PromptSection, Skill, SkillConfig, ToolError, Transaction, tool
-from offhook.skill.fields import is_blank, is_placeholder, read_spoken_phone
+from offhook.skill.fields import is_left_out, is_placeholder, read_spoken_phone
 
 _DAY = 86_400
 _DECLINED = "none"
@@ -56,10 +56,10 @@ class TakeMessage(Skill):
             callback: Only if they give another number than their own.
             urgent: Whether staff should act at once.
         """
-        if is_blank(message):
+        if is_left_out(message):
             raise ToolError("No message was taken. Ask what the message is.")
         number = self._callback(callback.strip(), call)
-        name = "" if is_placeholder(name) else name.strip()
+        name = "" if is_left_out(name) else name.strip()
         facts = {"name": name or None, "message": message.strip(), "callback": number}
         details = facts | {"urgent": urgent}
         title = f"{'Urgent message' if urgent else 'Message'} from {name or number or 'a caller'}"

@@ -19,7 +19,7 @@ Unit;Name;Balance;PIN;Phone
 4B;Ann Lee;$120.50;0042;(202) 555-0111
 007;Bo Kim;$0.00;9911;
 7;Cy Day;$15.00;;202-555-0113
-1-12;Di Fox;$1.00;1;
+1-12;Di Fox;$1.00;1;202-555-0114
 11-2;Ed Gil;$2.00;2;
 """
 ACCOUNT = {"SIGNALWIRE_SPACE": "a", "SIGNALWIRE_PROJECT_ID": "b", "SIGNALWIRE_TOKEN": "token-1"}
@@ -36,7 +36,8 @@ def tenants(tmp_path):
     def agent(env=None, **options):
         file = str(write(tmp_path / "tenants.csv", TENANTS))
         lookup = {"use": "lookup", "file": file, "by": "unit", "say": ["Balance"]} | options
-        return with_skills({"tenants": lookup, "custom_skills": {"tools": [REPORT]}}, env)
+        others = {"custom_skills": {"tools": [REPORT]}, "take_message": {}}
+        return with_skills({"tenants": lookup, **others}, env)
 
     return agent
 
@@ -52,6 +53,9 @@ async def said(harness, value, code=None):
         ("unit #4B", "Unit 4B. Balance: $120.50."),
         ("007", "Unit 007. Balance: $0.00."),
         (7, "Unit 7. Balance: $15.00."),
+        (7.0, "Unit 7. Balance: $15.00."),
+        ("unit number four B", "Unit 4B. Balance: $120.50."),
+        ("double oh seven", "Unit 007. Balance: $0.00."),
         ("07", "No record has the Unit 07. Check it with the caller."),
         ("1-12", "Unit 1-12. Balance: $1.00."),
         ("112", "Several records have the Unit 112. Check it with the caller."),
@@ -134,6 +138,44 @@ async def test_a_texted_code_goes_to_the_rows_number_and_serves_that_call_alone(
         harness.new_call()
         assert "$" not in await said(harness, "4B", code)
         assert "$120.50" in (await asking.run("look_up", {"value": "4B", "code": code})).response
+
+
+async def test_a_spoken_pin_opens_the_row_and_its_digits_become_private(tenants):
+    async with tenants(verify={"column": "PIN"}) as harness:
+        assert "$120.50" in await said(harness, "Unit 4B", "zero zero forty-two")
+        await harness.call("take_message", message="My PIN is 0042.")
+        [item] = await harness.inbox()
+    assert item.details["message"] == "My PIN is [redacted]."
+
+
+async def test_the_word_none_is_no_try(tenants):
+    async with tenants(verify={"column": "PIN"}) as harness:
+        assert "Ask the caller for the PIN" in await said(harness, "4B", "none")
+
+
+async def test_a_code_does_not_open_a_row_whose_key_differs_only_in_punctuation(tenants):
+    async with tenants(ACCOUNT, verify={"text": "Phone"}) as harness:
+        await said(harness, "1-12")
+        [code] = re.findall(r"code is (\d{6})", harness.texts[0].body)
+        assert "$" not in await said(harness, "11-2", code)
+        assert "$1.00" in await said(harness, "1-12", code)
+
+
+async def test_opening_one_row_earns_no_more_tries_at_one_with_a_like_key(tenants):
+    async with tenants(verify={"column": "PIN"}) as harness:
+        for guess in "34567":
+            harness.new_call()
+            assert "$1.00" in await said(harness, "1-12", "1")
+            await said(harness, "11-2", guess)
+        assert "locked" in await said(harness, "11-2", "2")
+
+
+async def test_a_code_that_was_lost_with_its_reply_is_sent_again(tenants):
+    async with tenants(verify={"text": "Phone"}) as harness:
+        await harness.conversation.run("look_up", {"value": "4B"}, lose_reply=True)
+        resent = await harness.call("look_up", value="4B")
+        [code] = re.findall(r"code is (\d{6})", str(resent.actions))
+        assert "$120.50" in await said(harness, "4B", int(code))
 
 
 async def test_texted_codes_are_capped(tenants):

@@ -8,6 +8,8 @@ from openpyxl import Workbook
 
 from offhook import Harness
 from offhook_skills.orders.money import read_price
+from offhook_skills.orders.names import plain
+from tests.support.appointments import REST
 from tests.support.custom_tools import load_error, with_skills
 from tests.support.server import write
 
@@ -21,9 +23,9 @@ TERMS = {"tax": "8.25%", "delivery": {"zips": [60614, "02134"], "fee": 3, "minim
 PIZZA = {"item": "margherita", "size": "Large", "extras": ["olive"], "quantity": 2}
 
 
-def pizzeria(**options):
+def pizzeria(env=None, **options):
     hours = {"hours": {"mon-sun": "9am-10pm"}}
-    return with_skills({"business_hours": hours, "orders": {"menu": MENU, **TERMS, **options}})
+    return with_skills({"business_hours": hours, "orders": {"menu": MENU, **TERMS, **options}}, env)
 
 
 @pytest.fixture
@@ -46,7 +48,84 @@ async def test_a_whole_order_takes_two_tool_calls(shop):
         "39.81",
         "+12025550143",
     )
-    assert (item.title, item.details["address"]) == ("Order 101 for Ann: delivery", "1 Elm St")
+    assert item.title == "Order 101 for Ann: delivery"
+    assert item.details == {
+        "name": "Ann",
+        "items": ["2 large Margherita with olives", "1 Cola (no ice)"],
+        "total": "$39.81",
+        "address": "1 Elm St",
+        "zip": "02134-1234",
+    }
+
+
+@pytest.mark.parametrize(
+    ("items", "summary"),
+    [
+        ({"item": "Cola"}, "1 Cola."),
+        (["Cola"], "1 Cola."),
+        ([{"item": "Cola", "quantity": "two", "size": "none", "note": "N/A"}], "2 Cola."),
+        ([{"item": "Cola", "size": "regular", "extras": ["none"], "sides": []}], "1 Cola."),
+        ([PIZZA | {"extras": "olives"}], "2 large Margherita with olives."),
+        ([PIZZA | {"quantity": 0}, {"item": "Cola", "quantity": None}], "1 Cola."),
+    ],
+)
+async def test_lines_are_read_as_a_model_really_gives_them(shop, items, summary):
+    assert (await shop.call("set_order", items=items)).response.startswith(summary)
+
+
+@pytest.mark.parametrize(
+    ("one", "many"),
+    [
+        ("Sandwich", "sandwiches"),
+        ("Anchovy", "anchovies"),
+        ("Smoothie", "smoothies"),
+        ("Potato", "potatoes"),
+        ("Glass", "glasses"),
+        ("Box", "boxes"),
+        ("Pie", "pies"),
+        ("Quiche", "quiches"),
+        ("Fry", "fries"),
+    ],
+)
+def test_a_plural_names_the_same_item(one, many):
+    assert plain(one) == plain(many)
+
+
+@pytest.mark.parametrize(("note", "is_pointed_out"), [("add ham", True), ("no ham", False)])
+async def test_a_priced_extra_in_a_note_is_pointed_out(shop, note, is_pointed_out):
+    reply = await shop.call("set_order", items=[PIZZA | {"note": note}])
+    assert ("A note adds no ham" in reply.response) == is_pointed_out
+
+
+async def test_the_state_holds_only_what_was_placed(shop):
+    await shop.call("set_order", items=[PIZZA])
+    assert "order" not in await shop.state()
+    await shop.call("place_order", name="Ann", address="pickup", zip="none")
+    await shop.call("set_order", items=["Cola"])
+    assert (await shop.state())["order"]["total"] == "34.10"
+
+
+async def test_a_spoken_zip_is_read_and_a_change_keeps_the_address(shop):
+    await shop.call("set_order", items=[PIZZA], delivery=True)
+    await shop.call("place_order", name="Ann", address="1 Elm St", zip="six oh six one four")
+    await shop.call("set_order", items=[PIZZA, "Cola"])
+    assert "It goes to 1 Elm St." in (await shop.call("place_order", name="Ann")).response
+    assert [event.data["zip"] for event in shop.events] == ["60614", "60614"]
+
+
+async def test_a_refused_delivery_does_not_block_the_pickup_that_follows():
+    async with pizzeria(delivery=None) as shop:
+        assert not (await shop.call("set_order", items=[PIZZA], delivery=True)).ok
+        assert "For pickup" in (await shop.call("set_order", items=[PIZZA])).response
+
+
+async def test_with_credentials_the_confirmation_outlives_a_lost_reply():
+    async with pizzeria(REST, confirm=True) as shop:
+        await shop.call("set_order", items=[PIZZA])
+        await shop.conversation.run("place_order", {"name": "Ann"}, lose_reply=True)
+        assert "send_sms" not in str((await shop.call("place_order", name="Ann")).actions)
+        [text] = shop.texts
+    assert "Order 101 is placed" in text.body
 
 
 async def test_half_a_cent_is_rounded_up(shop):
@@ -62,6 +141,9 @@ async def test_half_a_cent_is_rounded_up(shop):
         ({"item": "Cola", "size": "large"}, "one size only"),
         (PIZZA | {"extras": ["egg"]}, "There is olives or ham."),
         ({"item": "jalapeno poppers"}, "sold out"),
+        ({"item": "Cola", "qty": 3}, '"qty": is not known'),
+        ({"item": "Cola", "quantity": 1.5}, '"quantity"'),
+        ({"size": "large"}, '"item"'),
     ],
 )
 async def test_a_doubtful_line_gets_choices_and_stops_the_earlier_order(shop, line, words):
@@ -74,7 +156,10 @@ async def test_a_doubtful_line_gets_choices_and_stops_the_earlier_order(shop, li
 @pytest.mark.parametrize(
     ("delivery", "given", "words"),
     [
-        (True, {"address": "1 Elm St", "zip": "2134"}, "do not deliver to 2134"),
+        (True, {"address": "1 Elm St", "zip": "60601"}, "do not deliver to 60601"),
+        (True, {"address": "1 Elm St", "zip": 2134}, "not a whole zip code"),
+        (True, {"address": "none", "zip": "60614"}, "Ask for the address"),
+        (False, {"name": "None"}, "Ask for the name"),
         (True, {"zip": "60614"}, "Ask for the address"),
         (False, {"address": "1 Elm St"}, "priced for pickup"),
         (False, {"name": "unknown"}, "Ask for the name"),
@@ -151,7 +236,7 @@ FILES = {
     "menu.yaml": "Margherita: {sizes: {small: 9.00, large: 14.50}, extras: {olives: 1.25}}"
     "\nCola: 2.5",
     "wide.csv": "Our menu\n\nItem;Price;Small;Large;Extras\n"
-    "Margherita;;9,00;14,50;olives 1,25\nCola;2,50;;;",
+    "Margherita;;9,00;14,50;olives 1,25\nCola;2,50;n/a;-;none",
     "long.csv": "Dish,Size,Price,Extras\n"
     "Margherita,small,$9,olives (+$1.25)\nMARGHERITA,large,$14.50,\nCola,,2.5,\nTotal,,26,",
 }
@@ -185,6 +270,7 @@ async def test_a_menu_reads_the_same_from_any_file(tmp_path, name):
         ("a.csv", "Item,Price\nCola,2\nTea,ask", 'line 3: Tea: "ask" should be a price'),
         ("a.csv", "Item,Price\nCola,2\nCola,3", "line 3: Cola: it is listed twice"),
         ("a.csv", "Item,Calories\nCola,140\nTea,2", "needs an Item column, and a Price column"),
+        ("a.csv", "Item,Price,Available\nCola,2,x\nTea,2,", "line 2: Cola: an x could mean"),
         ("a.yaml", "Cola: 2\nCola: 3", 'line 2: "Cola" is listed twice'),
     ],
 )

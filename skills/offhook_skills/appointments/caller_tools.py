@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from offhook import Call, Parameters, PromptSection, SwaigFunctionResult, Tool, ToolError
-from offhook.skill.fields import Reader, ValueSpec, is_placeholder, say_duration
+from offhook.skill.fields import Reader, ValueSpec, is_left_out, say_duration
 from offhook.skill.hours import Schedule
 from offhook.skill.templates import lines_of
 from offhook_skills.appointments.base import AppointmentsBase, business_hours_of
@@ -134,7 +134,7 @@ class CallerTools(AppointmentsBase):
         if begun := await self.bookings.resume(request):
             return await self._report("booked", begun, call)
         name = one_line(arguments["name"])
-        if not name or is_placeholder(name, "name"):
+        if is_left_out(name):
             raise ToolError("Not booked. Ask for the caller's name.")
         staff = self._named("staff", arguments, self.config.staff)
         service = self._named("service", arguments, self.config.services)
@@ -143,7 +143,7 @@ class CallerTools(AppointmentsBase):
             if others:
                 raise ToolError(f"Not booked. Ask which service: {one_of(possible)}.")
         callers, note = self._of(call), one_line(arguments["note"] or "")
-        note = "" if is_placeholder(note) else note
+        note = "" if is_left_out(note) else note
         customer = Customer(name, note, callers.number, callers.owner, lines_of(call)[1])
         search = self._search(call, self._staff(service, staff), self._length(service))
         wish, wanted = await self._wanted(search, arguments, staff)
@@ -239,6 +239,8 @@ class CallerTools(AppointmentsBase):
             return given or ""
         if means_any(given):
             return ""
+        if singular := [name for name in names if f"{name}s".casefold() == str(given).casefold()]:
+            return singular[0]
         try:
             return str(Reader(ValueSpec(enum=list(names)), agent.region, agent.now).read(given))
         except ValueError as error:

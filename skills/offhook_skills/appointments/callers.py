@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from offhook import Call, Skill, ToolError
-from offhook.skill.fields import for_texts
+from offhook.skill.fields import for_texts, spoken_as_digits
 from offhook_skills.appointments.diary import Diary, DiaryStore
 from offhook_skills.appointments.occupancy import Occupancy
 from offhook_skills.appointments.records import Appointment
@@ -31,6 +31,7 @@ class CallersAppointments:
         self._occupancy = occupancy
         self._call = call
         self._now = skill.agent.now()
+        self._language = skill.agent.language
         person = call.person or ""
         self.number = for_texts(person, skill.agent.region, receiving=False) or person
         self.owner = owner_of(self.number or f"call {call.id}")
@@ -84,7 +85,7 @@ class CallersAppointments:
         return sorted(await self._checked(owned), key=lambda pair: pair[0].place.starts)
 
     async def _named(self, reference: str) -> list[tuple[Appointment, bool]]:
-        digits = re.sub(r"\D", "", reference)
+        digits = re.sub(r"\D", "", spoken_as_digits(reference, self._language))
         found = await self._store.change(self._unlock, digits)
         if not found:
             raise ToolError("No appointment of this caller has that reference.")

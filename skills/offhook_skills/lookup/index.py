@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
+from itertools import dropwhile
 
+from offhook.skill.fields import spoken_as_digits
 from offhook.skill.sheets import Row, Sheet, SheetError
 from offhook_skills.lookup.options import LookupConfig
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 _MOST_NAMED = 5
+_LABELS = ("number", "apartment", "apt")
 
 
 def loose(key: str) -> str:
@@ -36,8 +39,9 @@ class RowIndex:
         for row in sheet.rows:
             if key := loose(row[self._position]):
                 self._rows[key].append(row)
-        heading_first = loose(self.key)
-        self._keys_repeat_heading = any(key.startswith(heading_first) for key in self._rows)
+        # Where keys begin with such a word, "Unit 4" and "4" may be different rows.
+        labels = {*_LABELS, *_PUNCTUATION.split(self.key.casefold())}
+        self._labels = {one for one in labels if not any(k.startswith(one) for k in self._rows)}
         self.warnings = list(sheet.warnings)
         if repeated := self._repeated_keys():
             named = ", ".join(repeated[:_MOST_NAMED]) + ", ..." * (len(repeated) > _MOST_NAMED)
@@ -45,11 +49,10 @@ class RowIndex:
                 f"several rows have the same {self.key}, so none of them is told: {named}"
             )
 
-    def without_heading(self, key: str) -> str:
-        """Turn "unit 4B" into "4B", unless the table's own keys may begin with their heading."""
-        if self._keys_repeat_heading:
-            return key
-        return re.sub(rf"(?i)^{re.escape(self.key)}[\s#:]+(?=\w)", "", key)
+    def as_heard(self, words: str, language: str) -> str:
+        """Spell a key that was passed on as it was said: "unit number four B" is 4b."""
+        *leading, last = _PUNCTUATION.sub(" ", spoken_as_digits(words, language)).split() or [""]
+        return loose("".join([*dropwhile(self._labels.__contains__, leading), last]))
 
     def find(self, key: str) -> list[dict[str, str]]:
         """Return the rows with this key. Punctuation counts only where it tells two keys apart."""

@@ -6,6 +6,7 @@ A key that is in no row is counted, locked and capped like any other, so that it
 import hashlib
 import hmac
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -30,6 +31,9 @@ class Challenge:
     """This is one call's attempt to open the row with one key."""
 
     key: str
+    """This is counted loosely, so that no other spelling earns more tries."""
+    row: str
+    """This is the row's key exactly as the table has it, or empty if there is no such row."""
     call_id: str
 
     def is_locked(self, data: Transaction) -> bool:
@@ -37,25 +41,28 @@ class Challenge:
         return bool(tries >= MOST_TRIES or in_call >= MOST_TRIES_IN_A_CALL)
 
     def check(
-        self, data: Transaction, given: str, pin: str | None
+        self, data: Transaction, readings: Sequence[str], pin: str | None
     ) -> Literal["right", "wrong", "locked"]:
-        """Check a row's PIN or, without one, the code that was texted for this call."""
+        """Check a row's PIN or, without one, the code that was texted for this row and call.
+
+        The `readings` are one answer, as it was given and with its number words as digits.
+        """
         if self.is_locked(data):
             return "locked"
         sent = data.get(self._at("code", self.call_id), {})
-        expected = sent.get("digest") if pin is None else loose(pin) and _digest(self.call_id, pin)
-        if expected and hmac.compare_digest(expected, _digest(self.call_id, given)):
-            data.delete(self._at("tries"))
+        expected = sent.get("digest") if pin is None else loose(pin) and self._proof(pin)
+        given = [self._proof(reading) for reading in readings]
+        # Success leaves the count alone, since rows such as 1-12 and 11-2 share it.
+        if self.row and expected and any(hmac.compare_digest(expected, one) for one in given):
             return "right"
         _count(data, self._at("tries"), LOCK)
         _count(data, f"call-tries/{self.call_id}", _LONGEST_CALL)
         return "locked" if self.is_locked(data) else "wrong"
 
-    def has_fresh_code(self, data: Transaction, now: float) -> bool:
-        """Say whether a code has only just been issued, as when the request is a resend."""
-        return bool(
-            now - data.get(self._at("code", self.call_id), {}).get("at", 0) < _NEW_CODE_AFTER
-        )
+    def fresh_code_time(self, data: Transaction, now: float) -> float | None:
+        """Return when a code was issued, if that was only just now, as for a resend."""
+        at: float = data.get(self._at("code", self.call_id), {}).get("at", 0)
+        return at if now - at < _NEW_CODE_AFTER else None
 
     def issue_code(
         self, data: Transaction, now: float, per_hour: int, *, is_real: bool
@@ -68,10 +75,14 @@ class Challenge:
             return None
         for counter, (_, lifetime) in caps.items():
             _count(data, counter, lifetime)
-        code = f"{secrets.randbelow(1_000_000):06}"
-        sent = {"at": now, "digest": _digest(self.call_id, code) if is_real else None}
+        # A model may give the code as a number, which would lose a leading zero.
+        code = str(100_000 + secrets.randbelow(900_000))
+        sent = {"at": now, "digest": self._proof(code) if is_real else None}
         data.set(self._at("code", self.call_id), sent, expires=CODE_LIFETIME)
         return code
+
+    def _proof(self, code: str) -> str:
+        return _digest(f"{self.call_id} {self.row}", code)
 
     def _at(self, kind: str, *more: str) -> str:
         """A key may name a person, so only its digest is stored."""

@@ -1,8 +1,12 @@
 """This module checks who an order is for, and where it goes."""
 
 from offhook import ToolError
-from offhook.skill.fields import is_blank, is_placeholder
+from offhook.skill.fields import is_left_out, spoken_as_digits
+from offhook_skills.orders.names import plain
+from offhook_skills.orders.options import DeliveryArea, compact
 from offhook_skills.orders.order import Order
+
+_NO_ADDRESS = ("pickup", "pick up", "for pickup", "collection", "takeout", "carryout")
 
 
 def customer_of(
@@ -10,15 +14,14 @@ def customer_of(
 ) -> dict[str, str | None]:
     """Return the details to keep with the order, or raise a `ToolError` that says what to ask."""
     area = order.area if order.lines else None
-    needed: dict[str, str | None] = {"name": name}
+    address = None if plain(address or "") in _NO_ADDRESS else given(address)
+    needed = {"name": given(name)}
     if area:
         needed |= {"address": address, "zip code": zip} if area.zips else {"address": address}
-    if lacking := [what for what, text in needed.items() if not _is_given(text)]:
+    if lacking := [what for what, text in needed.items() if not text]:
         raise ToolError(f"Nothing was placed. Ask for the {' and the '.join(lacking)}.")
-    if area and zip and not area.covers(zip):
-        raise ToolError(f"Nothing was placed: we do not deliver to {zip}. Offer pickup.")
     # The caller would wait for a delivery that the kitchen does not know of.
-    if can_deliver and order.lines and not area and _is_given(address):
+    if can_deliver and order.lines and not area and address:
         raise ToolError(
             "Nothing was placed: this order is priced for pickup. For delivery, set the order"
             " again with delivery: true. Otherwise leave the address out."
@@ -26,9 +29,22 @@ def customer_of(
     return {
         "name": name.strip(),
         "address": address if area else None,
-        "zip": zip if area else None,
+        "zip": _served(area, zip) if area and zip else None,
     }
 
 
-def _is_given(text: str | None) -> bool:
-    return not (is_blank(text) or is_placeholder(text or ""))
+def given(text: str | None) -> str | None:
+    """Return an argument's text, or None if the model only filled the place."""
+    return None if text is None or is_left_out(text) else text.strip()
+
+
+def _served(area: DeliveryArea, code: str) -> str:
+    if area.covers(code):
+        return code
+    if area.covers(heard := compact(spoken_as_digits(code))):
+        return heard
+    if not area.could_be_whole(heard):
+        raise ToolError(
+            f'Nothing was placed: "{code}" is not a whole zip code. Check it, and give it as text.'
+        )
+    raise ToolError(f"Nothing was placed: we do not deliver to {code}. Offer pickup.")

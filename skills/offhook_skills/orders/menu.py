@@ -2,30 +2,19 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
 
-from pydantic import BaseModel, Field
-
-from offhook.skill.fields import is_placeholder
+from offhook_skills.orders.asked import AskedItem
+from offhook_skills.orders.names import among, either, plain
 from offhook_skills.orders.options import MenuEntry
 
 _MOST_CHOICES = 5
 _MOST_COMPARED = 40
-
-
-class AskedItem(BaseModel, coerce_numbers_to_str=True):
-    """This is one line of an order, as the model gives it. It cannot hold a price."""
-
-    item: str = Field(max_length=200)
-    size: str | None = Field(None, max_length=100)
-    extras: list[str] = Field([], max_length=30)
-    quantity: int = Field(1, ge=1, le=999)
-    note: str | None = Field(None, max_length=200, description="A wish that costs nothing.")
+_USUAL_SIZES = ("regular", "standard", "normal", "default", "one size")
 
 
 @dataclass(frozen=True)
@@ -85,12 +74,23 @@ class Menu:
         if self._is_sold_out(name):
             raise NotOnMenu(f"{name} is sold out.")
         size = self._size(name, entry, asked.size)
-        extras = [self._extra(name, entry, extra) for extra in asked.extras if extra.strip()]
+        extras = [self._extra(name, entry, extra) for extra in asked.extras]
         each = (entry.price or Decimal(0) if size is None else entry.sizes[size]) + sum(
             entry.extras[extra] for extra in extras
         )
         note = " ".join((asked.note or "").split()) or None
         return OrderLine(name, size, extras, asked.quantity, note, each * asked.quantity)
+
+    def unpaid_extras(self, line: OrderLine) -> list[str]:
+        """List the priced extras that a line's note seems to ask for, and that it lacks."""
+        note = plain(line.note or "")
+        return [
+            extra
+            for extra, price in self.entries[line.item].extras.items()
+            if price
+            and extra not in line.extras
+            and re.search(rf"(?<!\bno )(?<!\bwithout )\b{re.escape(plain(extra))}\b", note)
+        ]
 
     def describe(self, name: str) -> str:
         entry = self.entries[name]
@@ -132,55 +132,36 @@ class Menu:
         if choices := found or [
             name for name in self.nearest(words) if not self._is_sold_out(name)
         ]:
-            raise NotOnMenu(f'For "{words}", ask whether the caller means {_either(choices)}.')
+            raise NotOnMenu(f'For "{words}", ask whether the caller means {either(choices)}.')
         raise NotOnMenu(f'Nothing like "{words}" is on the menu.')
 
     def _size(self, name: str, entry: MenuEntry, words: str | None) -> str | None:
-        if size := _among(words or "", entry.sizes):
+        if size := among(words or "", entry.sizes):
             return size
-        if not words or not words.strip() or is_placeholder(words):
+        if not words:
             if len(entry.sizes) <= 1:
                 return next(iter(entry.sizes), None)
         elif not entry.sizes:
+            if plain(words) in _USUAL_SIZES:
+                return None
             raise NotOnMenu(f"{name} comes in one size only. If that will do, leave the size out.")
-        raise NotOnMenu(f"Ask which size of {name}: {_either(entry.sizes)}.")
+        raise NotOnMenu(f"Ask which size of {name}: {either(entry.sizes)}.")
 
     def _extra(self, name: str, entry: MenuEntry, words: str) -> str:
         offered = [extra for extra in entry.extras if plain(extra) not in self._sold_out]
-        if extra := _among(words, offered):
+        if extra := among(words, offered):
             return extra
-        lacking = "is sold out" if _among(words, entry.extras) else f"is not an extra for {name}"
+        lacking = "is sold out" if among(words, entry.extras) else f"is not an extra for {name}"
         raise NotOnMenu(
             f'"{words}" {lacking}. '
-            + (f"There is {_either(offered)}." if offered else "It has none.")
+            + (f"There is {either(offered)}." if offered else "It has none.")
         )
 
     def _is_sold_out(self, name: str) -> bool:
         return self.entries[name].sold_out or plain(name) in self._sold_out
 
 
-def plain(name: str) -> str:
-    """Spell a name without its case, accents, punctuation, article and plurals."""
-    letters = unicodedata.normalize("NFKD", name.casefold().replace("&", " and "))
-    bare = "".join(
-        sign for sign in letters if not (unicodedata.combining(sign) or sign in "'\u2019")
-    )
-    words = re.findall(r"[0-9]+(?:[./][0-9]+)?|[^\W\d_]+", bare)
-    words = words[1:] if len(words) > 1 and words[0] in ("a", "an", "the") else words
-    return " ".join(word.removesuffix("s") if len(word) > 3 else word for word in words)
-
-
 def _pieces(key: str) -> list[str]:
     """Return each run of three characters in a name, with its ends marked."""
     padded = f" {key} "
     return list(dict.fromkeys(padded[start : start + 3] for start in range(len(key))))
-
-
-def _among(words: str, names: Collection[str]) -> str | None:
-    found = [words] if words in names else [name for name in names if plain(name) == plain(words)]
-    return found[0] if len(found) == 1 else None
-
-
-def _either(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last

@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from offhook.skill.fields import read_yes_no
+from offhook.skill.fields import is_left_out, read_yes_no
 from offhook.skill.sheets import Sheet, read_sheet
-from offhook_skills.orders.menu import plain
 from offhook_skills.orders.money import read_price
+from offhook_skills.orders.names import plain
 from offhook_skills.orders.options import MenuEntry
 
 LARGEST_YAML = 2 * 1024 * 1024
@@ -119,12 +119,13 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
         warnings.append(f"these columns are not read: {', '.join(unread)}")
     entries: dict[str, tuple[int, Any]] = {}
     spellings: dict[str, str] = {}
+    unmarked: list[str] = []
     name = ""
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
         cells = {
             role: cell.strip() for role, cell in zip(roles, row, strict=True) if cell.strip(" -")
         }
-        prices = {size: row[n] for n, size in sizes.items() if row[n].strip(" -\u2013\u2014")}
+        prices = {size: row[n] for n, size in sizes.items() if _has_price(row[n])}
         if "price" in cells:
             prices[cells.get("size", "")] = cells["price"]
         # People write an item's name only beside the first of its sizes.
@@ -137,15 +138,22 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
                     f"line {line} has no {'price' if name else 'name'}, and is left out"
                 )
             continue
+        if "available" in roles and "available" not in cells:
+            unmarked.append(str(line))
         try:
             name = spellings.setdefault(plain(name), name)
             _add_row(entries.setdefault(name, (line, {}))[1], cells, prices)
         except ValueError as error:
             raise ValueError(f"line {line}: {name}: {error}") from None
+    if unmarked:
+        lines = ", ".join(unmarked[:10])
+        warnings.append(f"an empty cell counts as available, as on line {lines}; write no if not")
     return entries, warnings
 
 
 def _add_row(entry: dict[str, Any], cells: dict[str, str], prices: dict[str, str]) -> None:
+    if cells.get("available", "").lower() == "x":
+        raise ValueError("an x could mean that it is available, or that it is not; write yes or no")
     is_sold_out = _is_marked(cells.get("sold_out", "no")) or not _is_marked(
         cells.get("available", "yes")
     )
@@ -162,6 +170,10 @@ def _add_row(entry: dict[str, Any], cells: dict[str, str], prices: dict[str, str
     entry["description"] = entry.get("description") or cells.get("description")
 
 
+def _has_price(cell: str) -> bool:
+    return not is_left_out(cell.strip(" -\u2013\u2014"))
+
+
 def _is_marked(cell: str) -> bool:
     try:
         return cell.lower() in ("x", "\u2713", "sold out") or read_yes_no(cell)
@@ -170,7 +182,8 @@ def _is_marked(cell: str) -> bool:
 
 
 def _listed(cell: str) -> list[str]:
-    return [part.strip() for part in _BETWEEN_ENTRIES.split(cell) if part.strip()]
+    parts = [] if is_left_out(cell) else _BETWEEN_ENTRIES.split(cell)
+    return [part.strip() for part in parts if part.strip()]
 
 
 def _extra(text: str) -> tuple[str, str]:

@@ -51,13 +51,23 @@ class DeliveryArea(Options):
 
     def covers(self, code: str) -> bool:
         """A listed code also covers its longer forms, such as 60614-1234 and SW1A 1AA."""
-        whole = "".join(code.upper().replace("-", " ").split())
+        whole = compact(code)
         forms = {whole, whole[:5] if whole.isdigit() and len(whole) == 9 else whole}
         if not whole.isdigit() and len(whole) > 4:
             forms.add(whole[:-3])
-        return not self.zips or any(
-            "".join(one.upper().replace("-", " ").split()) in forms for one in self.zips
-        )
+        return not self.zips or any(compact(one) in forms for one in self.zips)
+
+    def could_be_whole(self, code: str) -> bool:
+        """Where all codes are numbers, a short one was misheard, or has lost a leading zero."""
+        listed, given = [compact(one) for one in self.zips], compact(code)
+        if not all(map(str.isdigit, listed)):
+            return True
+        return given.isdigit() and len(given) in {*map(len, listed), 9}
+
+
+def compact(code: str) -> str:
+    """Spell a postal code in capitals, with no spaces or punctuation."""
+    return "".join(filter(str.isalnum, code.upper()))
 
 
 MenuOrFile = Annotated[

@@ -3,9 +3,6 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import timedelta
-from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +13,7 @@ from offhook import (
     OptionError,
     Peers,
     PromptSection,
+    SignalWireAccount,
     Skill,
     SwaigFunctionResult,
     Tool,
@@ -29,20 +27,20 @@ from offhook.skill.fields import LONGEST_SMS, for_texts
 from offhook.skill.hours import KeepsHours, Schedule
 from offhook.skill.sheets import SheetError
 from offhook.skill.templates import lines_of
-from offhook_skills.orders.customer import customer_of
-from offhook_skills.orders.menu import AskedItem, Menu, NotOnMenu, plain
+from offhook_skills._lookups import UnstatedLimits
+from offhook_skills.orders.asked import AskedItem, GivenItems, read_items
+from offhook_skills.orders.customer import customer_of, given
+from offhook_skills.orders.menu import Menu, NotOnMenu
 from offhook_skills.orders.menu_files import read_menu
 from offhook_skills.orders.money import usual_symbol
+from offhook_skills.orders.names import either, plain
 from offhook_skills.orders.options import MenuEntry, OrdersConfig
 from offhook_skills.orders.order import Order
+from offhook_skills.orders.order_book import KeptOrder, keep_order
 
 LONGEST_IN_PROMPT = 8_000
 
-_FIRST_NUMBER = 101
-# The inbox keeps the order. This copy only lets the same call change it.
-_KEPT = timedelta(days=2)
-
-Words = Annotated[str, Field(max_length=200)]
+Words = Annotated[str, Field(max_length=200), UnstatedLimits]
 
 
 class Orders(Skill):
@@ -117,7 +115,7 @@ class Orders(Skill):
     @tool
     async def set_order(
         self,
-        items: Annotated[list[AskedItem], Field(max_length=100)],
+        items: GivenItems,
         call: Call,
         delivery: bool | None = None,
     ) -> str:
@@ -127,62 +125,96 @@ class Orders(Skill):
             items: Everything that the caller wants. None at all cancels the order.
             delivery: True for delivery, false for pickup.
         """
-        earlier = call.state.get(self._key, {})
+        placed, earlier = call.state.get(self._key), call.state.get(self._draft_key, {})
         if delivery is None:
-            delivery = earlier.get("delivery", False)
+            delivery = earlier.get("delivery", False) and bool(self.config.delivery)
         # An order that the caller has asked to change must not be placed as it was.
-        call.state[self._key] = {**earlier, "delivery": delivery, "is_ready": False}
-        if not (items or earlier.get("number")):
+        call.state[self._draft_key] = {**earlier, "delivery": delivery, "is_ready": False}
+        try:
+            asked = read_items(items)
+        except ValueError as fault:
+            raise ToolError(f"The order is not set. {fault}") from None
+        if not (asked or placed):
             return "The order is empty. Nothing has been placed."
-        order = self._priced(items, delivery, call)
+        order = self._priced(asked, delivery, call)
         data = order.as_data()
         is_changed = any(earlier.get(name) != value for name, value in data.items())
         revision = earlier.get("revision", 0) + is_changed
-        call.state[self._key] = {**earlier, **data, "revision": revision, "is_ready": True}
+        call.state[self._draft_key] = {**data, "revision": revision, "is_ready": True}
         place = self.tool_name("place_order")
-        if not items:
-            return f"Order {earlier['number']} is not cancelled until you call {place}."
-        needs = "a name, the address and its zip code" if delivery else "a name"
-        return f"{order.read_back(self._menu)} This is not placed yet: {place} needs {needs}."
+        if placed and not asked:
+            return f"Order {placed['number']} is not cancelled until you call {place}."
+        needs = "a name"
+        if order.area:
+            needs += ", the address and its zip code" if order.area.zips else " and the address"
+        words = f"{order.read_back(self._menu)} This is not placed yet: {place} needs {needs}."
+        if unpaid := [extra for line in order.lines for extra in self._menu.unpaid_extras(line)]:
+            words += f" A note adds no {either(unpaid)}: if wanted, set it again under extras."
+        return words
 
     @tool(writes=True, resumable=True)
     async def place_order(
         self, name: Words, call: Call, address: Words | None = None, zip: Words | None = None
     ) -> SwaigFunctionResult:
         """Place the order that was read back, or its change. Delivery needs address and zip."""
-        draft = call.state.get(self._key, {})
-        set_order = self.tool_name("set_order")
-        if not draft.get("is_ready"):
-            raise ToolError(f"Nothing was placed. Call {set_order} with the whole order first.")
-        order = self._priced(
-            [AskedItem(**line) for line in draft["items"]], draft["delivery"], call
-        )
-        if str(order.total) != draft["total"]:
-            raise ToolError(
-                f"Nothing was placed, because prices have changed. Call {set_order} again."
-            )
+        order = self._agreed(call)
+        address, zip = given(address), given(zip)
+        if order.area and not (address or zip) and (placed := call.state.get(self._key)):
+            address, zip = placed["address"], placed["zip"]
         customer = customer_of(order, name, address, zip, can_deliver=bool(self.config.delivery))
-        data = order.as_data() | customer | {"phone": call.person}
-        number, news = await self.data.transaction(partial(self._keep, call=call, data=data))
-        call.state[self._key] = {**draft, **data, "number": number}
-        details = order.read_back(self._menu) if order.lines else ""
-        words = f"Order {number} {news or 'was already placed like this'}. {details}".strip()
-        reply = SwaigFunctionResult(words)
-        person, own = lines_of(call)
-        to = for_texts(person, self.agent.region, receiving=True)
-        sender = for_texts(own, self.agent.region, receiving=False)
-        if news and self.config.confirm and to and sender:
-            reply.send_sms(to=to, from_=sender, body=f"{self.agent.name}: {words}"[:LONGEST_SMS])
+        customer["phone"] = call.person
+        today, parties = self.agent.now().date(), self._text_parties(call)
+        # An action goes through the platform alone, so it also serves without REST credentials.
+        by_action = not SignalWireAccount.of(self.agent.env).is_complete
+
+        def keep(store: Transaction) -> KeptOrder:
+            kept = keep_order(store, call, order, customer, self._menu, today)
+            if kept.is_news and parties and not by_action and store.may_text(*parties):
+                store.send_text(to=parties[0], from_=parties[1], body=self._text(kept), call=call)
+            return kept
+
+        kept = await self.data.transaction(keep)
+        call.state[self._key] = kept.data
+        reply = SwaigFunctionResult(kept.words)
+        if kept.is_news and parties and by_action:
+            reply.send_sms(to=parties[0], from_=parties[1], body=self._text(kept))
         return reply
 
     @property
     def _key(self) -> str:
         return "order" if self.id == self.name else self.id
 
+    @property
+    def _draft_key(self) -> str:
+        """What is only read back stays apart, so that nothing takes it for a placed order."""
+        return f"_{self._key}_draft"
+
     def _placing(self, arguments: dict[str, Any], call: Call) -> object:
         """Going back to an earlier order is a change too, so the revision decides."""
-        draft = call.state.get(self._key, {})
+        draft = call.state.get(self._draft_key, {})
         return [self.id, draft.get("revision"), draft.get("is_ready"), arguments]
+
+    def _agreed(self, call: Call) -> Order:
+        """Return the order that was read back, if today's menu still gives its total."""
+        draft, set_order = call.state.get(self._draft_key, {}), self.tool_name("set_order")
+        if not draft.get("is_ready"):
+            raise ToolError(f"Nothing was placed. Call {set_order} with the whole order first.")
+        order = self._priced(read_items(draft["items"]), draft["delivery"], call)
+        if str(order.total) != draft["total"]:
+            raise ToolError(
+                f"Nothing was placed, because prices have changed. Call {set_order} again."
+            )
+        return order
+
+    def _text_parties(self, call: Call) -> tuple[str, str] | None:
+        """Return the recipient and the sender of the confirmation, if there is to be one."""
+        person, own = lines_of(call)
+        to = self.config.confirm and for_texts(person, self.agent.region, receiving=True)
+        sender = to and for_texts(own, self.agent.region, receiving=False)
+        return (to, sender) if to and sender else None
+
+    def _text(self, kept: KeptOrder) -> str:
+        return f"{self.agent.name}: {kept.words}"[:LONGEST_SMS]
 
     def _priced(self, items: list[AskedItem], delivery: bool, call: Call) -> Order:
         """Check the hours, each line and the terms of delivery, and report all faults at once."""
@@ -205,37 +237,6 @@ class Orders(Skill):
         if faults:
             raise ToolError(f"The order is not set. {' '.join(faults)}")
         return order
-
-    def _keep(self, store: Transaction, call: Call, data: dict[str, Any]) -> tuple[int, str | None]:
-        """Store the call's one order. Return its number, and what is new about it, if anything."""
-        key = f"order/{call.id}"
-        earlier = store.get(key)
-        if earlier and earlier | data == earlier:
-            return earlier["number"], None
-        counter = f"number/{self.agent.now().date()}"
-        number: int = earlier["number"] if earlier else store.get(counter, _FIRST_NUMBER)
-        if not earlier:
-            store.set(counter, number + 1, expires=_KEPT)
-        news = "is cancelled" if not data["items"] else "is changed" if earlier else "is placed"
-        data = {"number": number, **data, "cancelled": not data["items"]}
-        store.set(key, data, person=call.person, expires=_KEPT)
-        how, total = (
-            "delivery" if data["delivery"] else "pickup",
-            self._menu.money(Decimal(data["total"])),
-        )
-        title = f"Order {number} for {data['name']}" + (f" {news}" if earlier else "")
-        shown = {
-            "order": data["summary"],
-            "total": total,
-            "address": data["address"],
-            "zip": data["zip"],
-        }
-        details = {name: value for name, value in shown.items() if value and data["items"]}
-        store.add_to_inbox(
-            "order", title + f": {how}" * bool(data["items"]), details, key=key, call=call
-        )
-        store.emit("order.changed" if earlier else "order.placed", data, call=call)
-        return number, news
 
     def _terms(self) -> str:
         area, money = self.config.delivery, self._menu.money

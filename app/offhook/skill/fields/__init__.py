@@ -1,10 +1,16 @@
 """This package reads the typed values that a caller says, such as dates and numbers."""
 
-from offhook.skill.fields.answers import holds, is_blank, is_placeholder, read_yes_no
+from offhook.skill.fields.answers import holds, is_blank, is_left_out, is_placeholder, read_yes_no
 from offhook.skill.fields.dates import read_date, say_date, say_day
 from offhook.skill.fields.durations import Duration, say_duration
 from offhook.skill.fields.numbers import read_number
-from offhook.skill.fields.phones import LONGEST_SMS, for_texts, read_phone, read_spoken_phone
+from offhook.skill.fields.phones import (
+    LONGEST_SMS,
+    for_texts,
+    read_phone,
+    read_spoken_phone,
+    spoken_as_digits,
+)
 from offhook.skill.fields.reader import Reader
 from offhook.skill.fields.spec import FieldSpec, ValueSpec, no_repeats
 from offhook.skill.fields.times import read_time, say_time, time_readings
@@ -18,6 +24,7 @@ __all__ = [
     "for_texts",
     "holds",
     "is_blank",
+    "is_left_out",
     "is_placeholder",
     "no_repeats",
     "read_date",
@@ -30,5 +37,6 @@ __all__ = [
     "say_day",
     "say_duration",
     "say_time",
+    "spoken_as_digits",
     "time_readings",
 ]

@@ -53,6 +53,11 @@ def is_placeholder(text: str, field: str = "") -> bool:
     return bool(_PLACEHOLDER.fullmatch(word))
 
 
+def is_left_out(given: Any) -> bool:
+    """Tell whether a model meant to give no value, for an argument that "none" cannot answer."""
+    return is_blank(given) or (isinstance(given, str) and is_placeholder(given, "name"))
+
+
 def holds(condition: str | bool) -> bool:
     """Read what a condition's template gave. Text is true unless it is empty or says no."""
     text = str(condition).strip()

@@ -5,7 +5,7 @@ import re
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
 
-from offhook.skill.fields.languages import check_length, fold, with_digits
+from offhook.skill.fields.languages import LONGEST_SPOKEN, check_length, fold, with_digits
 
 LONGEST_SMS = 1_600
 """This is the most characters that one text message can hold."""
@@ -39,6 +39,11 @@ def read_spoken_phone(text: str, region: str, language: str = "en") -> str:
     if not (phonenumbers.is_valid_number(number) or _FICTIONAL.fullmatch(written)):
         raise ValueError("is not a number in use; ask for it again, with its area code")
     return f"{written} ext. {extended[2].replace(' ', '')}" if extended else written
+
+
+def spoken_as_digits(text: str, language: str = "en") -> str:
+    """Turn the number words in a code into digits, so that "double oh four B" is "00 4 b"."""
+    return _as_digits(_as_digits(text[:LONGEST_SPOKEN], "en")[:LONGEST_SPOKEN], language)
 
 
 def _is_written(digits: str) -> bool:

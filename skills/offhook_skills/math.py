@@ -2,10 +2,11 @@
 
 import decimal
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from operator import add, mod, mul, sub
 from typing import Annotated
 
 from pydantic import Field
@@ -20,10 +21,10 @@ _DEEPEST = 100
 _MOST_BITS = 8_000
 _TOO_LARGE = "That involves a number too large or too small to calculate."
 
-_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4}(?![0-9]))?|\*\*|\S")
+_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4}(?![0-9]))?|\S")
 # In "15% + 10" it is a percent sign, though it would parse as the remainder after dividing by +10.
 _PERCENT = re.compile(r"%\s*\+|%\s*[-−]\s|\S%\s*[-−]")  # noqa: RUF001
-_SPELLINGS = {"**": "^", "×": "*", "÷": "/", "−": "-"}  # noqa: RUF001
+_SIGNS = str.maketrans("×÷−", "*/-")  # noqa: RUF001
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "%": 2, "^": 4}
 _SIGN_BINDING = 3  # Between the two, so that -2^2 is -4.
 
@@ -56,9 +57,14 @@ class Math(Skill):
 def evaluate(expression: str) -> Number:
     if "%" in expression and _PERCENT.search(expression):
         raise _unexpected("%")
-    # Reversed, so that the next token is at the end.
-    tokens = [_SPELLINGS.get(token, token) for token in _TOKEN.findall(expression)][::-1]
-    value = _expression(tokens, 0, 0)
+    expression = expression.replace("**", "^")
+    if not expression.isascii():
+        expression = expression.translate(_SIGNS)
+    tokens = _TOKEN.findall(expression)[::-1]  # Reversed, so that the next token is at the end.
+    try:
+        value = _expression(tokens, 0, 0)
+    except ZeroDivisionError:
+        raise ToolError("That divides by zero, which has no answer.") from None
     if tokens:
         raise _unexpected(tokens[-1])
     return value
@@ -87,7 +93,7 @@ def _expression(tokens: list[str], above: int, depth: int) -> Number:
     while tokens and (binding := _BINDING.get(tokens[-1], 0)) > above:
         operator = tokens.pop()
         right = _expression(tokens, binding - (operator == "^"), depth + 1)  # ^ groups rightwards.
-        value = _bounded(_apply(operator, value, right))
+        value = _bounded(_OPERATIONS[operator](value, right))
     return value
 
 
@@ -108,24 +114,9 @@ def _operand(tokens: list[str], depth: int) -> Number:
     return _bounded(Fraction(token))
 
 
-def _apply(operator: str, left: Number, right: Number) -> Number:
-    if (operator in "/%" and not right) or (operator == "^" and not left and right < 0):
-        raise ToolError("That divides by zero, which has no answer.")
-    match operator:
-        case "+":
-            return left + right
-        case "-":
-            return left - right
-        case "*":
-            return left * right
-        case "/":
-            return Fraction(left, right)
-        case "%":
-            return left % right
-    return _power(left, right)
-
-
 def _power(base: Number, exponent: Number) -> Number:
+    if not base and exponent < 0:
+        raise ZeroDivisionError
     if exponent.denominator == 1 and _bits(base) * abs(exponent.numerator) <= _MOST_BITS:
         return Fraction(base) ** exponent.numerator
     if base < 0 and exponent.denominator % 2 == 0:
@@ -139,6 +130,16 @@ def _power(base: Number, exponent: Number) -> Number:
     # Rounding off the last digits makes 27^(1/3) the 3 that it is.
     result = Fraction(_with_precision(35).plus(size))
     return -result if base < 0 and exponent.numerator % 2 else result
+
+
+_OPERATIONS: dict[str, Callable[[Number, Number], Number]] = {
+    "+": add,
+    "-": sub,
+    "*": mul,
+    "/": Fraction,
+    "%": mod,
+    "^": _power,
+}
 
 
 def _bounded(value: Number) -> Number:

@@ -18,7 +18,11 @@ async def client(monkeypatch):
 
     monkeypatch.setattr(connection, "HEAD_SECONDS", 1)
     config = uvicorn.Config(
-        slow_app, http=connection.LimitedProtocol, lifespan="off", log_config=None
+        slow_app,
+        http=connection.LimitedProtocol,
+        lifespan="off",
+        log_config=None,
+        timeout_keep_alive=2,
     )
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -44,6 +48,19 @@ async def test_a_slow_reply_or_a_pause_between_requests_is_not_a_slow_head(clien
     await asyncio.sleep(1.2)
     writer.write(HEAD + b"\r\n")
     assert b"200 OK" in await reader.readuntil(b"{}")
+
+
+async def test_an_idle_connection_is_closed_but_not_one_that_waits_for_its_reply(client):
+    reader, writer = client
+    writer.write(HEAD.replace(b"/ ", b"/?2.2 ") + b"\r\n")
+    assert (await asyncio.wait_for(reader.read(), 30)).endswith(b"{}")
+
+
+async def test_requests_sent_without_waiting_are_all_answered(client):
+    reader, writer = client
+    writer.write((HEAD + b"\r\n") * 3)
+    for _ in range(3):
+        assert b"200 OK" in await asyncio.wait_for(reader.readuntil(b"{}"), 30)
 
 
 async def test_a_head_over_the_limit_is_refused(client, monkeypatch):

@@ -1,4 +1,4 @@
-"""The bodies that the platform posts. Only the fields that Offhook uses are decoded."""
+"""This module reads the bodies that the platform posts. It decodes only the fields in use."""
 
 import gc
 import json
@@ -13,6 +13,8 @@ from msgspec.structs import astuple
 T = TypeVar("T")
 
 DEEPEST = 100
+
+_NULL = msgspec.Raw(b"null")
 
 # A string is matched too, so that nothing inside one is taken for C's spelling of a number.
 _STRING_OR_NOT_A_NUMBER = re.compile(
@@ -75,6 +77,13 @@ class FetchRequest(msgspec.Struct, frozen=True):
         return (self.call and self.call.call_id) or self.call_id or self.conversation_id
 
 
+class _CallData(msgspec.Struct):
+    """These are the values that the platform keeps for a call, and for the function."""
+
+    global_data: dict[str, Any] | None
+    meta_data: dict[str, Any] | None
+
+
 class SwaigRequest(msgspec.Struct, frozen=True):
     """A function call, a hook, or a `get_signature` request."""
 
@@ -87,8 +96,14 @@ class SwaigRequest(msgspec.Struct, frozen=True):
     conversation_id: Identifier | None = None
     caller_id_name: str | None = None
     caller_id_num: str | None = None
-    global_data: dict[str, Any] | None = None
-    meta_data: dict[str, Any] | None = None
+    global_data: msgspec.Raw = _NULL
+    meta_data: msgspec.Raw = _NULL
+
+    def read_data(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+        """Decode `global_data` and `meta_data`, which can be large and which few tools need."""
+        both = b'{"global_data":%b,"meta_data":%b}' % (self.global_data, self.meta_data)
+        data = decode(both, _CallData)
+        return data.global_data, data.meta_data
 
     @property
     def given(self) -> object:
@@ -124,20 +139,16 @@ def read_arguments(given: object) -> dict[str, Any]:
 def decode(body: bytes, shape: type[T]) -> T:
     """Decode a request body, or raise `MalformedRequest` with the cause."""
     try:
-        decoded = _decode(body, shape)
+        try:
+            decoded = msgspec.json.decode(body, type=shape)
+        except ValueError:
+            decoded = msgspec.json.decode(_mend(body), type=shape)
         _refuse_deep(astuple(decoded) if isinstance(decoded, msgspec.Struct) else [decoded])
     except RecursionError:
         raise MalformedRequest(f"The JSON body is nested over {DEEPEST} levels deep.") from None
     except ValueError as error:
         raise MalformedRequest(f"The JSON body is malformed: {error}") from None
     return decoded
-
-
-def _decode(body: bytes, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(body, type=shape)
-    except ValueError:
-        return msgspec.json.decode(_mend(body), type=shape)
 
 
 def _mend(body: bytes) -> bytes:

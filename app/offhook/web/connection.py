@@ -1,9 +1,13 @@
-"""This module limits a request's head in uvicorn, and sends each reply in one packet."""
+"""This module limits a connection's waits in uvicorn, and sends each reply in one packet."""
 
 import asyncio
+from functools import lru_cache
+from time import monotonic
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from offhook.telemetry.batches import Batcher
 
 LARGEST_HEAD = 1024 * 1024
 HEAD_SECONDS = 30
@@ -14,11 +18,14 @@ class LimitedProtocol(HttpToolsProtocol):
 
     _head_size = 0
     _head_timer: asyncio.TimerHandle | None = None
+    _idle_timer: asyncio.TimerHandle
+    _answered_at = 0.0
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self.transport = _Corked(transport, self.loop)  # type: ignore[assignment]
         self._await_head()
+        self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
@@ -30,9 +37,27 @@ class LimitedProtocol(HttpToolsProtocol):
         elif self._head_timer:
             self._stop_waiting()
 
+    def on_response_complete(self) -> None:
+        """Note the time. uvicorn would set a timer after each reply, and cancel it at the next."""
+        self._answered_at = monotonic()
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.server_state.total_requests += 1
+            self.flow.resume_reading()
+
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_waiting()
+        self._idle_timer.cancel()
         super().connection_lost(exc)
+
+    def _close_if_idle(self) -> None:
+        is_busy = self._head_timer or (self.cycle and not self.cycle.response_complete)
+        left = self.timeout_keep_alive - (0 if is_busy else monotonic() - self._answered_at)
+        if left > 0:
+            self._idle_timer = self.loop.call_later(left, self._close_if_idle)
+        else:
+            self.transport.close()
 
     def _await_head(self) -> None:
         self._head_timer = self._head_timer or self.loop.call_later(HEAD_SECONDS, self.shutdown)
@@ -48,23 +73,34 @@ class _Corked:
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport = transport
-        self._soon = loop.call_soon
+        self._flush_soon = _flusher(loop).add
         self._held: list[bytes] = []
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
         if not self._held:
-            self._soon(self._flush)
+            self._flush_soon(self)
         self._held.append(data)
 
     def close(self) -> None:
-        self._flush()
+        self.flush()
         self._transport.close()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         if self._held and not self.is_closing():
             self._transport.write(b"".join(self._held))
         self._held.clear()
+
+
+@lru_cache(maxsize=1)
+def _flusher(_loop: asyncio.AbstractEventLoop) -> Batcher[_Corked]:
+    """One callback sends all the replies that a turn of this loop has made."""
+
+    def flush_all(transports: list[_Corked]) -> None:
+        for transport in transports:
+            transport.flush()
+
+    return Batcher(flush_all, seconds=0)

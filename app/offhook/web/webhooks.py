@@ -148,10 +148,9 @@ class Webhooks:
             return self._signatures(host, exchange, grant, request)
         call_id = grant.call_among(request.call_id, request.conversation_id) if grant else None
         agent = host.agent
-        if call_id is None:
-            tool = agent.tool(request.function or "")
-            if tool is None or tool.secure:
-                raise unauthorized()
+        tool = agent.tool(request.function or "")
+        if call_id is None and (tool is None or tool.secure):
+            raise unauthorized()
         if not request.function:
             raise Refusal(400, 'The JSON body is malformed: it names no "function".')
         parties = grant.parties if grant and call_id else None
@@ -161,12 +160,12 @@ class Webhooks:
             call_id or request.call_id or "",
             parties or Parties((request.caller_id_num or "")[:256]),
             request.caller_id_name or "",
-            request.global_data,
-            request.meta_data,
             trusted=call_id is not None,
             parties_known=parties is not None,
-            link=partial(self._handoff_url, exchange),
         )
+        if tool and (tool.takes_call or tool.writes):  # A write's receipts are in `global_data`.
+            asked.global_data, asked.meta_data = request.read_data()
+            asked.link = partial(self._handoff_url, exchange)
         request_signer.set(partial(self._signer, host.id, exchange) if asked.trusted else None)
         outcome = await self._dispatcher.dispatch(agent, asked)
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}

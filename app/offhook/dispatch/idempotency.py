@@ -5,12 +5,14 @@ Each write in the ledger has four digests:
 - `given` stands for the tool and its arguments as the model gave them. It finds resends.
 - `fingerprint` stands for the tool and its checked arguments.
 - `effect` stands for what the write would send, if its tool can say. Without it, two writes are
-  the same if their fingerprints are, and the state that the earlier one read has not changed.
-- `loose_effect` is the effect, or else the fingerprint, without letter case and spacing.
+  the same if their fingerprints are, and nothing that the earlier one read has changed.
+- `loose_effect` is the effect's essence, or else the fingerprint, without letter case and spacing.
 
-Offhook cannot know whether a later write undid an earlier one, so there it asks the model.
+Offhook cannot know whether a later write undid an earlier one, or whether a small difference
+matters, so there it asks the model.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -18,7 +20,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from offhook.dispatch.digests import Reading, still_hold
-from offhook.dispatch.receipts import Receipts, number_of
+from offhook.dispatch.receipts import Receipts, number_of, without_receipts
 from offhook.skill.tool import Tool
 from offhook.store import ledger
 from offhook.store.drivers import Connection
@@ -31,6 +33,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     reply: dict[str, Any]
     readings: list[Reading] = []
     loose_readings: list[Reading] | None = None
+    global_readings: list[Reading] = []
+    """A change in these is only put to the model, since the write's own reply may have made it."""
     is_unconfirmed: bool = False
     """The write only asked the platform for something, such as a payment, that may well fail."""
 
@@ -60,6 +64,8 @@ class Verdict(NamedTuple):
     write: Write
     """This is the write to run, or else the earlier one that stands."""
     later: list[Write] = []
+    is_near: bool = False
+    """The earlier write is not quite the same as the one that is asked for."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +74,12 @@ class Claim:
 
     write: Write
     tool: Tool
-    receipts: Receipts
+    global_data: Mapping[str, Any]
     says_again: bool
+
+    @property
+    def receipts(self) -> Receipts:
+        return Receipts(self.global_data)
 
     def decide(self, sql: Connection, state: dict[str, Any]) -> Verdict:
         """Judge the request. If it is to run, the ledger has it when this returns."""
@@ -117,7 +127,7 @@ class Claim:
             return None
         if same and not later and not Result.of(earlier).is_unconfirmed:
             return Verdict(Decision.ALREADY_DONE, earlier)
-        return self._ask_unless_answered(earlier, later)
+        return self._ask_unless_answered(Verdict(Decision.ASK, earlier, later, is_near=not same))
 
     def _judge_stray_receipt(self, related: list[Write]) -> Verdict | None:
         """A receipt outlives its write when a person is forgotten or a backup is restored."""
@@ -125,13 +135,14 @@ class Claim:
         stray = next((n for n in self.receipts.numbers_for(self.write) if n not in known), None)
         if stray is None or self.tool.repeatable:
             return None
-        return self._ask_unless_answered(self.write._replace(id=stray, status="succeeded"), [])
+        forgotten = self.write._replace(id=stray, status="succeeded")
+        return self._ask_unless_answered(Verdict(Decision.ASK, forgotten))
 
-    def _ask_unless_answered(self, earlier: Write, later: list[Write]) -> Verdict | None:
+    def _ask_unless_answered(self, offer: Verdict) -> Verdict | None:
         # The offer has a receipt too. Otherwise a resend would pass for the answer to it.
-        if self.says_again and self.receipts.include_offer(self.write, number_of(earlier)):
+        if self.says_again and self.receipts.include_offer(self.write, number_of(offer.write)):
             return None
-        return Verdict(Decision.ASK, earlier, later)
+        return offer
 
     def _has_receipt(self, earlier: Write, related: list[Write]) -> bool:
         """The receipt of a later write may have taken the place of this one's."""
@@ -141,11 +152,15 @@ class Claim:
     def _is_same(self, earlier: Write, state: dict[str, Any]) -> bool:
         if earlier.effect and self.write.effect:
             return earlier.effect == self.write.effect
-        is_alike = earlier.fingerprint == self.write.fingerprint and not earlier.effect
-        return is_alike and still_hold(Result.of(earlier).readings, state, loose=False)
+        if earlier.effect or earlier.fingerprint != self.write.fingerprint:
+            return False
+        result, global_data = Result.of(earlier), without_receipts(self.global_data)
+        return still_hold(result.readings, state, loose=False) and still_hold(
+            result.global_readings, global_data, loose=False
+        )
 
     def _is_near(self, earlier: Write, state: dict[str, Any]) -> bool:
-        """Say whether they differ only in case or spacing, or cannot be compared at all."""
+        """Say whether they differ only in what may not matter, or cannot be compared at all."""
         if bool(earlier.effect) != bool(self.write.effect):
             return earlier.fingerprint == self.write.fingerprint
         if earlier.loose_effect != self.write.loose_effect:

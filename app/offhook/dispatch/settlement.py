@@ -4,8 +4,11 @@ import msgspec
 
 from offhook.dispatch.digests import readings
 from offhook.dispatch.idempotency import Result
+from offhook.dispatch.receipts import without_receipts
 from offhook.dispatch.replies import action_names
+from offhook.dispatch.request import NOTHING
 from offhook.dispatch.state_draft import StateChanges
+from offhook.dispatch.state_tracking import WatchedDict
 from offhook.dispatch.tool_run import ToolRun
 from offhook.skill.outcome import Outcome
 from offhook.store import jobs, ledger
@@ -30,8 +33,11 @@ class Settlement:
             self._lost_state()
         result = Result(outcome.reply, is_unconfirmed="pay" in action_names(outcome.actions))
         if (changes := self._changes) and not write.effect:
-            result.readings = readings(changes.after, changes.paths_read, loose=False)
+            result.readings = readings(changes.after, changes.keys_read, loose=False)
             result.loose_readings = readings(changes.after, changes.paths_read, loose=True)
+        if isinstance(data := run.call.global_data, WatchedDict) and (keys := data.keys_read):
+            given = without_receipts(run.request.global_data or NOTHING)
+            result.global_readings = readings(given, keys, loose=False)
         self.write = write._replace(
             status=_STATUSES.get(outcome.status, "failed"),
             result=msgspec.json.encode(result).decode(),

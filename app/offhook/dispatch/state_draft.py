@@ -29,6 +29,8 @@ class StateChanges:
     before: dict[str, Any]
     after: dict[str, Any]
     paths_read: set[KeyPath]
+    keys_read: set[KeyPath]
+    """Code that is not Python, such as a JSON encoder, may have read all that is under these."""
 
     def save(self, sql: Connection, call: CallKey, *, force: bool) -> bool:
         """Merge the changes in. Unless forced, this fails if a value that was read has changed."""
@@ -43,7 +45,7 @@ class StateChanges:
 class StateDraft:
     """This is one run's view of the state. Without a call, nothing is loaded or saved."""
 
-    _values: dict[str, Any] | None = None
+    _values: WatchedDict | None = None
     _failure: StoreUnavailable | None = None
     _is_used = False
     _stored_private = _NOTHING_PRIVATE
@@ -105,13 +107,13 @@ class StateDraft:
 
     def changes(self) -> StateChanges | None:
         """Return what the tool did, if it used the state. A saved credential becomes private."""
-        if not self._is_used:
+        if self._values is None or not self._is_used:
             return None
         passed_through = {path[:-1] for path in self._touched}
         paths_read = (self._touched - passed_through) | self._whole
         after = plain_copy(self._values)
         self.private.add_credentials(after)
-        return StateChanges(self._before, after, paths_read)
+        return StateChanges(self._before, after, paths_read, self._values.keys_read)
 
     @property
     def has_unsaved_private(self) -> bool:

@@ -1,6 +1,6 @@
 """This module notes which parts of a call's state a tool reads, and merges what it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -51,6 +51,17 @@ class WatchedDict(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self.items()),)
+
+    @property
+    def keys_read(self) -> set[KeyPath]:
+        """These are the dictionary's own keys under which anything at all was read."""
+        if self._path in self._whole:
+            return {self._path}
+        return {path[: len(self._path) + 1] for path in self._touched}
+
+
+def watch(values: Mapping[str, Any]) -> WatchedDict:
+    return WatchedDict(dict(values), (), set(), set())
 
 
 def plain_copy(value: Any) -> Any:

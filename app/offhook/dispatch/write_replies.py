@@ -39,7 +39,10 @@ def with_receipt(outcome: Outcome, write: Write) -> Outcome:
 def _offer(asked: Write, verdict: Verdict) -> Outcome:
     earlier, is_unconfirmed = verdict.write, Result.of(verdict.write).is_unconfirmed
     done, doubt = ("asked for", "failed") if is_unconfirmed else ("done", "was undone")
-    sentences = [f"This was already {done} earlier in the call, so nothing was sent now."]
+    what = "This"
+    if verdict.is_near:
+        what, doubt = "This, or something very like it,", f"{doubt}, this is really something else"
+    sentences = [f"{what} was already {done} earlier in the call, so nothing was sent now."]
     if earlier.result:
         sentences.append(f"That was {_described(earlier)}")
     sentences += (

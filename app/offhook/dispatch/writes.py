@@ -21,12 +21,13 @@ from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, saying
 from offhook.dispatch.request import NOTHING
 from offhook.dispatch.settlement import Settlement
+from offhook.dispatch.state_tracking import watch
 from offhook.dispatch.tool_run import ToolRun
 from offhook.dispatch.write_replies import IN_PROGRESS, reply_to, with_receipt
 from offhook.errors import ToolError
 from offhook.signalwire.client import SignalWireClient
 from offhook.skill.outcome import Outcome
-from offhook.skill.tool import AGAIN
+from offhook.skill.tool import AGAIN, WriteEffect
 from offhook.store import ledger
 from offhook.store.calls import CallUpdate, note_calls, read_state_and_private
 from offhook.store.database import CallKey, StoreUnavailable
@@ -153,6 +154,8 @@ class WriteRunner:
         heartbeat = asyncio.create_task(self._keep_alive(write))
         try:
             run.call.idempotency_key = write.id
+            if run.tool.takes_call and not write.effect:
+                run.call.global_data = watch(run.call.global_data)
             outcome = with_receipt(await run.handle(arguments, LONGEST_WRITE), write)
             progress.is_heard = bool(progress.waiting)
             settlement = Settlement(run, write, outcome, is_heard=progress.is_heard)
@@ -236,6 +239,7 @@ def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None
     if AGAIN not in tool.parameters.schema["properties"]:
         given = {name: value for name, value in given.items() if name != AGAIN}
     effect = None if arguments is None else _effect(run, arguments)
+    essence = effect.essence if isinstance(effect, WriteEffect) else effect
     asked = [tool.name, given if arguments is None else arguments]
     unrecorded = (request.call_id or str(uuid.uuid4())) + UNRECORDED, run.agent.id + UNRECORDED
     call = run.draft.call or CallKey(*unrecorded)
@@ -250,9 +254,9 @@ def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None
         given=digests.given_digest(tool.name, given),
         fingerprint=digests.digest(asked),
         effect="" if effect is None else digests.digest(effect),
-        loose_effect=digests.loose_digest(asked if effect is None else effect),
+        loose_effect=digests.loose_digest(asked if effect is None else essence),
     )
-    return Claim(write, tool, Receipts(request.global_data or NOTHING), says_again)
+    return Claim(write, tool, request.global_data or NOTHING, says_again)
 
 
 def _effect(run: ToolRun, arguments: dict[str, Any]) -> object:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from offhook import Call, SwaigFunctionResult
+from offhook import Call, SwaigFunctionResult, WriteEffect, map_strings, redact
 from offhook.skill.templates import Scope, TemplateFault, leaves, scope_of
 from offhook_skills._effects import TIMELESS
 from offhook_skills.custom_skills.actions import WRITES
@@ -32,28 +32,33 @@ class Effect:
     def __call__(self, arguments: dict[str, Any], call: Call) -> object:
         scope = scope_of(call, arguments, TIMELESS)
         scope["call"]["idempotency_key"] = "-"
-        if self._uses_state:
-            scope["state"] = _without_tokens(call.state, self._reply.private_keys)
+        state = scope["state"] = dict(call.state) if self._uses_state else {}
         try:
-            if self._request and self._request.changes:
-                return self._request.template.effect(scope)
-            if self._request or self._reply.save:
-                return self._inputs(scope)
-            sent = SwaigFunctionResult()
-            for action in self._actions:
-                action.add_to(sent, scope, call)
-            return sent.actions or None
+            whole = essence = self._sent(scope, call)
+            if (blanked := _without_tokens(state, self._reply.private_keys)) != state:
+                essence = self._sent(scope | {"state": blanked}, call)
         except TemplateFault:  # The tool meets the same fault when it runs, and explains it.
             return None
+        # A key may also name the recipient, and a fixed header the branch or the operation.
+        headers = self._request and self._request.template.fixed_headers
+        return whole and WriteEffect(map_strings(essence, redact), [whole, headers])
+
+    def _sent(self, scope: Scope, call: Call) -> object:
+        if self._request and self._request.changes:
+            return self._request.template.effect(scope)
+        if self._request or self._reply.save:
+            return self._inputs(scope)
+        sent = SwaigFunctionResult()
+        for action in self._actions:
+            action.add_to(sent, scope, call)
+        return sent.actions or None
 
     def _inputs(self, scope: Scope) -> object:
         """A text that depends on a result is not known yet, so what goes into it stands for it."""
         saved = self._reply.save
         trees = [saved, *([action.arguments, action.when] for action in self._actions)]
         known = {
-            "state": {k: v for k, v in scope["state"].items() if k not in saved}
-            if self._uses_state
-            else {},
+            "state": {k: v for k, v in scope["state"].items() if k not in saved},
             "global_data": dict(scope["global_data"]),
         }
         read = {

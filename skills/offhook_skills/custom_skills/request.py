@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from offhook import Filled, basic_auth, is_secret_name, map_strings, redact
+from offhook import Filled, basic_auth, is_secret_name
 from offhook.skill.templates import (
     OMITTED,
     Compiler,
@@ -77,6 +77,8 @@ class RequestTemplate:
         self.credential_headers = {n: header for n, header in chosen.items() if is_secret_name(n)}
         """These headers carry a credential that comes from the call."""
         self._telling_headers = sorted(chosen.keys() - self.credential_headers.keys())
+        fixed = {name: header.opening for name, header in self._headers.items() if header.is_fixed}
+        self.fixed_headers = self._standard | fixed
 
     def render(self, scope: Scope, idempotency_key: str) -> Outgoing:
         """Raises `TemplateFault`."""
@@ -90,15 +92,14 @@ class RequestTemplate:
         return Outgoing(self._method, self._address(scope), headers, self._body(scope))
 
     def effect(self, scope: Scope) -> object:
-        """Return what the request would say, without its credentials. Raises `TemplateFault`."""
+        """Return what the request would say, less most headers. Raises `TemplateFault`."""
         url = urlsplit(self._address(scope))
         address = [url.netloc.rpartition("@")[2], unquote(url.path), parse_qsl(url.query, True)]
         body = self._raw.meaning(scope) if self._raw else render_tree(self._json, scope)
         form = self._form and parse_qsl(_encode_pairs(self._form, scope), True)
         # A header that is filled from the call, such as a branch's name, is as telling as the body.
         headers = [self._headers[name].optional_text(scope, str) for name in self._telling_headers]
-        said = [self._method, address, None if body is OMITTED else body, form, headers]
-        return map_strings(said, redact)
+        return [self._method, address, None if body is OMITTED else body, form, headers]
 
     def _address(self, scope: Scope) -> str:
         url = self._url.text(scope, lambda value: _escape(value) + _MARK).strip().partition("#")[0]

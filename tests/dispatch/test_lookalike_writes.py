@@ -78,6 +78,14 @@ class Courier(Skill):
         return SwaigFunctionResult("Counted.").set_global_data({"seen": seen + 1})
 
 
+async def test_a_refusal_that_python_returns_as_data_can_be_tried_again():
+    async with with_tool(writes=True, handler_code='return {"success": False}') as harness:
+        await harness.call("act")
+        offer = await harness.call("act")
+        assert is_offer(offer) and "already done" not in offer.response
+        assert (await harness.call("act", again=True)).status == "ok"
+
+
 async def test_a_change_to_a_mapping_that_was_sent_whole_is_put_to_the_model():
     async with Harness(Courier()) as harness:
         for street in ("Elm St", "Oak St"):

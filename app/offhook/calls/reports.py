@@ -17,17 +17,17 @@ from offhook.config.outcomes import read_outcomes
 from offhook.dispatch.receipts import without_receipts
 from offhook.loading.agent import Agent
 from offhook.protocol.expansion import defuse
-from offhook.protocol.report import Report, read_report
+from offhook.protocol.report import Report, read_report, text_at
 from offhook.protocol.requests import Parties
 from offhook.store import inbox, jobs, ledger, reports
 from offhook.store.calls import CallUpdate, note_calls, read_parties, read_state_and_private
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
-from offhook.store.masking import mask_report
+from offhook.store.masking import keep_private_if_stored, mask_report
 from offhook.store.store import Store
 from offhook.store.summaries import split_summary
-from offhook.telemetry.card_numbers import find_numbers
+from offhook.telemetry.card_numbers import find_numbers, may_have_digits
 from offhook.telemetry.private_values import MASK, PrivateValues
 from offhook.telemetry.redaction import scrub_json
 
@@ -47,6 +47,8 @@ async def keep_report(
     if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):
         report = replace(report, conversation_id="")
     _, private = await database.read(partial(read_state_and_private, call=call))
+    numbers = _numbers_said(report, body)
+    private.add(values=numbers)
     report, original = _masked(report, body, private)
     # Only its content tells a second report that names no session from a resend of the first.
     if not report.session_id:
@@ -63,6 +65,8 @@ async def keep_report(
 
     def keep(sql: Connection) -> None:
         note_calls(sql, [update])
+        if numbers:
+            keep_private_if_stored(sql, call, numbers)
         if reports.add_report(sql, call, report, encoded, compressed, outcomes):
             jobs.add(sql, new_jobs)
             _flag_problems(sql, call, report)
@@ -75,8 +79,7 @@ async def keep_report(
 
 def _masked(report: Report, body: dict[str, Any], private: PrivateValues) -> tuple[Report, bytes]:
     """Return the report, and the body that it came in, without anything that must not be kept."""
-    private.add(values=_numbers_said(report))
-    private.add_credentials(report.global_data)
+    private.add_credentials([report.global_data, body.get("SWMLVars")])
     report = replace(report, global_data=without_receipts(report.global_data))
     if private:
         report, body = mask_report(report, private), private.mask(body)
@@ -104,15 +107,25 @@ def _with_outcomes_apart(
     return replace(report, summary=summary, summary_data=data or None), outcomes
 
 
-def _numbers_said(report: Report) -> list[str]:
+def _numbers_said(report: Report, body: dict[str, Any]) -> list[str]:
     """Find card and social security numbers, also those that took the caller several turns."""
     turns = [(turn.speaker, turn.text.replace("\n", " ")) for turn in report.transcript]
     # Between two parts of a number, the agent may say "go on" and the caller "then".
     callers = "\n".join(_LEAD_IN.sub("", text) for speaker, text in turns if speaker == "caller")
     rest = [report.summary, report.conversation_summary, str(report.global_data)]
-    rest += (done.arguments for done in report.platform_calls)
+    rest += sorted(_logged_texts(body) - {text for _, text in turns})
     everything = " | ".join([*(text for _, text in turns), *rest])
-    return find_numbers(callers) + find_numbers(everything)
+    return find_numbers(callers, everything) + find_numbers(everything)
+
+
+def _logged_texts(body: dict[str, Any]) -> set[str]:
+    """The platform's logs have more than the transcript: tools' words, and turns that it merged."""
+    logs = (body.get(name) for name in ("call_log", "raw_call_log", "swaig_log"))
+    entries = (entry for log in logs if type(log) is list for entry in log if type(entry) is dict)
+    texts = {
+        text_at(one, "content", "command_arg") for one in entries if one.get("role") != "system"
+    }
+    return {text for text in texts if may_have_digits(text)}
 
 
 def _flag_problems(sql: Connection, call: CallKey, report: Report) -> None:

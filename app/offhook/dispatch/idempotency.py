@@ -36,7 +36,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     global_readings: list[Reading] = []
     """A change in these is only put to the model, since the write's own reply may have made it."""
     is_unconfirmed: bool = False
-    """The write only asked the platform for something, such as a payment, that may well fail."""
+    """The tool raised no error, but what it asked for, such as a payment, may well have failed."""
 
     @classmethod
     def of(cls, write: Write) -> "Result":

@@ -1,5 +1,7 @@
 """This module commits a write's outcome together with everything that the write changed."""
 
+import re
+
 import msgspec
 
 from offhook.dispatch.digests import readings
@@ -18,6 +20,12 @@ from offhook.store.ledger import Write, WriteStatus
 from offhook.telemetry.log import log
 
 _STATUSES: dict[str, WriteStatus] = {"ok": "succeeded", "unknown": "unknown"}
+_SAYS_NO = re.compile(r'\s*\{.*"(?:ok|success)"\s*:\s*false', re.DOTALL)
+
+
+def _is_unconfirmed(outcome: Outcome) -> bool:
+    """A payment may be declined, and Python or an MCP server may answer with a refusal as data."""
+    return "pay" in action_names(outcome.actions) or _SAYS_NO.match(outcome.response) is not None
 
 
 class Settlement:
@@ -31,7 +39,7 @@ class Settlement:
             self._changes = run.draft.changes() if run.keeps_changes else None
         except (TypeError, ValueError, RecursionError):
             self._lost_state()
-        result = Result(outcome.reply, is_unconfirmed="pay" in action_names(outcome.actions))
+        result = Result(outcome.reply, is_unconfirmed=_is_unconfirmed(outcome))
         if (changes := self._changes) and not write.effect:
             result.readings = readings(changes.after, changes.keys_read, loose=False)
             result.loose_readings = readings(changes.after, changes.paths_read, loose=True)

@@ -1,9 +1,10 @@
 """This module notes a tool's HTTP exchanges for its call's record, so that a test can replay them.
 
 Only the method, the path and the answer are kept. Credentials travel in the host, the query, the
-headers and the request's body, and a replay needs none of those.
+headers, the request's body and codes in the path, and a replay needs none of those.
 """
 
+import re
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,9 @@ MOST_EXCHANGES = 10
 LARGEST_ANSWERS = 16 * 1024
 """One tool call keeps this many bytes of answers in all."""
 
+# The address of a webhook, such as Slack's or Zapier's, has its only credential in the path.
+_CODE_IN_A_PATH = re.compile(r"/(?=[^/]*[0-9A-Z])[^/]{6,}|/[^/]{24,}")
+
 
 class ExchangeLog(list[dict[str, Any]]):
     """These are one tool call's exchanges. Each has the keys of a scenario's mock."""
@@ -28,7 +32,8 @@ class ExchangeLog(list[dict[str, Any]]):
         """Add an exchange. In place of a response, `answer` can name the fault."""
         if len(self) >= MOST_EXCHANGES:
             return
-        exchange: dict[str, Any] = {"request": f"{request.method} {request.url.path[:300]}"}
+        path = _CODE_IN_A_PATH.sub("/*", request.url.path[:300])
+        exchange: dict[str, Any] = {"request": f"{request.method} {path}"}
         self.append(exchange)
         if isinstance(answer, str):
             exchange["fail"] = answer

@@ -17,6 +17,7 @@ from offhook.skill.callbacks import (
 from offhook.skill.events import Event, new_event
 from offhook.skill.outcome import Outcome
 from offhook.skill.state import State
+from offhook.telemetry.card_numbers import mask_numbers
 from offhook.telemetry.private_values import PrivateValues
 
 # Carriers send these for a withheld number. The long ones spell ANONYMOUS and UNAVAILABLE.
@@ -104,3 +105,7 @@ class Call:
     def keep_private(self, *values: object, name: str | None = None) -> None:
         """Keep these values, and whatever has this name, out of the call's record and logs."""
         self.private.add([name] if name else (), values)
+
+    def for_staff(self, text: str) -> str:
+        """Mask private values and card numbers in a caller's words, before a skill stores them."""
+        return mask_numbers(self.private.mask_text(text))

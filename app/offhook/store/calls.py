@@ -1,6 +1,6 @@
 """This module keeps the row that every call has: its parties, state and private values."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from time import time
 from typing import Any
 
@@ -8,7 +8,7 @@ import msgspec
 
 from offhook.protocol.requests import Parties
 from offhook.store.database import CallKey
-from offhook.store.drivers import Connection, insert_many
+from offhook.store.drivers import Connection, insert_many, marks
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.secrets import every_secret
 
@@ -67,6 +67,15 @@ def read_state_and_private(sql: Connection, call: CallKey) -> tuple[dict[str, An
     rows = sql.run("SELECT agent, state, private FROM calls WHERE call_id = ?", call.call_id)
     state = next((state for agent, state, _ in rows if agent == call.agent), "{}")
     return msgspec.json.decode(state, type=dict), PrivateValues.decode(*(row[2] for row in rows))
+
+
+def read_private(sql: Connection, call_ids: Collection[str]) -> dict[str, PrivateValues]:
+    """Return the values that each of these calls keeps private."""
+    stored: dict[str, list[str]] = {call_id: [] for call_id in call_ids}
+    query = f"SELECT call_id, private FROM calls WHERE call_id IN ({marks(list(stored))})"
+    for call_id, encoded in sql.run(query, *stored) if stored else ():
+        stored[call_id].append(encoded)
+    return {call_id: PrivateValues.decode(*parts) for call_id, parts in stored.items()}
 
 
 def add_private(

@@ -6,16 +6,19 @@ It keeps no list of tables. Like erasure, it covers every table that has a `pers
 import re
 from collections.abc import AsyncIterator
 from contextlib import closing
+from copy import copy
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
+from offhook.store.calls import read_private
 from offhook.store.database import Database
 from offhook.store.drivers import Connection, Row, Rule, Sqlite, all_of, marks
 from offhook.store.forgetting import spellings_in
 from offhook.store.migrations import migrate, tables_with
+from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import MASK, PrivateValues, is_private_name
 
 _PAGE = 500
@@ -70,18 +73,10 @@ def _page(
     found = sql.run(f"{query} LIMIT {_PAGE}", *values)
     rows = [dict(zip(table.columns, row, strict=True)) for row in found]
     last = tuple(rows[-1][name] for name in table.key or table.columns) if rows else None
-    private = _private_values(sql, list({row.get("call_id", "") for row in rows}))
+    # A job gets its call's sensitive values whole, so they are masked here.
+    private = read_private(sql, {row.get("call_id", "") for row in rows})
     kept = (row for row in rows if not row.get("key", "").startswith("oauth2:"))
-    return [_readable(row, private.get(row.get("call_id", ""), [])) for row in kept], last
-
-
-def _private_values(sql: Connection, call_ids: list[str]) -> dict[str, list[str]]:
-    """A job gets its call's sensitive values whole, so they are masked here."""
-    query = f"SELECT call_id, private FROM calls WHERE call_id IN ({marks(call_ids)})"
-    found: dict[str, list[str]] = {}
-    for call_id, encoded in sql.run(query, *call_ids) if call_ids else ():
-        found.setdefault(call_id, []).append(encoded)
-    return found
+    return [_readable(row, private[row.get("call_id", "")]) for row in kept], last
 
 
 def _names_a_credential(key: str) -> bool:
@@ -89,11 +84,11 @@ def _names_a_credential(key: str) -> bool:
     return any(part == "code" or is_private_name(part) for part in re.split("[:/.]", key))
 
 
-def _readable(row: dict[str, Any], encoded_private: list[str]) -> dict[str, Any]:
-    private = PrivateValues.decode(*encoded_private)
+def _readable(row: dict[str, Any], of_its_call: PrivateValues) -> dict[str, Any]:
+    private = copy(of_its_call)
     for name, value in row.items():
         if name in _JSON_COLUMNS:
-            private.add_credentials(data := msgspec.json.decode(value))
+            private.add_credentials(data := msgspec.json.decode(without_numbers(value)))
             row[name] = MASK if _names_a_credential(row.get("key", "")) else private.mask(data)
         elif name.endswith(("_at", "_until")):
             row[name] = datetime.fromtimestamp(round(value, 3), UTC) if value else None

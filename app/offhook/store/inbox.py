@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from offhook.store.calls import read_private
 from offhook.store.drivers import Connection, Row, all_of, among_agents, marks
+from offhook.telemetry.private_values import PrivateValues
 
 UNKNOWN_WRITE = "unknown_write"
 UNHEARD_FAILURE = "unheard_failure"
@@ -109,7 +111,7 @@ def reopen(sql: Connection, id: str) -> InboxItem | None:
 
 
 def read_item(sql: Connection, id: str) -> InboxItem | None:
-    return next(map(_item, sql.run(f"SELECT {_COLUMNS} FROM inbox WHERE id = ?", id)), None)
+    return next(iter(_items(sql, sql.run(f"SELECT {_COLUMNS} FROM inbox WHERE id = ?", id))), None)
 
 
 def list_items(
@@ -127,7 +129,7 @@ def list_items(
     query = f"SELECT {_COLUMNS} FROM inbox WHERE {where} ORDER BY created_at DESC, id DESC LIMIT ?"
     rows = sql.run(query, *values, search.limit + 1)
     last = rows[search.limit - 1] if len(rows) > search.limit else None
-    return [_item(row) for row in rows[: search.limit]], (last[7], last[0]) if last else None
+    return _items(sql, rows[: search.limit]), (last[7], last[0]) if last else None
 
 
 def count_open(sql: Connection, agents: Collection[str] | None = None) -> int:
@@ -136,9 +138,15 @@ def count_open(sql: Connection, agents: Collection[str] | None = None) -> int:
     return int(sql.run(query, *names)[0][0])
 
 
-def _item(row: Row) -> InboxItem:
+def _items(sql: Connection, rows: list[Row]) -> list[InboxItem]:
+    """A value may have become private only after its item was made."""
+    private = read_private(sql, {row[3] for row in rows})
+    return [_item(row, private[row[3]]) for row in rows]
+
+
+def _item(row: Row, private: PrivateValues) -> InboxItem:
     item = InboxItem(*row)
-    item.details = msgspec.json.decode(row[5])
+    item.title, item.details = private.mask([item.title, msgspec.json.decode(row[5])])
     item.created_at, item.resolved_at = (
         at and datetime.fromtimestamp(round(at, 3), UTC) for at in row[7:9]
     )

@@ -4,21 +4,29 @@ While a call lasts, its tools need those values, so they are stored and masked o
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from offhook.protocol.report import Report
+from offhook.store.calls import add_private
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.outcomes import save_outcomes
 from offhook.telemetry.card_numbers import without_numbers
-from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.private_values import PrivateValues, is_in_text
 from offhook.telemetry.redaction import scrub_json
 
 _BATCH = 32
+_WRITTEN_BY_TOOLS = (
+    ("calls", "state"),
+    ("tool_calls", "detail"),
+    ("ledger", "arguments"),
+    ("ledger", "result"),
+    ("inbox", "details"),
+)
 
 
 def mask_report(report: Report, private: PrivateValues) -> Report:
@@ -34,6 +42,20 @@ def mask_report(report: Report, private: PrivateValues) -> Report:
             replace(done, arguments=private.mask(done.arguments)) for done in report.platform_calls
         ],
     )
+
+
+def keep_private_if_stored(sql: Connection, call: CallKey, numbers: Iterable[str]) -> None:
+    """Make those numbers private that a tool was given, where nothing showed what they were.
+
+    The others are stored nowhere, and must not be stored as private values either.
+    """
+    stored = "\n".join(
+        text
+        for table, column in _WRITTEN_BY_TOOLS
+        for (text,) in sql.run(f"SELECT {column} FROM {table} WHERE call_id = ?", call.call_id)
+    )
+    if held := [number for number in set(numbers) if is_in_text(number, stored)]:
+        add_private(sql, call, (), held)
 
 
 def mask_finished_calls(sql: Connection, agent: str, before: float) -> int:

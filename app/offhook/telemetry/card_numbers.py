@@ -10,10 +10,22 @@ from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, Privat
 _DIGIT_OF = {word: str(n) for n, words in enumerate(DIGIT_WORDS) for word in words.split("|")}
 _WORD = "|".join(_DIGIT_OF)
 _GROUP = re.compile(rf"[0-9]+|{_WORD}", re.IGNORECASE)
+# A group ends where its word does, so "10am" after a card is no part of it.
+_WHOLE_GROUP = rf"(?:[0-9]++|{_WORD})(?!\w)"
 # A run may cross from one line to the next, as when a caller reads a card out in several turns.
 _RUN = re.compile(
-    rf"(?<![\w+])(?<!\w-)(?:[0-9]++|{_WORD})(?:{BETWEEN_DIGITS}\n?(?:[0-9]++|{_WORD}))*+(?!-?\w)",
+    rf"(?<![\w+])(?<!\w-){_WHOLE_GROUP}(?:{BETWEEN_DIGITS}\n?{_WHOLE_GROUP})*+(?!-\w)",
     re.IGNORECASE,
+)
+# One in ten runs of 16 digits passes a card's check, so what is plainly something else is left out.
+_DECIMAL = re.compile(r"(?<![0-9.])[0-9]{1,3}\.[0-9]{2,}+(?!\.[0-9])")
+_PHONE = re.compile(
+    r"(?<![0-9])(?:[0-9]{3}[ .-][0-9]{3}[ .-][0-9]{4}|[0-9]{10})(?![0-9])"
+    rf"|^(?:(?:[0-9]|{_WORD}){BETWEEN_DIGITS}){{10}}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ASKS_FOR_A_CARD = re.compile(
+    r"card|visa|amex|american express|credit|debit|expir|tarjeta|carte|karte", re.IGNORECASE
 )
 _NINE_DIGITS = re.compile(rf"[0-9](?:{BETWEEN_DIGITS}[0-9]){{8}}")
 # These are the prefixes and the lengths that the card networks issue.
@@ -21,25 +33,43 @@ _CARD = re.compile(
     r"(?:4|5[0-8]|2[2-7]|35|6)[0-9]*(?<=^[0-9]{16})|[46][0-9]{18}|3[47][0-9]{13}|3[0689][0-9]{12}"
 )
 _SSN = re.compile(r"(?!000|666)[0-9]{3}(?!00)[0-9]{2}(?!0000)[0-9]{4}")
-_ASKS_FOR_SSN = re.compile(r"social|(?<![a-z])ssn|s\.s\.n|seguro", re.IGNORECASE)
+_ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.IGNORECASE)
 _LONGEST_CARD = 19
 _CONTEXT = 200
 
 
-def find_numbers(text: str) -> list[str]:
-    """Return the digits of each such number in the text, and of its part on each line."""
+def find_numbers(text: str, conversation: str = "") -> list[str]:
+    """Return the digits of each such number in the text, and of its part on each line.
+
+    If the text is only one side of a `conversation`, that tells whether a card was asked for.
+    """
     found: list[str] = []
     for run in _RUN.finditer(text):
         if len(run[0]) < 9:
             continue
-        lines = [_groups(line) for line in run[0].split("\n")]
-        groups = [group for line in lines for group in line]
         context = text[max(0, run.start() - _CONTEXT) : run.end() + _CONTEXT // 5]
-        asked = _ASKS_FOR_SSN.search(context) is not None
-        for number in _numbers_among(groups, asked):
-            parts = ("".join(line) for line in lines)
-            found += [number, *(part for part in parts if len(part) > 2 and part in number)]
+        stretches = _DECIMAL.sub("|", run[0])
+        if _PHONE.search(stretches) and not _ASKS_FOR_A_CARD.search(conversation or context):
+            stretches = _PHONE.sub("|", stretches)
+        for stretch in stretches.split("|"):
+            lines = [_groups(line) for line in stretch.split("\n")]
+            groups = [group for line in lines for group in line]
+            for number in _numbers_among(groups, _ASKS_FOR_SSN.search(context) is not None):
+                parts = ("".join(line) for line in lines)
+                found += [number, *(part for part in parts if len(part) > 2 and part in number)]
     return found
+
+
+def may_have_digits(text: str) -> bool:
+    """Say, quickly, whether the text has enough digits in a row for such a number."""
+    return _NINE_DIGITS.search(text) is not None
+
+
+def mask_numbers(text: str) -> str:
+    """Mask the numbers in plain text."""
+    numbers = PrivateValues()
+    numbers.add(values=find_numbers(text))
+    return numbers.mask_text(text)
 
 
 def without_numbers(encoded: str) -> str:

@@ -11,8 +11,9 @@ import msgspec
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
 
+from offhook.telemetry.card_numbers import mask_numbers, without_numbers
 from offhook.telemetry.log_writer import LogWriter
-from offhook.telemetry.redaction import scrub, scrub_json, scrub_json_lines
+from offhook.telemetry.redaction import map_strings, scrub, scrub_json, scrub_json_lines
 
 Level = Literal["debug", "info", "warning", "error"]
 Format = Literal["auto", "json", "text"]
@@ -47,9 +48,9 @@ class _Output:
         event["level"] = level
         event["timestamp"] = datetime.now(UTC)
         if self._console is None:
-            return scrub_json(event)
+            return without_numbers(scrub_json(event))
         event["timestamp"] = event["timestamp"].astimezone().strftime("%H:%M:%S")
-        return scrub(self._console(None, level, event))
+        return scrub(self._console(None, level, map_strings(event, mask_numbers)))
 
     def write_each(self, event: str, lines: Sequence[dict[str, Any]]) -> None:
         if not lines or self._least > _RANKS["info"]:

@@ -12,15 +12,20 @@ import msgspec
 MASK = "[redacted]"
 
 DIGIT_WORDS = ("zero|oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-BETWEEN_DIGITS = r"[ ,./-]{0,3}"
+BETWEEN_DIGITS = r"[ ,./\u00a0\u202f\u2010-\u2014-]{0,3}"
 
 _ONLY_DIGITS = re.compile(r"[0-9 ,./-]*[0-9][0-9 ,./-]*")
 
 _PRIVATE_NAME = re.compile(
     r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:pin(?:_?code|_?number)?|pass(?:word|code|phrase)|cv[vc]|ssn"
-    r"|secret|(?:access|refresh|auth)?token|(?:api|access|secret)[_-]?key|authorization|cookie"
-    r"|credentials?|jwt)$"
+    r"|secret|(?:access|refresh|auth)?token|(?:api|access|secret)[_-]?key|credentials?|jwt"
+    r"|(?:auth|session|set)[_-]?cookie)$|^(?i:(?:proxy[_-])?authorization)$"
 )
+# A bakery has cookies, an insurer authorizations and a doctor credentials, so the value decides.
+_VAGUE_NAME = re.compile(r"(?:cookie|authorization|credentials?)$", re.IGNORECASE)
+_LOOKS_LIKE_A_KEY = re.compile(r"\S{16}|\w[=:]\S|^(?:Bearer|Basic) ")
+_SHORTEST_INNER_KEY = 16
+_CODE = re.compile(r"(?=(?:.*[0-9]){3})[A-Za-z0-9 ,./-]{4,32}")
 
 
 @lru_cache(maxsize=1024)
@@ -62,7 +67,9 @@ class PrivateValues:
             for name, item in data.items():
                 if isinstance(item, dict | list):
                     self.add_credentials(item, depth - 1)
-                elif item and item is not True and is_private_name(str(name)):
+                    if is_private_name(str(name)):  # It may be {"value": ..., "type": "bearer"}.
+                        self.add(values=[text for text in _texts_in(item) if _is_inner_key(text)])
+                elif item and item is not True and _is_credential(str(name), item):
                     self.add([name], [item])
 
     def mask_text(self, text: str) -> str:
@@ -86,6 +93,26 @@ private_in_force: ContextVar[PrivateValues] = ContextVar(
 """These are the private values of the call whose tool is running."""
 
 
+def is_in_text(value: str, text: str) -> bool:
+    """Say whether the text holds the value in any form that would be masked."""
+    return _pattern(frozenset([value])).search(text) is not None
+
+
+def _is_credential(name: str, value: object) -> bool:
+    if _is_vague_name(name):
+        return _LOOKS_LIKE_A_KEY.search(str(value)) is not None
+    return is_private_name(name)
+
+
+@lru_cache(maxsize=1024)
+def _is_vague_name(name: str) -> bool:
+    return _VAGUE_NAME.search(name) is not None
+
+
+def _is_inner_key(text: str) -> bool:
+    return len(text) >= _SHORTEST_INNER_KEY and " " not in text
+
+
 def _texts_in(value: object) -> Iterator[str]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
@@ -103,9 +130,18 @@ def _pattern(values: frozenset[str]) -> re.Pattern[str]:
 def _as_written_or_said(value: str) -> str:
     """Return a pattern for the value. A transcript may space its digits out, or spell them."""
     if _ONLY_DIGITS.fullmatch(value):
-        digits = [rf"(?:{d}|\b(?:{DIGIT_WORDS[int(d)]})\b)" for d in value if d.isdigit()]
-        return rf"(?<![0-9]){BETWEEN_DIGITS.join(digits)}(?![0-9])"
+        return rf"(?<![0-9]){_read_out(value)}(?![0-9])"
     spellings = {value, quote(value, safe=""), msgspec.json.encode(value).decode()[1:-1]}
     either = "|".join(r"\s+".join(map(re.escape, spelling.split())) for spelling in spellings)
+    if _CODE.fullmatch(value):
+        either += "|" + _read_out(value)
     # A short value, such as a name, may well be part of an innocent word.
     return f"(?:{either})" if len(value) >= 8 else rf"(?<!\w)(?:{either})(?!\w)"
+
+
+def _read_out(code: str) -> str:
+    return BETWEEN_DIGITS.join(
+        rf"(?:{sign}|\b(?:{DIGIT_WORDS[int(sign)]})\b)" if sign.isdigit() else sign
+        for sign in code
+        if sign.isalnum()
+    )

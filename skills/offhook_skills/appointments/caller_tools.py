@@ -143,7 +143,7 @@ class CallerTools(AppointmentsBase):
             if others:
                 raise ToolError(f"Not booked. Ask which service: {one_of(possible)}.")
         callers, note = self._of(call), one_line(arguments["note"] or "")
-        note = "" if is_left_out(note) else note
+        note = "" if is_left_out(note) else call.for_staff(note)
         customer = Customer(name, note, callers.number, callers.owner, lines_of(call)[1])
         search = self._search(call, self._staff(service, staff), self._length(service))
         wish, wanted = await self._wanted(search, arguments, staff)

@@ -224,7 +224,8 @@ class Orders(Skill):
         lines, faults = [], []
         for item in items:
             try:
-                lines.append(self._menu.price(item))
+                note = item.note and call.for_staff(item.note)
+                lines.append(self._menu.price(item.model_copy(update={"note": note})))
             except NotOnMenu as fault:
                 faults.append(str(fault))
         area = self.config.delivery if delivery else None

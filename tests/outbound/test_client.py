@@ -125,7 +125,7 @@ async def test_a_compression_bomb_is_never_inflated(http, upstream):
     assert peak < 3_000_000
 
 
-@pytest.mark.parametrize("body", [b"not gzip", gzip.compress(b"[1, 2, 3]")[:-9]])
+@pytest.mark.parametrize("body", [b"not gzip", gzip.compress(b"[1, 2, 3]", mtime=0)[:-9]])
 async def test_a_corrupt_compressed_reply_is_broken(http, upstream, body):
     upstream.script = [encoded(body)]
     assert (await no_answer(http.send("GET", upstream.url))).fault == "broken"

@@ -27,6 +27,7 @@ from .outbound.oauth2 import OAuth2 as OAuth2
 from .outbound.tls import tls_context as tls_context
 from .protocol.expansion import Verbatim as Verbatim
 from .protocol.expansion import defuse as defuse
+from .protocol.large_bodies import read_json as read_json
 from .protocol.model import OneOrMore as OneOrMore
 from .protocol.model import did_you_mean as did_you_mean
 from .protocol.prompt import PromptSection as PromptSection

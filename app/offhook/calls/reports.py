@@ -17,6 +17,7 @@ from offhook.config.outcomes import read_outcomes
 from offhook.dispatch.receipts import without_receipts
 from offhook.loading.agent import Agent
 from offhook.protocol.expansion import defuse
+from offhook.protocol.large_bodies import off_loop_if_large
 from offhook.protocol.report import Report, read_report, text_at
 from offhook.protocol.requests import Parties
 from offhook.store import inbox, jobs, ledger, reports
@@ -39,24 +40,33 @@ _EXPANSION = re.compile(r"[$%]\{(.*?)\}")
 
 
 async def keep_report(
-    store: Store, agent: Agent, seen: CallUpdate, body: dict[str, Any], any_conversation: bool
+    store: Store,
+    agent: Agent,
+    seen: CallUpdate,
+    body: dict[str, Any],
+    any_conversation: bool,
+    size: int = 0,
 ) -> None:
-    """Return only once the report and the jobs that pass it on are committed together."""
+    """Return only once the report and the jobs that pass it on are committed together.
+
+    `size` is the length of the body as it arrived.
+    """
     database, call = store.database, seen.call
-    report = read_report(body)
+    report = await off_loop_if_large(size, read_report, body)
     if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):
         report = replace(report, conversation_id="")
     _, private = await database.read(partial(read_state_and_private, call=call))
     numbers = _numbers_said(report, body)
     private.add(values=numbers)
-    report, original = _masked(report, body, private)
+    report, original = await off_loop_if_large(size, _masked, report, body, private)
     # Only its content tells a second report that names no session from a resend of the first.
     if not report.session_id:
         first = await database.read(partial(reports.unnamed_report, call=call))
         if first not in (None, original):
             report = replace(report, session_id=hashlib.sha256(original).hexdigest()[:32])
     report, outcomes = _with_outcomes_apart(report, agent.config, report.started_at or seen.at)
-    encoded, compressed = msgspec.json.encode(report).decode(), zlib.compress(original, 1)
+    encoded = msgspec.json.encode(report).decode()
+    compressed = await off_loop_if_large(size, zlib.compress, original, 1)
     parties = seen.parties if seen.parties.dialled else report.parties
     version = store.journal.config_version(call)
     update = CallUpdate(call, seen.at, parties, report.caller_name, version)

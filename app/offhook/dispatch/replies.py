@@ -20,6 +20,8 @@ UNKNOWN = (
     " Tell the caller that it needs checking by a member of staff."
 )
 
+_MARGIN = 64 * 1024
+
 # Inside these actions, the platform needs addresses as they are, to dial, fetch or log in with.
 _FOR_THE_PLATFORM = {"SWML", "playback_bg", "transfer"}
 _ADDRESSES = {
@@ -56,12 +58,23 @@ def reply_for(result: object, limit: int) -> dict[str, Any]:
 
 
 def _text(text: str, limit: int | None, *, keep_secrets: bool = False) -> str:
-    if not keep_secrets:
+    unread = 0
+    if limit and len(text) > limit + 2 * _MARGIN:
+        text, unread = _masked_start(text, limit)
+    elif not keep_secrets:
         text = redact(text)
     if limit and len(text) > limit:
-        text = f"{text[:limit]}... [cut to {limit} of {len(text)} characters]"
+        text = f"{text[:limit]}... [cut to {limit} of {len(text) + unread} characters]"
     text = str.__str__(defuse(text))
     return text if text.isascii() else encodable(text)
+
+
+def _masked_start(text: str, limit: int) -> tuple[str, int]:
+    """Mask a huge text well past the limit, and count the characters after that."""
+    end = limit + 2 * _MARGIN
+    start = redact(text[:end])
+    # A secret that `end` cut in two is not masked, so it must stay far beyond the limit.
+    return (start, len(text) - end) if len(start) > limit + _MARGIN else (redact(text), 0)
 
 
 def _clean(value: Any, *, for_platform: bool, is_address: bool) -> Any:

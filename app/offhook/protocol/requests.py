@@ -4,11 +4,14 @@ import gc
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec.structs import astuple
+
+from offhook.protocol.large_bodies import decode_in_pieces
 
 T = TypeVar("T")
 
@@ -138,11 +141,28 @@ def read_arguments(given: object) -> dict[str, Any]:
 
 def decode(body: bytes, shape: type[T]) -> T:
     """Decode a request body, or raise `MalformedRequest` with the cause."""
+    return _checked(body, _decoder_for(shape))  # type: ignore[no-any-return]
+
+
+def decode_report(body: bytes) -> dict[str, Any]:
+    """Do the same for a report, which may be megabytes long and has no fixed shape."""
+    report = _checked(body, decode_in_pieces)
+    if not isinstance(report, dict):
+        raise MalformedRequest("The JSON body is malformed: it is not an object.")
+    return report
+
+
+@cache
+def _decoder_for(shape: type) -> Callable[[bytes], Any]:
+    return msgspec.json.Decoder(shape).decode
+
+
+def _checked(body: bytes, decoder: Callable[[bytes], Any]) -> Any:
     try:
         try:
-            decoded = msgspec.json.decode(body, type=shape)
+            decoded = decoder(body)
         except ValueError:
-            decoded = msgspec.json.decode(_mend(body), type=shape)
+            decoded = decoder(_mend(body))
         _refuse_deep(astuple(decoded) if isinstance(decoded, msgspec.Struct) else [decoded])
     except RecursionError:
         raise MalformedRequest(f"The JSON body is nested over {DEEPEST} levels deep.") from None

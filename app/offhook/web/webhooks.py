@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Container
 from functools import partial
 from time import monotonic, time
-from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import msgspec
@@ -21,8 +20,16 @@ from offhook.protocol.credentials import (
     read_basic,
     with_login,
 )
+from offhook.protocol.large_bodies import off_loop_if_large
 from offhook.protocol.report import text_at
-from offhook.protocol.requests import FetchRequest, MalformedRequest, Parties, SwaigRequest, decode
+from offhook.protocol.requests import (
+    FetchRequest,
+    MalformedRequest,
+    Parties,
+    SwaigRequest,
+    decode,
+    decode_report,
+)
 from offhook.skill.callbacks import CALLBACK_PATH, CallbackSigner, request_signer
 from offhook.store.blocked_calls import record_blocked
 from offhook.store.calls import CallUpdate
@@ -177,7 +184,7 @@ class Webhooks:
             raise unauthorized()
         body = await exchange.body()
         self._check_signature(exchange, body)
-        report = decode(body, dict[str, Any])
+        report = await off_loop_if_large(len(body), decode_report, body)
         conversation = text_at(report, "conversation_id")[:256]
         call_id = grant.call_among(text_at(report, "call_id")[:256], conversation)
         if call_id is None:
@@ -193,7 +200,9 @@ class Webhooks:
                 database, config, update, conversation, any_conversation
             )
             return _encode({"conversation_summary": summary} if summary else {})
-        await keep_report(self._service.store, host.agent, update, report, any_conversation)
+        await keep_report(
+            self._service.store, host.agent, update, report, any_conversation, len(body)
+        )
         return b'{"stored":true}'
 
     async def _sms(self, host: AgentHost, exchange: WebhookRequest) -> bytes:

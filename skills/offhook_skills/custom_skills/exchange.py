@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
-from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log, redact
+from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log, read_json, redact
 from offhook.skill.fields import holds
 from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
@@ -81,7 +79,7 @@ class ServiceRequest:
         except ServiceError as failure:  # No token was given, so the service did nothing.
             raise ToolError(self._words(["default"], scope, call) or str(failure)) from None
         scope["status"] = status = response.status_code
-        scope["result"] = _result(response)
+        scope["result"] = await _result(response)
         if response.is_success and not self._says_no(scope, call):
             return
         words = self._words([str(status), f"{status // 100}xx", "default"], scope, call)
@@ -154,10 +152,10 @@ def _next(response: "httpx.Response") -> str | None:
     return None
 
 
-def _result(response: "httpx.Response") -> Any:
+async def _result(response: "httpx.Response") -> Any:
     # Twice as fast, but only for strict JSON in UTF-8.
     with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(response.content)
+        return await read_json(response.content)
     try:
         return json.loads(response.text.removeprefix("\ufeff"), parse_constant=lambda _: None)
     except (ValueError, RecursionError):

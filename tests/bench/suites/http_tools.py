@@ -54,7 +54,8 @@ AGENT = """
             save: {booking: "{{ args.id }}"}
           - name: whole
             description: Has no template, so the model gets the start of the answer.
-            request: ${API}/large
+            parameters: [path]
+            request: ${API}/{{ args.path }}
     """
 SPOKEN = {
     "full_name": UNIQUE,
@@ -71,13 +72,14 @@ def slots(count):
 
 def serve_upstream(port):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    small, large = slots(5), slots(18_000)
-    assert len(large) > 10**6
+    small = slots(5)
+    bodies = {"/large": slots(18_000), "/huge": slots(72_000)}
+    assert len(bodies["/large"]) > 10**6
 
     async def answer(request):
         if request.path == "/slow":
             await asyncio.sleep(DELAY)
-        body = large if request.path == "/large" else small
+        body = bodies.get(request.path, small)
         return web.Response(body=body, content_type="application/json")
 
     app = web.Application()
@@ -138,17 +140,27 @@ def run(folder):
             "GET": fetch("look_up", "fast"),
             "POST, a write": fetch("book", "fast"),
             "GET 1 MB of JSON": fetch("look_up", "large", connections=1),
-            "GET 1 MB of JSON, no template": measure("whole", {}, "cut to", connections=1),
+            "GET 1 MB of JSON, no template": measure(
+                "whole", {"path": "large"}, "cut to", connections=1
+            ),
         }
         table(("Tool", *FIGURES), [(label, *result) for label, result in work.items()])
 
 
 def calculations(phone, until):
-    """Rate, p50 and p99 at a steady pace, since going flat out would itself fill the server."""
+    """Rate, p50 and p99."""
+    start = time.perf_counter()
+    times = waits_ms(phone, until)
+    cuts = statistics.quantiles(times, n=100)
+    return len(times) / (time.perf_counter() - start), cuts[49], cuts[98]
+
+
+def waits_ms(phone, until):
+    """Time `calculate` at a steady pace, since going flat out would itself fill the server."""
     request = raw_request(
         phone.swaig_url, swaig_body(phone.call_id, "calculate", {"expression": "6*7"})
     )
-    times, start = [], time.perf_counter()
+    times = []
     with socket.create_connection(("127.0.0.1", httpx.URL(phone.swaig_url).port)) as connection:
         while not until():
             began = time.perf_counter()
@@ -158,5 +170,4 @@ def calculations(phone, until):
                 assert b"42" in reply.read()
             times.append((time.perf_counter() - began) * 1000)
             time.sleep(0.005)
-    cuts = statistics.quantiles(times, n=100)
-    return len(times) / (time.perf_counter() - start), cuts[49], cuts[98]
+    return times

@@ -91,6 +91,31 @@ async def test_a_rota_turns_by_the_clock_on_the_wall(kind, moment, rung):
         assert results(await transfer(harness, FarEnds()), "connect") == [(rung, "connected")]
 
 
+@pytest.mark.parametrize(
+    ("rota", "moment", "rung"),
+    [
+        ({"mon-fri": ANA, "sat-sun": BEN}, (3, 12, 23, 59), ANA),
+        ({"mon-fri": ANA, "sat-sun": BEN}, (3, 13, 0, 0), BEN),
+        ({"daily": ANA, "Sunday": [BEN]}, (3, 14, 12, 0), BEN),
+        ({"weekdays": ANA, "weekends": BEN, "changes_at": "8:00"}, (3, 15, 7, 59), BEN),
+        ({"weekdays": ANA, "weekends": BEN, "changes_at": "8am"}, (3, 15, 8, 0), ANA),
+        ({"weekdays": ANA, "weekends": BEN, "changes_at": "17:30"}, (3, 13, 17, 0), ANA),
+        ({"weekdays": ANA, "weekends": BEN, "changes_at": "12:00"}, (3, 13, 11, 0), ANA),
+    ],
+)
+async def test_a_rota_by_weekday_rings_that_days_phone(rota, moment, rung):
+    now = datetime(2027, *moment, tzinfo=CHICAGO)
+    async with agent({"name": "on call", "rota": rota}, now=now) as harness:
+        assert results(await transfer(harness, FarEnds()), "connect") == [(rung, "connected")]
+
+
+async def test_a_placeholder_is_neither_whispered_nor_said_to_the_caller():
+    async with agent(ON_CALL) as harness:
+        asked = {"destination": "on call", "summary": "N/A", "message": "none"}
+        outcome = await harness.call("transfer_call", **asked)
+    assert "Please hold" in outcome.response and "N/A" not in str(outcome.actions)
+
+
 async def test_a_voicemail_lands_in_the_inbox_once():
     async with agent(ON_CALL) as harness:
         call = await transfer(harness, FarEnds(answers=False))
@@ -113,6 +138,10 @@ async def test_a_voicemail_lands_in_the_inbox_once():
         ({"destination": "https://example.com/a"}, "only a phone can be asked first"),
         ({"destination": [ANA, "https://example.com/a"]}, "only phones and SIP addresses"),
         ({"destination": [], "rota": {"weekly": [ANA]}}, 'needs "from"'),
+        ({"destination": [], "rota": {"mon-sat": ANA}}, "Sunday has none"),
+        ({"destination": [], "rota": {"mon-fri": ANA, "fri-sun": BEN}}, "both give phones"),
+        ({"destination": [], "rota": {"mon-fri": ANA, "wekend": BEN}}, 'mean "weekend"'),
+        ({"destination": [], "rota": {"daily": ANA, "changes_at": 8}}, "changes_at"),
         ({"fallback": "voicemial"}, 'did you mean "voicemail"'),
     ],
 )

@@ -1,4 +1,4 @@
-"""What can be dialled. Anything else is text, and is never sent to the platform."""
+"""This module decides what can be dialled. Anything else is never sent to the platform."""
 
 import re
 

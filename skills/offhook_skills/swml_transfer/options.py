@@ -1,44 +1,17 @@
 """This module defines the options of `swml_transfer`."""
 
 import re
-from datetime import datetime, timedelta
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NaiveDatetime, SecretStr, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from offhook import OneOrMore, Options, SkillConfig, keyed_by
 from offhook.skill.hours import Holidays, Week
 from offhook.skill.templates import TemplateText
+from offhook_skills.swml_transfer.rota import AnyRota
 
 RING_SECONDS = 30
-
-
 VOICEMAIL = "voicemail"
-
-
-class Rota(Options):
-    """This says whose turn it is. An entry that is a list rings all its phones together."""
-
-    daily: list[OneOrMore[str]] = Field([], description="The phones that take a day each.")
-    weekly: list[OneOrMore[str]] = Field([], description="The phones that take a week each.")
-    from_: NaiveDatetime = Field(
-        alias="from", description="When the first one's turn begins, such as 2027-01-04 09:00."
-    )
-
-    @model_validator(mode="after")
-    def _has_turns(self) -> Self:
-        if bool(self.daily) == bool(self.weekly) or not all(self.turns):
-            raise ValueError('give the phones under either "daily" or "weekly"')
-        return self
-
-    @property
-    def turns(self) -> list[list[str]]:
-        return self.daily or self.weekly
-
-    def turn_at(self, now: datetime) -> int:
-        """Turns change by the clock on the wall, so daylight saving does not move them."""
-        length = timedelta(days=1 if self.daily else 7)
-        return (now.replace(tzinfo=None) - self.from_) // length % len(self.turns)
 
 
 class Voicemail(Options):
@@ -53,7 +26,7 @@ class Voicemail(Options):
     max_seconds: int = Field(180, ge=10, le=3600, description="The longest message.")
 
 
-class Destination(Options):
+class TransferDestination(Options):
     """A destination is one place that calls can be put through to."""
 
     name: str = Field(min_length=1, description="What the model asks for, in any case.")
@@ -64,7 +37,7 @@ class Destination(Options):
         description="A phone number, a SIP address, or the URL of a SWML document. The phones in a"
         " list ring together.",
     )
-    rota: Rota | None = Field(None, description="Or phones that take turns.")
+    rota: AnyRota | None = Field(None, description="Or phones that take turns.")
     agent: str | None = Field(
         None,
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$",
@@ -129,8 +102,8 @@ class TransferConfig(SkillConfig):
     """These are the options of `swml_transfer`."""
 
     patterns: Annotated[
-        list[Destination],
-        keyed_by("name", _named, list[Destination] | dict[str, Any]),
+        list[TransferDestination],
+        keyed_by("name", _named, list[TransferDestination] | dict[str, Any]),
     ] = Field([], description="The places that calls can be put through to.")
     allow_arbitrary: bool = Field(
         False, description="Let the model dial any phone number or SIP address, at your cost."

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from offhook import OptionError, Peers, did_you_mean
 from offhook.skill.hours import KeepsHours, Schedule
 from offhook_skills.swml_transfer.addresses import configured_address, is_script
-from offhook_skills.swml_transfer.options import VOICEMAIL, Destination
+from offhook_skills.swml_transfer.options import VOICEMAIL, TransferDestination
 
 Phone = dict[str, Any]
 """These are the parameters with which the `connect` verb rings one phone."""
@@ -33,7 +33,7 @@ def folded(name: str) -> str:
 class Route:
     """This is one destination: phones that ring, a script, another agent or voicemail."""
 
-    options: Destination
+    options: TransferDestination
     script: str = ""
     """This is the URL of a SWML document."""
     turns: Sequence[Sequence[Phone]] = ()
@@ -60,7 +60,9 @@ class Route:
 class Routes:
     """This holds the routes by their names. Building it raises `OptionError`."""
 
-    def __init__(self, patterns: Sequence[Destination], region: str, zone: ZoneInfo) -> None:
+    def __init__(
+        self, patterns: Sequence[TransferDestination], region: str, zone: ZoneInfo
+    ) -> None:
         self.all = [_route(index, entry, region, zone) for index, entry in enumerate(patterns)]
         self._named: dict[str, Route] = {}
         for route in self.all:
@@ -68,7 +70,7 @@ class Routes:
                 if self._named.setdefault(folded(name), route) is not route:
                     raise _fault(route.at, "name", f'two destinations are named "{name}"')
         if any(folded(entry.fallback or "") == VOICEMAIL for entry in patterns):
-            built_in = Destination(name=VOICEMAIL, destination=[VOICEMAIL])
+            built_in = TransferDestination(name=VOICEMAIL, destination=[VOICEMAIL])
             self._named.setdefault(VOICEMAIL, Route(built_in, is_voicemail=True))
         for route in self.all:
             self._check_fallback(route)
@@ -110,7 +112,7 @@ class Routes:
             ringing += CONFIRM_SECONDS if route.options.whisper or route.options.accept else 0
 
 
-def _route(index: int, options: Destination, region: str, zone: ZoneInfo) -> Route:
+def _route(index: int, options: TransferDestination, region: str, zone: ZoneInfo) -> Route:
     at = ("patterns", index, options.name)
     hours = Schedule(options.hours, options.holidays, zone) if options.hours else None
     written = (
@@ -132,7 +134,7 @@ def _route(index: int, options: Destination, region: str, zone: ZoneInfo) -> Rou
     return Route(options, "".join(everyone), (), hours, at)
 
 
-def _address(text: str, options: Destination, region: str, at: Sequence[str | int]) -> str:
+def _address(text: str, options: TransferDestination, region: str, at: Sequence[str | int]) -> str:
     if address := configured_address(text, region):
         return address
     raise _fault(
@@ -143,7 +145,9 @@ def _address(text: str, options: Destination, region: str, at: Sequence[str | in
     )
 
 
-def _phone(address: str, options: Destination, region: str, at: Sequence[str | int]) -> Phone:
+def _phone(
+    address: str, options: TransferDestination, region: str, at: Sequence[str | int]
+) -> Phone:
     caller_id = options.from_ and configured_address(options.from_, region)
     if options.from_ and not caller_id:
         raise _fault(at, "from", '"from" should be a whole number like +12025550100')

@@ -22,10 +22,11 @@ from offhook import (
     log,
     tool,
 )
+from offhook.skill.fields import is_left_out
 from offhook.skill.hours import KeepsHours
 from offhook.skill.templates import Compiler, Template, TemplateFault, scope_of
 from offhook_skills.swml_transfer.addresses import asked_address, holds_login
-from offhook_skills.swml_transfer.options import RING_SECONDS, Destination, TransferConfig
+from offhook_skills.swml_transfer.options import RING_SECONDS, TransferConfig, TransferDestination
 from offhook_skills.swml_transfer.routes import Route, Routes
 from offhook_skills.swml_transfer.script import Stop, is_final, verbs_for
 from offhook_skills.swml_transfer.voicemail import keep_voicemail
@@ -115,6 +116,8 @@ class SwmlTransfer(Skill):
             message: What to tell the caller first. Leave it out for the usual words.
             summary: One sentence for the person who answers: who is calling, and why.
         """
+        message = None if is_left_out(message) else message
+        summary = "" if is_left_out(summary) else summary
         asked = self._routes.find(destination) or self._arbitrary(destination)
         stops, obstacles = self._reachable(asked, call, summary)
         if not stops:
@@ -151,7 +154,7 @@ class SwmlTransfer(Skill):
     def _arbitrary(self, text: str) -> Route:
         allowed = self.config.allow_arbitrary
         if address := allowed and asked_address(text, self.agent.region):
-            options = Destination(name=address, destination=[address])
+            options = TransferDestination(name=address, destination=[address])
             return Route(options, turns=[[{"to": address, "timeout": RING_SECONDS}]])
         choices = [options.name for options in self.config.patterns[:_MOST_NAMES]]
         if len(self.config.patterns) > _MOST_NAMES:
@@ -197,5 +200,5 @@ class SwmlTransfer(Skill):
         return " ".join(words.split())[:_LONGEST_WHISPER]
 
 
-def _label(options: Destination) -> str:
+def _label(options: TransferDestination) -> str:
     return f"{options.name}: {options.description}" if options.description else options.name

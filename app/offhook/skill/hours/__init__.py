@@ -2,6 +2,6 @@
 
 from offhook.skill.hours.holidays import Holidays
 from offhook.skill.hours.schedule import KeepsHours, OpenInterval, Schedule
-from offhook.skill.hours.week import Week
+from offhook.skill.hours.week import Week, weekday_keys
 
-__all__ = ["Holidays", "KeepsHours", "OpenInterval", "Schedule", "Week"]
+__all__ = ["Holidays", "KeepsHours", "OpenInterval", "Schedule", "Week", "weekday_keys"]

@@ -1,6 +1,6 @@
 """This module reads a week's hours: days such as `mon-fri`, each with its shifts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -45,16 +45,24 @@ def _weekday(word: str) -> int:
     raise ValueError(f'"{word}" is not a day{hint}')
 
 
-def by_weekday(hours: Mapping[str, Shifts]) -> list[Shifts]:
-    """List the shifts from Monday on. An entry for fewer days is an exception to a wider one."""
+def weekday_keys(keys: Iterable[str], what: str = "hours") -> list[str | None]:
+    """List the key that covers each day from Monday on, such as "mon-fri", or None.
+
+    A key for fewer days is an exception to a wider one. Any other overlap is a `ValueError`.
+    """
     owners: dict[int, str] = {}
-    days = {key: read_days(key) for key in hours}
+    days = {key: read_days(key) for key in keys}
     for key in sorted(days, key=lambda key: -len(days[key])):
         for day in days[key]:
             if (other := owners.get(day)) and not days[key] < days[other]:
-                raise ValueError(f'"{other}" and "{key}" both give hours for {DAYS[day]}')
+                raise ValueError(f'"{other}" and "{key}" both give {what} for {DAYS[day]}')
             owners[day] = key
-    return [hours[owners[day]] if day in owners else () for day in range(7)]
+    return [owners.get(day) for day in range(7)]
+
+
+def by_weekday(hours: Mapping[str, Shifts]) -> list[Shifts]:
+    """List the shifts from Monday on."""
+    return [hours[key] if key else () for key in weekday_keys(hours)]
 
 
 def spoken_week(week: list[Shifts]) -> str:

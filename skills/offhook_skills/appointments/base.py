@@ -45,7 +45,7 @@ class AppointmentsBase(Skill):
                     raise OptionError(str(error), *_path_to_calendar(name), *error.path) from None
                 self._calendars[name] = StaffCalendar(member.calendar, client)
         self.store = DiaryStore(self)
-        self.notices = Notices(self, config, self.send_reminder)
+        self.notices = Notices(self, config, self.send_reminder, self.review_reminders)
         self.occupancy = Occupancy(self.store, self._calendars, self.notices)
         jobs = BookingJobs(self.settle_booking, self.remove_event, self.watch_calendars)
         self._holds = Holds(config, self._calendars, self.notices, jobs)
@@ -120,6 +120,14 @@ class AppointmentsBase(Skill):
         if stored.place.starts <= self.agent.clock():
             raise JobError(f"It became too late to send a reminder for the {what}.", final=True)
         await self.store.change(self.notices.send_reminder, stored)
+
+    @job(timeout=300)
+    async def review_reminders(self) -> None:
+        """Bring the reminders of earlier bookings into line with a `remind` that has changed."""
+        if until := await self.store.change(self.notices.begin_review):
+            for start in range(int(self.agent.clock()), until + 1, DAY):
+                await self.store.change(self.notices.plan_again, start, start + DAY)
+            await self.store.change(self.notices.end_review)
 
     @job(timeout=300)
     async def watch_calendars(self) -> None:

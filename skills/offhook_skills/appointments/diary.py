@@ -5,6 +5,7 @@
 | `appointment/REFERENCE` | An `Appointment`. |
 | `customer/REFERENCE` | Its `Customer`. |
 | `day/DAY/STAFF` | The times that are taken on one day in UTC, so that a search reads no history. |
+| `stamp/DAY` | A random word that changes whenever that day's times do. |
 | `owner/OWNER/REFERENCE` | The reference, for as long as its owner may ask about it. |
 | `event/ID` | The reference that an outside event belongs to. |
 | `request/KEY` | The reference that a request has changed. |
@@ -103,6 +104,11 @@ class Diary:
             ]
         return found
 
+    def stamps(self, start: int, end: int) -> dict[int, str]:
+        """Return the stamp of each day in a span that has one, by the day's number."""
+        found = self.data.range(_stamp_key(start // DAY), _stamp_key(end // DAY + 1))
+        return {int(key.partition("/")[2]): stamp for key, stamp in found.items()}
+
     def between(self, start: int, end: int) -> list[Appointment]:
         """List the appointments and blocks that overlap a span, the earliest first."""
         times = sorted(one for times in self.taken(start, end).values() for one in times)
@@ -160,6 +166,7 @@ class Diary:
                 self.data.set(key, entries)
             else:
                 self.data.delete(key)
+            self.data.set(_stamp_key(day), secrets.token_hex(8))
 
     def _life(self, place: Placement) -> int:
         return max(place.ends - self.now, 0) + _LINKS_OUTLAST
@@ -183,3 +190,7 @@ class DiaryStore:
 
 def _day_key(day: int) -> str:
     return f"day/{day:07}/"
+
+
+def _stamp_key(day: int) -> str:
+    return f"stamp/{day:07}"

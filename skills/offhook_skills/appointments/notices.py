@@ -17,6 +17,9 @@ ChangeKind = Literal["booked", "moved", "cancelled"]
 _FIRST_TEXT, _LAST_TEXT = time(8), time(20, 30)
 """Texts stop at 21:00, and the half hour before that leaves room for another try."""
 _LEAST_WARNING = 1_800
+_HOUR = 3_600
+_PLAN = "reminders"
+"""This key holds the `lead` that all reminders were planned with, and `until` when they reach."""
 _SENTENCES = {
     "booked": "Your {} is booked.",
     "moved": "Your appointment has moved. It is now: {}.",
@@ -37,11 +40,17 @@ class Notices:
     """This announces each change in the transaction that makes it, so that none is missed."""
 
     def __init__(
-        self, skill: Skill, config: AppointmentsConfig, remind: Callable[..., Any]
+        self,
+        skill: Skill,
+        config: AppointmentsConfig,
+        remind: Callable[..., Any],
+        review: Callable[..., Any],
     ) -> None:
         self._agent = skill.agent
         self._config = config
         self._remind = remind
+        self._review = review
+        self._lead = int(config.remind.total_seconds()) if config.remind else 0
         self.can_text_later = SignalWireAccount.of(skill.agent.env).is_complete
         """Without SignalWire's REST API, a text can only go out as an action of a call."""
 
@@ -72,9 +81,43 @@ class Notices:
             )
         if kind != "cancelled" and customer.number:
             has_just_heard = bool(text) or kind == "booked" or request.by == "caller"
-            if due := self._reminder_time(appointment.place.starts, diary.now, has_just_heard):
-                arguments, person = {"reference": reference}, customer.number
-                data.schedule(self._remind, arguments, at=moment(due), key=reference, person=person)
+            self._plan_reminder(diary, appointment, customer.number, has_just_heard)
+            plan = diary.data.get(_PLAN, {"lead": self._lead, "until": 0})
+            lead = self._lead if plan["lead"] == self._lead else None
+            until = max(plan["until"], appointment.place.starts)
+            diary.data.set(_PLAN, {"lead": lead, "until": until})
+            self._review_later(diary)
+
+    def begin_review(self, diary: Diary) -> int | None:
+        """If `remind` has changed, return the time up to which reminders must be planned again."""
+        plan = diary.data.get(_PLAN)
+        if not plan or plan["until"] <= diary.now:
+            return None
+        self._review_later(diary)
+        return None if plan["lead"] == self._lead else int(plan["until"])
+
+    def plan_again(self, diary: Diary, start: int, end: int) -> None:
+        """Plan the reminders of a span anew. One that was sent is not sent again."""
+        for appointment in diary.between(start, end):
+            customer = diary.customer(appointment.reference)
+            if appointment.status == "booked" and customer and customer.number:
+                diary.data.unschedule(self._remind, appointment.reference)
+                self._plan_reminder(diary, appointment, customer.number, has_just_heard=False)
+
+    def end_review(self, diary: Diary) -> None:
+        diary.data.set(_PLAN, diary.data.get(_PLAN) | {"lead": self._lead})
+
+    def _review_later(self, diary: Diary) -> None:
+        """It is due on the hour, so that a steady run of bookings cannot put it off."""
+        diary.data.schedule(self._review, at=moment((diary.now // _HOUR + 1) * _HOUR), key="review")
+
+    def _plan_reminder(
+        self, diary: Diary, appointment: Appointment, number: str, has_just_heard: bool
+    ) -> None:
+        if due := self._reminder_time(appointment.place.starts, diary.now, has_just_heard):
+            key = appointment.reference
+            arguments = {"reference": key}
+            diary.data.schedule(self._remind, arguments, at=moment(due), key=key, person=number)
 
     def report_failure(
         self, diary: Diary, held: Appointment, cause: str, key: str, call: Call | None = None
@@ -118,7 +161,7 @@ class Notices:
         """Choose the time by day that is next after the wanted one, or else the evening before."""
         if not self._config.remind:
             return None
-        due = starts - int(self._config.remind.total_seconds())
+        due = starts - self._lead
         if starts <= now or (due <= now and has_just_heard):
             return None
         zone, due = self._agent.timezone, max(due, now)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from offhook import log
 from offhook_skills.appointments.calendars.interface import CalendarError
 from offhook_skills.appointments.diary import Diary, DiaryStore, TakenTime
+from offhook_skills.appointments.full_days import FullDayMemory, FullDays
 from offhook_skills.appointments.notices import Notices
 from offhook_skills.appointments.options import AppointmentsConfig
 from offhook_skills.appointments.records import Appointment, ChangeRequest, Placement
@@ -47,6 +48,7 @@ class Occupancy:
         self._calendars = calendars
         self._notices = notices
         self._failing: set[str] = set()
+        self._full_days: FullDays = {}
 
     def calendar_of(self, place: Placement) -> StaffCalendar | None:
         """Return the calendar that holds a placement's event, if it has one that is in reach."""
@@ -73,6 +75,15 @@ class Occupancy:
             await self.follow_all(doubtful)
             in_diary = await self._store.read(Diary.taken, start, end)
         return BusyTimes(in_diary, outside, unreadable)
+
+    async def full_days(
+        self, staff: Iterable[str], kind: object, start: int, end: int
+    ) -> FullDayMemory | None:
+        """Recall the full days of a span. There is no telling when an outside calendar changes."""
+        if not self._calendars.keys().isdisjoint(staff):
+            return None
+        stamps = await self._store.read(Diary.stamps, start, end)
+        return FullDayMemory(self._full_days, kind, stamps)
 
     async def follow_all(self, appointments: list[Appointment]) -> list[Appointment | None]:
         """Follow each appointment, giving None for those whose calendar cannot be read."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
 
+from offhook_skills.appointments.full_days import FullDayMemory
 from offhook_skills.appointments.occupancy import Occupancy, times_against
 from offhook_skills.appointments.options import AppointmentsConfig
 from offhook_skills.appointments.records import Appointment
@@ -36,6 +37,7 @@ class TimeSearch:
         self._zone = now.tzinfo or UTC
         self._moving = moving
         self._taken: dict[date, dict[str, list[Span]]] = {}
+        self._full: FullDayMemory | None = None
         self.length = length
         self.buffer = int(config.buffer.total_seconds())
         self.soonest = int(now.timestamp() + config.notice.total_seconds())
@@ -60,6 +62,7 @@ class TimeSearch:
 
     def start_over(self) -> None:
         self._taken.clear()
+        self._full = None
 
     def has_hours(self, day: date) -> bool:
         return any(hours.periods(day) for hours in self._hours.values())
@@ -94,10 +97,16 @@ class TimeSearch:
         second_best: list[int] = []
         size = _FIRST_DAYS
         while not self.is_blind and (batch := list(islice(days, size))):
+            if size > _FIRST_DAYS and not self._full:
+                await self._recall_full_days()
+            if full := self._full:
+                batch = [day for day in batch if not full.is_full(day, *self._span(day, day))]
             for day in batch:
                 if day not in self._taken:
                     await self._load([one for one in batch if one not in self._taken])
                 suiting, others = self._choose(wish, day, OFFERS - len(chosen))
+                if self._full and not (suiting or others) and day > self.first_day:
+                    self._full.note_full(day, *self._span(day, day))
                 if wish.is_exact and suiting and day == wish.day and wish.is_one_day:
                     return suiting
                 is_near = wish.is_exact or day == wish.day
@@ -109,6 +118,21 @@ class TimeSearch:
                 break
             size = min(size * 3, _MOST_DAYS)
         return chosen or second_best[:OFFERS]
+
+    async def _recall_full_days(self) -> None:
+        """A long search skips the days that an earlier one found full, unless they have changed."""
+        if not self._moving:
+            kind = (*self._hours.values(), self.length)
+            span = self._span(self.first_day, self.last_day)
+            self._full = await self._occupancy.full_days(self._hours, kind, *span)
+            if self._full:
+                self._taken.clear()  # What was read before the stamps may be older than they are.
+
+    def _span(self, first: date, last: date) -> Span:
+        """Return the span whose taken times bear on the starts of these days."""
+        start = local_seconds(first, time(), self._zone)
+        end = local_seconds(last + timedelta(1), time(), self._zone) + self.length
+        return start - self.buffer, end + self.buffer
 
     def _choose(self, wish: Wish, day: date, most: int) -> tuple[list[int], list[int]]:
         """Pick a day's times within the wished hours, or else those nearest to them."""
@@ -148,8 +172,7 @@ class TimeSearch:
 
     async def _load(self, days: Sequence[date]) -> None:
         buffer, moving = self.buffer, self._moving
-        start = local_seconds(min(days), time(), self._zone) - buffer
-        end = local_seconds(max(days) + timedelta(1), time(), self._zone) + self.length + buffer
+        start, end = self._span(min(days), max(days))
         staff = [name for name in self._hours if name not in self.unreadable]
         busy = await self._occupancy.look(staff, start, end)
         self.unreadable |= busy.unreadable

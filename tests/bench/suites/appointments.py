@@ -5,6 +5,7 @@ import random
 from datetime import timedelta
 from time import process_time
 
+from offhook_skills.appointments import Appointments
 from offhook_skills.appointments.records import Appointment, Customer, Placement
 from tests.bench.load import table
 from tests.support.appointments import MONDAY, Salon
@@ -45,12 +46,19 @@ async def measure():
         for appointments in (50_000, 500_000):
             while (DAYS_AHEAD - day) * EACH_DAY * len(STAFF) < appointments:
                 await salon.skill.store.change(fill_day, day := day - 1)
-            column = [
+            await salon.runtime.load({"appointments": Appointments(salon.skill.config)})
+            column = [await cpu_ms(salon, "find_times", {"service": "colour"}, " for ", repeat=1)]
+            column += [
                 await cpu_ms(salon, "find_times", asked, " for ") for asked in SEARCHES.values()
             ]
             taken = {"day": "Friday", "time": "2:20 PM", "name": "Jo", "service": "haircut"}
             columns.append([*column, await cpu_ms(salon, "book_appointment", taken, "Nearest")])
-    labels = [*(f"find_times {label}" for label in SEARCHES), "a refused booking, with offers"]
+    first = "the first find_times that fits nowhere for 60 days"
+    labels = [
+        first,
+        *(f"find_times {label}" for label in SEARCHES),
+        "a refused booking, with offers",
+    ]
     table(
         ("CPU ms for each tool call", "50,000 appointments", "500,000"),
         zip(labels, *columns, strict=True),

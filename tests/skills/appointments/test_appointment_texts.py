@@ -2,6 +2,7 @@
 
 import pytest
 
+from offhook_skills.appointments import Appointments
 from tests.support.appointments import CALLER, LINE, REST, Salon, march
 
 BOOKED = "Your haircut on Wednesday, March 3 at 10 AM is booked."
@@ -85,3 +86,17 @@ async def test_a_booking_made_inside_the_reminders_time_gets_none():
         await salon.book()
         await salon.advance_to(march(4))
         assert salon.sent == []
+
+
+@pytest.mark.parametrize("before", [None, "2h", "3d"])
+async def test_earlier_bookings_follow_a_remind_that_is_set_or_changed(before):
+    async with Salon(remind=before, env=REST) as salon:
+        await salon.book(day="Friday")
+        changed = Appointments(services={"haircut": "45m"}, remind="24h")
+        await salon.runtime.load({"appointments": changed})
+        await salon.advance_to(march(4, 9, 59))
+        assert salon.sent == []
+        await salon.advance_to(march(4, 10, 1))
+        assert len(salon.sent) == 1
+        await salon.advance_to(march(6))
+        assert (len(salon.sent), await salon.inbox()) == (1, [])

@@ -344,3 +344,30 @@ async def test_a_mistake_in_the_options_stops_the_load(options, fault):
     with pytest.raises(ConfigError, match=fault):
         async with Salon(**options):
             pass
+
+
+async def test_a_day_that_was_found_full_is_offered_once_a_time_is_freed():
+    async with Salon(hours={"daily": "9am-9:45am"}, horizon="20d") as salon:
+        booked = {day: await salon.book("9 AM", f"March {day}") for day in range(2, 22)}
+        for _ in range(2):
+            assert (await salon.find()).startswith("Nothing is free")
+        await salon.cancel(reference=reference_in(booked[15]))
+        assert "March 15 at 9 AM" in await salon.find()
+
+
+async def test_days_that_are_full_for_a_long_service_are_offered_for_a_short_one():
+    services = {"haircut": "45m", "colour": "2h"}
+    async with Salon(hours={"daily": "9am-9:45am"}, services=services) as salon:
+        for day in range(2, 8):
+            await salon.book("9 AM", f"March {day}", service="haircut")
+        assert (await salon.find(service="colour")).startswith("Nothing is free")
+        assert "March 8 at 9 AM" in await salon.find(service="haircuts")
+
+
+async def test_a_reference_may_be_given_in_words():
+    digits = ["oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    async with Salon() as salon:
+        salon.new_call("anonymous")
+        said = " ".join(digits[int(digit)] for digit in reference_in(await salon.book()))
+        salon.new_call("anonymous")
+        assert (await salon.cancel(reference=said)).ok

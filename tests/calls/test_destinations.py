@@ -1,5 +1,6 @@
 import sys
 from subprocess import run
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -15,6 +16,7 @@ from tests.support.inbox import open_items
 from tests.support.phone import CALLER, DIALLED, client
 from tests.support.server import write
 from tests.support.waiting import wait_for
+from tests.web.console.visitor import post
 
 STAFF = "+12025550111"
 WORDS = 'Tell <!channel> & <https://x.example|me> "hi" {{ 7*7 }}\nCallback: +1900'
@@ -122,6 +124,32 @@ def test_correcting_one_address_sends_no_other_the_event_again(serve, upstream, 
     assert server.cli("calls", "replay").stdout.endswith(": 1.\n")
     wait_for(lambda: sent_to(upstream, "/corrected"))
     assert len(sent_to(upstream, "/right")) == 1
+
+
+def test_an_event_from_outside_any_call_is_sent_again_to_a_corrected_address(serve, upstream):
+    def to(path):
+        return agent(f"webhook: {{url: '{upstream.url}/{path}', events: text.received}}")
+
+    def failed():
+        return [item for item in open_items(server) if item.kind == "failed_delivery"]
+
+    async def answer(request, seen):
+        return web.Response(status=410 if seen.path == "/wrong" else 200)
+
+    upstream.answer = answer
+    server = serve(to("wrong"))
+    for id in ("m1", "m2"):
+        text = {"message_id": id, "from": CALLER, "to": DIALLED, "body": f"Text {id}"}
+        client.post(f"{server.url}/sms", json={"message": text}).raise_for_status()
+    wait_for(lambda: len(failed()) == 2)
+    write(server.folder / "agent.yaml", to("corrected"))
+    wait_for(lambda: "config loaded" in server.log)
+    post(f"{server.base}/console/retry?{urlencode({'id': failed()[0].id})}")
+    wait_for(lambda: len(failed()) == 1 and sent_to(upstream, "/corrected"))
+    assert server.cli("calls", "replay").stdout.endswith(": 1.\n")
+    wait_for(lambda: not failed() and len(sent_to(upstream, "/corrected")) == 2)
+    bodies = {sent["data"]["message"] for sent in sent_to(upstream, "/corrected")}
+    assert bodies == {"Text m1", "Text m2"}
 
 
 def test_an_agent_without_templates_does_not_import_jinja(tmp_path):

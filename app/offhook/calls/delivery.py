@@ -123,12 +123,16 @@ class Deliverer:
         return logins[email.oauth2]
 
 
-def replay(sql: Connection, call: CallKey, agent: Agent) -> int:
+def replay(sql: Connection, call: CallKey, agent: Agent, job_id: str = "") -> int:
     """Send a call's undelivered events again through this agent, and return how many are queued.
 
     A delivery to a destination that the agent no longer has gives way to those that it has.
+    An empty call id stands for the events from outside any call, and `job_id` picks one of them.
     """
-    old = jobs.unfinished_deliveries(sql, *call)
+    if call.call_id:
+        old = jobs.unfinished_deliveries(sql, *call)
+    else:
+        old = deliveries.failing_outside_calls(sql, call.agent, job_id)
     known = agent.subscriptions.destinations
     wanted = [job for job in old if job.lane in known]
     for job in old:

@@ -128,7 +128,7 @@ class Desk:
             return record
         raise DeskError(404, _NO_CALL)
 
-    async def send_again(self, id: str, agent: str) -> int:
+    async def send_again(self, id: str, agent: str, job_id: str = "") -> int:
         """Queue a call's deliveries that have not arrived, and return how many they are."""
         if not self.user.sees(agent):
             raise DeskError(404, _NO_CALL)
@@ -137,7 +137,7 @@ class Desk:
         sender = self.agent(only.id if only else agent)
         if not sender.config.deliver:
             raise DeskError(409, "The agent's YAML has nothing under deliver. Add a destination.")
-        replay = partial(delivery.replay, call=CallKey(id, agent), agent=sender)
+        replay = partial(delivery.replay, call=CallKey(id, agent), agent=sender, job_id=job_id)
         count = await self.store.database.write(replay)
         self.store.jobs_added.set()
         return count
@@ -165,8 +165,8 @@ class Desk:
         item = await self.item(id)
         if not item.job_id or item.resolved_at:
             raise DeskError(409, "This item has nothing to try again, or is already done.")
-        if item.kind == inbox.FAILED_DELIVERY and item.call_id:
-            await self.send_again(item.call_id, item.agent)
+        if item.kind == inbox.FAILED_DELIVERY:
+            await self.send_again(item.call_id, item.agent, item.job_id)
         else:
             await self.store.database.write(partial(jobs.start_over, id=item.job_id, now=time()))
             self.store.jobs_added.set()

@@ -7,14 +7,23 @@ from offhook.store import jobs
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 
-FAILING = (
-    f"SELECT call_id, agent FROM jobs WHERE {jobs.IS_FAILING} AND skill = '' AND call_id <> ''"
-)
+_FAILING = f"FROM jobs WHERE {jobs.IS_FAILING} AND skill = ''"
+FAILING = f"SELECT call_id, agent {_FAILING} AND call_id <> ''"
 
 
 def troubled_calls(sql: Connection) -> list[CallKey]:
-    """Return the calls with a delivery whose latest attempt failed."""
-    return sorted({CallKey(*row) for row in sql.run(FAILING)})
+    """Return the calls with a delivery whose latest attempt failed.
+
+    A call with an empty id stands for its agent's events from outside any call.
+    """
+    return sorted({CallKey(*row) for row in sql.run(f"SELECT call_id, agent {_FAILING}")})
+
+
+def failing_outside_calls(sql: Connection, agent: str, job_id: str = "") -> list[jobs.Job]:
+    """Return the failing deliveries that belong to no call, or only the one that is named."""
+    query = f"SELECT id {_FAILING} AND call_id = '' AND agent = ?"
+    ids = {id for (id,) in sql.run(query, agent) if job_id in ("", id)}
+    return [job for job in jobs.unfinished_deliveries(sql, "", agent) if job.id in ids]
 
 
 def depth(sql: Connection) -> dict[str, int]:

@@ -23,6 +23,8 @@ class TakeMessage(Skill):
     tags = ("telephony",)
 
     class Config(SkillConfig):
+        """These are the options of `take_message`."""
+
         urgent_if: str = Field(
             "it cannot wait", description="What makes a message urgent, for the model."
         )

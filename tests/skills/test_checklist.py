@@ -20,7 +20,7 @@ from tests.fakes.mcp_service import FakeMcp
 from tests.fakes.service import FakeService, reply
 from tests.support.mcp import MCP
 from tests.support.oracle import ai_of, assert_valid, document_of
-from tests.support.server import offhook, write
+from tests.support.server import ROOT, offhook, write
 from tests.support.services import LOOKUPS, Lookup
 
 BUILT_INS = sorted(distribution("offhook").entry_points.select(group="offhook.skills").names)
@@ -62,7 +62,9 @@ SERVICES = LOOKUPS | {
 }
 # The platform makes this one's requests, so its failures are in test_datasphere.py.
 ON_THE_PLATFORM = {"serverless": replace(LOOKUPS["datasphere"], skill="datasphere_serverless")}
+TENANTS = ROOT / "app/offhook/cli/starter/templates/property/tenants.csv"
 LOCAL = {
+    "appointments": {"hours": {"mon-fri": "9:00-17:00"}},
     "business_hours": {"hours": {"mon-fri": "9:00-17:00"}},
     "callers": {},
     "csv_parse": {},
@@ -70,9 +72,11 @@ LOCAL = {
     "generate_chart": {},
     "info_gatherer": {"fields": [{"name": "full_name", "description": "Full name"}]},
     "joke": {},
+    "lookup": {"file": str(TENANTS), "by": "Unit", "say": "Balance", "verify": {"column": "PIN"}},
     "markdown_table": {},
     "math": {},
     "native_vector_search": {"documents": [{"text": "We open at nine."}]},
+    "orders": {"menu": {"Cola": 2.5}},
     "play_background_file": {"default_file_url": "https://example.com/hold.mp3"},
     "send_sms": {"messages": {"address": "We are at 1 Elm St."}},
     "statistics": {},
@@ -80,6 +84,9 @@ LOCAL = {
     "swml_transfer": {"patterns": [{"name": "billing", "destination": "+12025550101"}]},
 }
 """The skills that call nothing, with the least that each needs."""
+
+PLAIN_NAMES = {"category", "url", "name", "address", "zip"}
+"""These parameters explain themselves, so a description would only cost tokens on each turn."""
 
 KEYED = [name for name, service in SERVICES.items() if service.variable]
 KEY_IN_THE_YAML = ["custom", "mcp"]
@@ -160,13 +167,14 @@ def assert_sound(agent):
     for function in functions:
         assert function["description"]
         jsonschema_rs.meta.validate(function["parameters"])
-        assert all(p.get("description") for p in function["parameters"]["properties"].values())
+        parts = function["parameters"]["properties"]
+        assert {name for name in parts if not parts[name].get("description")} <= PLAIN_NAMES
 
 
 def test_every_built_in_has_a_case():
     calling = {service.skill for service in (SERVICES | ON_THE_PLATFORM).values()}
     assert sorted([*calling, *LOCAL]) == BUILT_INS
-    for name in LOCAL:
+    for name in LOCAL.keys() - {"lookup"}:  # test_lookup.py covers its Google Sheets.
         assert not {"base_url", "api_key"} & SkillRegistry()[name].Config.model_fields.keys()
 
 
@@ -174,7 +182,7 @@ def test_skills_that_are_off_are_not_even_imported(tmp_path):
     off = {"prompt": "Hello.", "skills": dict.fromkeys(BUILT_INS, False) | {"joke": True}}
     write(tmp_path / "agent.yaml", json.dumps(off))
     check = offhook("check", cwd=tmp_path, env={"PYTHONVERBOSE": "1"})
-    imported = re.findall(r"^import '(offhook_skills\.\w+|mcp|aiohttp)'", check.stderr, re.M)
+    imported = re.findall(r"^import '(offhook_skills\.[a-z]\w*|mcp|aiohttp)'", check.stderr, re.M)
     assert (check.returncode, imported) == (0, ["offhook_skills.joke"])
 
 

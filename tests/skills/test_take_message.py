@@ -75,3 +75,11 @@ async def test_a_card_number_is_masked_in_the_inbox_and_the_event():
         await harness.call("take_message", message="Use 4111 1111 1111 1111 for it.")
         [item], [event] = await harness.inbox(), harness.events
         assert "4111 1111" not in item.details["message"] + event.data["message"]
+
+
+async def test_the_word_none_is_neither_a_name_nor_a_message():
+    async with Harness(config={"skills": {"take_message": {}}}) as harness:
+        assert not (await harness.call("take_message", message="none")).ok
+        await harness.call("take_message", message="Hello", name="None")
+        [item] = await harness.inbox()
+    assert item.details["name"] is None

@@ -122,7 +122,7 @@ def to_test(
     agent: Agent = "",
     config: ConfigOption = None,
 ) -> None:
-    """Print a scenario test that replays one call, with personal details replaced."""
+    """Print a call as a scenario test, without personal details."""
     from offhook.cli.to_test import print_scenario
 
     async def work(desk: "Desk") -> None:

@@ -14,7 +14,7 @@ def skills(
     name: Annotated[str | None, typer.Argument(help="Show this skill's options.")] = None,
     config: ConfigOption = None,
 ) -> None:
-    """List the skills that can be switched on, or one skill's options."""
+    """List the skills, or one skill's options."""
     from offhook.loading.catalogue import describe_skill
     from offhook.loading.registry import UnknownSkill
 

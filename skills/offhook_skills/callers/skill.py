@@ -64,6 +64,8 @@ class Callers(Skill):
     tags = ("call control",)
 
     class Config(SkillConfig):
+        """These are the options of `callers`."""
+
         remember: dict[str, TemplateText] = Field(
             {}, description="Templates by name, filled when a call ends. Next time: caller.NAME."
         )

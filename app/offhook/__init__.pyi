@@ -30,9 +30,9 @@ from .protocol.expansion import defuse as defuse
 from .protocol.large_bodies import read_json as read_json
 from .protocol.model import OneOrMore as OneOrMore
 from .protocol.model import did_you_mean as did_you_mean
+from .protocol.prompt import Fillers as Fillers
 from .protocol.prompt import PromptSection as PromptSection
 from .protocol.result import SwaigFunctionResult as SwaigFunctionResult
-from .protocol.swml import Fillers as Fillers
 from .signalwire.client import SignalWireClient as SignalWireClient
 from .signalwire.errors import SignalWireError as SignalWireError
 from .simulator.harness import Harness as Harness

@@ -34,7 +34,7 @@ from offhook.skill.templates import (
 from offhook_skills._effects import TIMELESS
 
 
-class Message(Options):
+class MessageOptions(Options):
     """This is a text that the model may send."""
 
     name: str = Field(min_length=1, description="What the model calls it.")
@@ -61,7 +61,7 @@ class SendSms(Skill):
 
     class Config(SkillConfig):
         messages: Annotated[
-            list[Message], no_repeats, Field(min_length=1), BeforeValidator(_as_list)
+            list[MessageOptions], no_repeats, Field(min_length=1), BeforeValidator(_as_list)
         ] = Field(description="The texts: a list, or a mapping from each name to its body.")
         from_: str | None = Field(
             None, alias="from", description="The sending number; by default the agent's own."
@@ -72,7 +72,7 @@ class SendSms(Skill):
 
     async def setup(self) -> None:
         self._faults: list[OptionError] = []
-        self._messages: dict[str, tuple[Message, Template]] = {}
+        self._messages: dict[str, tuple[MessageOptions, Template]] = {}
         await asyncio.to_thread(self._compile)
 
     def _compile(self) -> None:

@@ -27,7 +27,8 @@ def export(
     """Write skills' data, jobs and inbox items to standard output, as JSON Lines."""
     from offhook.config.variables import is_secret_name
     from offhook.store.data_export import each_row
-    from offhook.telemetry.redaction import keep_secret, scrub_json
+    from offhook.telemetry.redaction import scrub_json
+    from offhook.telemetry.secrets import keep_secret
 
     party = None if person is None else read_party(person)
 

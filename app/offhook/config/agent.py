@@ -10,15 +10,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from offhook.config.deliver import Destination
 from offhook.config.outcomes import Outcomes
 from offhook.config.skill_sets import OnDemand, SkillSetEntry
+from offhook.protocol.contexts import Context
 from offhook.protocol.model import Model, OneOrMore, Timezone
 from offhook.protocol.params import Params
-from offhook.protocol.prompt import Prompt
-from offhook.protocol.script import EarlyVerb
+from offhook.protocol.prompt import Fillers, Prompt
+from offhook.protocol.script import EarlyVerb, Verb
 from offhook.protocol.swml import (
     Answer,
     BuiltInFunction,
-    Context,
-    Fillers,
     Hint,
     Include,
     Language,
@@ -27,7 +26,6 @@ from offhook.protocol.swml import (
     PlatformMcpServer,
     Pronunciation,
     Recording,
-    Verb,
 )
 from offhook.skill.options import Filled, Options
 

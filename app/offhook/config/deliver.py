@@ -18,7 +18,7 @@ from offhook.protocol.model import OneOrMore
 from offhook.skill.events import CALL_COMPLETED, EVENT_TYPE
 from offhook.skill.oauth2_options import OAuth2Options
 from offhook.skill.options import Filled, FromEnv, Options
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 _ADDRESS = re.compile(r"[^\s@<>,]+@[^\s@<>,]+")
 _STANDARD_SECRET = re.compile(r"whsec_[A-Za-z0-9+/]+={0,2}")

@@ -18,7 +18,8 @@ from offhook.skill.options import Options, Origin
 from offhook.skill.signalwire_account import SignalWireAccount
 from offhook.store.drivers import Driver, Postgres, Sqlite
 from offhook.telemetry.log import Format, Level
-from offhook.telemetry.redaction import keep_secret, strip_logins
+from offhook.telemetry.redaction import strip_logins
+from offhook.telemetry.secrets import keep_secret
 
 _exported: dict[str, str] = {}
 

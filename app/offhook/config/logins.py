@@ -5,7 +5,7 @@ from pydantic import SecretStr
 from offhook.config.environment import Settings
 from offhook.protocol.credentials import Keys
 from offhook.store.store import Store
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 ADMIN_USER = "admin"
 

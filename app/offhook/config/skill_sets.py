@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from offhook.protocol.model import OneOrMore
-from offhook.protocol.swml import Fillers
+from offhook.protocol.prompt import Fillers
 from offhook.skill.options import FromEnv, Options
 from offhook.skill.playbooks import Refresh, SkillSet
 from offhook.skill.service import ServiceConfig

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from offhook.config.yaml import Node
 from offhook.skill.options import Filled
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 # Any other `${...}` belongs to the platform.
 _VARIABLE = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}")

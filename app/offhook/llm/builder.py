@@ -15,7 +15,7 @@ from offhook.llm.ask import MAX_ROUNDS, MAX_TOKENS, TURN_SECONDS, LanguageModel
 from offhook.llm.choice import choose_model, open_model
 from offhook.llm.endpoint import split_name
 from offhook.llm.task import Task
-from offhook.llm.values import AgentInput, AgentOutput, Context, Message
+from offhook.llm.values import AgentInput, AgentOutput, InputContext, Message
 from offhook.loading.registry import SkillRegistry
 from offhook.simulator.harness import Harness
 from offhook.skill.options import Origin
@@ -138,7 +138,7 @@ class AgentHandler:
     async def __call__(self, input: AgentInput | Mapping[str, Any] | str) -> AgentOutput:
         """Text is short for one message from the user. Faulty settings raise; the rest is told."""
         if isinstance(input, str):
-            input = AgentInput(context=Context(messages=[Message(role="user", content=input)]))
+            input = AgentInput(context=InputContext(messages=[Message(role="user", content=input)]))
         given, settings = AgentInput.model_validate(input), self._settings
         async with self:
             ready = self._shared[asyncio.get_running_loop()].ready

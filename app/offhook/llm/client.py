@@ -15,7 +15,8 @@ from pydantic_ai.settings import ModelSettings
 
 from offhook.llm.endpoint import Endpoint
 from offhook.llm.turn import ModelFailure
-from offhook.outbound.client import HttpClient, NoAnswer
+from offhook.outbound.client import HttpClient
+from offhook.outbound.failures import NoAnswer
 
 # The loop has its own deadline. This one only has to be longer.
 _PATIENCE = 3600

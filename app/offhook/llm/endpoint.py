@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from offhook.errors import OptionError
 from offhook.protocol.model import did_you_mean
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 
 @dataclass(frozen=True)

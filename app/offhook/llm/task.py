@@ -17,8 +17,8 @@ from offhook.llm.values import (
     AgentInput,
     AgentOutput,
     Artifact,
-    Context,
     Described,
+    InputContext,
     Memory,
     Message,
     TokenUsage,
@@ -49,7 +49,7 @@ class Task:
         self._conversation = conversation
         self._readers = [s for s in agent.skills.values() if isinstance(s, ReadsInput)]
         self._data = given.data
-        self._context = given.context or Context()
+        self._context = given.context or InputContext()
         self._given = {
             **{name: value for name, value in given if name != "context"},
             "metadata": self._context.metadata,

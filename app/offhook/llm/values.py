@@ -113,7 +113,7 @@ class Message(_Value):
     tool_calls: list[ToolCall] = []
 
 
-class Context(_Value):
+class InputContext(_Value):
     """This is the conversation so far, with any data of your own."""
 
     messages: list[Message] = []
@@ -128,7 +128,7 @@ class AgentInput(_Value):
     user_email: str = ""
     data: Any = None
     integrations: dict[str, bool | None] = {}
-    context: Context | None = None
+    context: InputContext | None = None
 
 
 class AgentOutput(_Value):

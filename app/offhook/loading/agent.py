@@ -9,7 +9,7 @@ from offhook.config.problems import Problem
 from offhook.loading.document import Document
 from offhook.loading.running_skill import Usage
 from offhook.loading.subscriptions import Subscriptions
-from offhook.protocol.swml import Context
+from offhook.protocol.contexts import Context
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
 from offhook.telemetry.secrets import Secrets

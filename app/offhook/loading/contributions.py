@@ -16,7 +16,7 @@ from offhook.skill.playbooks import SkillSet
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
 from offhook.telemetry.private_values import is_private_name
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 Check = Callable[[Any], str | None]
 

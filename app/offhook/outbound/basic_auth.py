@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 
 def basic_auth(user: str, password: str) -> str:

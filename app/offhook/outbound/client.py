@@ -10,8 +10,7 @@ from offhook.deadlines import time_left
 from offhook.errors import ToolError
 from offhook.outbound.basic_auth import basic_auth
 from offhook.outbound.exchanges import exchange_log
-from offhook.outbound.failures import NoAnswer as NoAnswer
-from offhook.outbound.failures import count_failure, refusal_of
+from offhook.outbound.failures import NoAnswer, count_failure, refusal_of
 from offhook.telemetry.context import running_skill
 
 if TYPE_CHECKING:

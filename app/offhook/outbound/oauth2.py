@@ -14,7 +14,7 @@ from offhook.deadlines import time_left
 from offhook.outbound.client import MARGIN_SECONDS, HttpClient
 from offhook.outbound.failures import NoAnswer, ServiceError, refusal_of
 from offhook.telemetry.log import log
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 if TYPE_CHECKING:
     import httpx

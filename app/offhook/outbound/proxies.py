@@ -8,7 +8,7 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 from yarl import URL
 
 from offhook.outbound.failures import NoAnswer
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 
 class ProxyRules:

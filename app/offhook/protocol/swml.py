@@ -5,11 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from offhook.protocol.contexts import Context as Context
-from offhook.protocol.contexts import Step as Step
 from offhook.protocol.model import Model, OneOrMore, listed
-from offhook.protocol.prompt import Fillers as Fillers
 from offhook.protocol.prompt import Text
-from offhook.protocol.script import Verb as Verb
 from offhook.protocol.script import document as document
 from offhook.protocol.verb_parameters import AudioFormat, Direction
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from offhook.protocol.swml import Context, Step
+from offhook.protocol.contexts import Context, Step
 from offhook.simulator.far_ends import FarEnds
 from offhook.simulator.script import Happening, ScriptRun
 from offhook.simulator.variables import expand

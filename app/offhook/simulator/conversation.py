@@ -13,8 +13,10 @@ from offhook.dispatch.replies import saying
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
 from offhook.loading.opening import Opening
+from offhook.protocol.contexts import Step
 from offhook.protocol.requests import Parties
-from offhook.protocol.swml import HOOKS, Step, document
+from offhook.protocol.script import document
+from offhook.protocol.swml import HOOKS
 from offhook.simulator.call_progress import CallProgress, Platform
 from offhook.simulator.far_ends import FarEnds
 from offhook.simulator.navigation import navigate, navigation_tools

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from offhook.dispatch.replies import saying
+from offhook.protocol.contexts import Context
 from offhook.protocol.requests import BadArguments, read_arguments
-from offhook.protocol.swml import Context
 from offhook.simulator.call_progress import Platform
 from offhook.skill.outcome import Outcome
 from offhook.skill.parameters import Parameters

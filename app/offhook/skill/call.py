@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from time import time
 from typing import Any, Protocol
 
-from offhook.protocol.swml import Context
+from offhook.protocol.contexts import Context
 from offhook.skill.callbacks import (
     CALLBACK_MARK,
     CALLBACK_SECONDS,

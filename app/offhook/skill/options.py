@@ -19,8 +19,8 @@ from pydantic import (
 
 from offhook.deadlines import DEFAULT_TIMEOUT
 from offhook.protocol.model import Model
-from offhook.protocol.swml import Fillers
-from offhook.telemetry.redaction import keep_secret
+from offhook.protocol.prompt import Fillers
+from offhook.telemetry.secrets import keep_secret
 
 
 @dataclass(frozen=True)

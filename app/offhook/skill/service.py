@@ -14,8 +14,14 @@ from pydantic import Field, SecretStr, TypeAdapter, ValidationError, field_valid
 from offhook.deadlines import time_left
 from offhook.outbound.cache import Cache
 from offhook.outbound.client import RequestParts
-from offhook.outbound.failures import ADVICE, Kind, NoAnswer, count_failure, refusal_of
-from offhook.outbound.failures import ServiceError as ServiceError
+from offhook.outbound.failures import (
+    ADVICE,
+    Kind,
+    NoAnswer,
+    ServiceError,
+    count_failure,
+    refusal_of,
+)
 from offhook.outbound.retry_after import retry_after
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill

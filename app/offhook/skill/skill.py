@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from offhook.errors import OptionError
 from offhook.outbound.client import HttpClient
+from offhook.protocol.contexts import Context
 from offhook.protocol.model import listed
 from offhook.protocol.prompt import PromptSection
-from offhook.protocol.swml import Context
 from offhook.skill.briefing import Briefing
 from offhook.skill.call import Call
 from offhook.skill.data import SkillData

@@ -11,7 +11,7 @@ from offhook.store.call_index import index_ended_calls
 from offhook.store.database import Database, StoreUnavailable
 from offhook.store.drivers import Connection, Driver
 from offhook.store.journal import Journal
-from offhook.telemetry.redaction import keep_secret
+from offhook.telemetry.secrets import keep_secret
 
 _REPORT_SIZED = 256 * 1024
 _INDEXING_AT_START = 10

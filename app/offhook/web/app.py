@@ -57,9 +57,9 @@ class Offhook:
         env = read_environment(config_folder(self._config)) if self._env is None else self._env
         async with running(
             self._config, Settings.from_env(env), self.registry, self._env
-        ) as service:
-            self._app.state.service = service
-            webhooks = self._webhooks = Webhooks(service)
+        ) as served:
+            self._app.state.served = served
+            webhooks = self._webhooks = Webhooks(served)
             try:
                 yield
             finally:
@@ -85,8 +85,8 @@ class Offhook:
     def service(self) -> ServedRuntime:
         if self._webhooks is None:
             raise RuntimeError("Offhook is not running; call this inside its lifespan")
-        service: ServedRuntime = self._app.state.service
-        return service
+        served: ServedRuntime = self._app.state.served
+        return served
 
     async def add_skill(
         self, skill: Skill, *, id: str | None = None, agent: str | None = None

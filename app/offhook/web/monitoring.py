@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from offhook.store import deliveries
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.metrics import exposition
-from offhook.web.admin import ONLY_FOR_ADMIN, Running, basic_user
+from offhook.web.visitors import ONLY_FOR_ADMIN, RunningServer, basic_user
 
 router = APIRouter()
 
@@ -21,18 +21,18 @@ async def health(request: Request) -> Response:
 
 
 @router.api_route("/ready", methods=_PROBE_METHODS)
-async def ready(service: Running) -> Response:
-    if failing := service.runtime.supervisor.failing:
+async def ready(served: RunningServer) -> Response:
+    if failing := served.runtime.supervisor.failing:
         return _status("a task is failing", tasks=failing)
-    return _status("ok" if await service.store.is_ready() else "database unavailable")
+    return _status("ok" if await served.store.is_ready() else "database unavailable")
 
 
 @router.get("/metrics")
-async def metrics(request: Request, service: Running) -> Response:
+async def metrics(request: Request, served: RunningServer) -> Response:
     if not (await basic_user(request)).is_admin:
         raise HTTPException(403, ONLY_FOR_ADMIN)
     try:
-        depth = await service.store.database.read(deliveries.depth)
+        depth = await served.store.database.read(deliveries.depth)
     except StoreUnavailable:
         depth = None
     return Response(exposition(depth), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -16,7 +16,7 @@ from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
 from offhook.telemetry.redaction import encodable
 from offhook.web import monitoring
-from offhook.web.admin import headers_for
+from offhook.web.visitors import headers_for
 from offhook.web.webhook_request import Refusal
 
 _LATE_PARTS = {"api": "offhook.web.api.routes", "console": "offhook.web.console.routes"}

@@ -56,7 +56,7 @@ class Parameter(FieldSpec):
         return default
 
 
-class Login(Options):
+class RequestLogin(Options):
     """This is a login for HTTP basic authentication, or for OAuth2."""
 
     username: str | None = Field(None, description="The user's name.")
@@ -82,7 +82,7 @@ class RequestSpec(Options):
     headers: dict[Annotated[str, AfterValidator(_header_name)], TemplateText] = Field(
         {}, description="Request headers."
     )
-    auth: Login | None = Field(None, description="Basic authentication or OAuth2.")
+    auth: RequestLogin | None = Field(None, description="Basic authentication or OAuth2.")
     query: dict[str, OneOrMore[TemplateText]] = Field({}, description="A list repeats its name.")
     json_: Any = Field(None, alias="json", description="A JSON body. A lone value keeps its type.")
     form: dict[str, OneOrMore[TemplateText]] | None = Field(None, description="A URL-encoded body.")

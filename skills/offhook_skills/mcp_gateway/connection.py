@@ -19,7 +19,7 @@ from offhook_skills.mcp_gateway.failures import (
     failure_to_connect,
 )
 from offhook_skills.mcp_gateway.options import ServerOptions
-from offhook_skills.mcp_gateway.secrets import Secrets
+from offhook_skills.mcp_gateway.secrets import ServerSecrets
 from offhook_skills.mcp_gateway.stdio import over_stdio
 from offhook_skills.mcp_gateway.streamable import over_http, statuses
 
@@ -43,7 +43,7 @@ class McpConnection:
         self, name: str, server: ServerOptions, skill: Skill, changed: Callable[[], None]
     ) -> None:
         self.name = name
-        self.secrets = Secrets(server)
+        self.secrets = ServerSecrets(server)
         self.tools: dict[str, mcp.Tool] | None = None
         """The listed tools that it had when last heard from. None until then."""
         self.others: list[str] = []

@@ -7,7 +7,7 @@ import mcp
 from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR
 
 from offhook import NoAnswer, ServiceError, ToolError, refusal_of
-from offhook_skills.mcp_gateway.secrets import Secrets
+from offhook_skills.mcp_gateway.secrets import ServerSecrets
 
 LARGEST_REPLY = 4 * 1024 * 1024
 TOO_LARGE = -41300
@@ -17,7 +17,9 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _ADVICE = {401: "check its headers", 403: "check its headers", 404: "check its url"}
 
 
-def failure_of_call(error: mcp.MCPError, statuses: Sequence[int], secrets: Secrets) -> ToolError:
+def failure_of_call(
+    error: mcp.MCPError, statuses: Sequence[int], secrets: ServerSecrets
+) -> ToolError:
     """It is `uncertain` unless the server cannot have run the tool."""
     if isinstance(error, mcp.RequestTimeoutError):
         return NoAnswer("timeout", safe=False)

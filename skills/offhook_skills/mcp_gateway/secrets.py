@@ -9,7 +9,7 @@ from offhook_skills.mcp_gateway.options import ServerOptions
 _SHORTEST = 6  # Masking anything shorter would garble ordinary words and numbers.
 
 
-class Secrets:
+class ServerSecrets:
     """A value whose name says that it is secret is masked everywhere.
 
     Any other is masked only in this server's own words: it may be a time zone or a folder, which

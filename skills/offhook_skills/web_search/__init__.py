@@ -11,8 +11,8 @@ from offhook_skills._lookups import Query, language_of, plain, sentence
 from offhook_skills.web_search.providers import (
     GOOGLE_ENDS,
     Brave,
+    FoundPage,
     Google,
-    Result,
     SafeSearch,
     SearchRequest,
     Searxng,
@@ -135,7 +135,7 @@ class WebSearch(Skill):
         )
 
 
-def _describe(result: Result, with_link: bool) -> str:
+def _describe(result: FoundPage, with_link: bool) -> str:
     url = result.url or ""
     site = _SITE.match(url)
     words = f"{sentence(plain(result.title, 120))} {sentence(plain(result.text))}".strip()

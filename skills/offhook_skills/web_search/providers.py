@@ -37,7 +37,7 @@ class SearchRequest:
     agent_region: str
 
 
-class Result(BaseModel):
+class FoundPage(BaseModel):
     """This is one page that was found, under any provider's names for its parts."""
 
     title: str | None = None
@@ -50,7 +50,7 @@ class Result(BaseModel):
 class Results(BaseModel):
     """These are the pages that Brave found."""
 
-    results: list[Result] = []
+    results: list[FoundPage] = []
 
 
 class BraveReply(BaseModel):
@@ -66,7 +66,7 @@ class Brave(Service):
     url = "https://api.search.brave.com"
     advice = {"bad_key": "check api_key or BRAVE_API_KEY"}
 
-    async def search(self, search: SearchRequest) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[FoundPage]:
         query = {
             "q": " ".join(search.query.split()[:_BRAVE_WORDS]),
             "count": search.count,
@@ -100,7 +100,7 @@ class Brave(Service):
 class SearxngReply(BaseModel):
     """This is SearXNG's answer."""
 
-    results: list[Result]
+    results: list[FoundPage]
     unresponsive_engines: list[object] = []
 
     def raise_if_down(self) -> None:
@@ -118,7 +118,7 @@ class Searxng(Service):
         "rate_limit": "let this server through the instance's limiter",
     }
 
-    async def search(self, search: SearchRequest) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[FoundPage]:
         if not (words := _SEARXNG_SYNTAX.sub("", search.query).strip()):
             return []
         query = {
@@ -136,7 +136,7 @@ class Searxng(Service):
 class GoogleReply(BaseModel):
     """This is Google's answer."""
 
-    items: list[Result] = []
+    items: list[FoundPage] = []
 
 
 class Google(GoogleService):
@@ -150,7 +150,7 @@ class Google(GoogleService):
         "refused": f"check search_engine_id. {GOOGLE_ENDS}",
     }
 
-    async def search(self, search: SearchRequest) -> Sequence[Result]:
+    async def search(self, search: SearchRequest) -> Sequence[FoundPage]:
         query = {
             "q": search.query,
             "num": search.count,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from offhook.loading.blueprint import Blueprint
-from offhook.protocol.swml import Context, Step
+from offhook.protocol.contexts import Context, Step
 
 
 def with_loader(

@@ -10,7 +10,6 @@ from offhook.calls.desk import LONGEST_NOTE, AgentSummary
 from offhook.store.call_lists import Search
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.record_types import Listing, Record
-from offhook.web.admin import UsersDesk
 from offhook.web.api.operations import (
     AgentFilter,
     Cursor,
@@ -20,6 +19,7 @@ from offhook.web.api.operations import (
     read_cursor,
     write_cursor,
 )
+from offhook.web.visitors import UsersDesk
 
 CallStatus = Literal[
     "", "open", "reported", "unreported", "blocked", "needs_checking", "delivery_failing"

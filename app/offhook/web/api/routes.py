@@ -4,9 +4,9 @@ from fastapi import APIRouter, FastAPI, Request, Response
 
 from offhook.calls.desk import Desk, User
 from offhook.calls.desk_views import read_feed
-from offhook.web.admin import Running, public_address
 from offhook.web.api import calls, views  # noqa: F401  # They add their operations to the router.
 from offhook.web.api.operations import HEADERS, json_response, openapi_document, router
+from offhook.web.visitors import RunningServer, public_address
 
 _feeds = APIRouter(prefix="/api/feeds")
 
@@ -17,9 +17,9 @@ async def document(request: Request) -> Response:
 
 
 @_feeds.get("/{agent}/{token}")
-async def feed(service: Running, agent: str, token: str) -> Response:
+async def feed(served: RunningServer, agent: str, token: str) -> Response:
     """The address is the only credential, since a phone's calendar cannot log in."""
-    desk = Desk(User("", frozenset([agent])), service.store, service.reloader)
+    desk = Desk(User("", frozenset([agent])), served.store, served.reloader)
     text, content_type = await read_feed(desk, agent, token)
     # A feed holds callers' words, so a browser must never run it as one of our pages.
     headers = HEADERS | {"content-security-policy": "default-src 'none'; sandbox"}

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from offhook.calls import desk_views
 from offhook.calls.desk_views import SkillOffer
 from offhook.skill.views import PAGING_NAMES, CalendarLayout
-from offhook.web.admin import UsersDesk, public_address
 from offhook.web.api.operations import Cursor, Limit, Paged, operation, read_cursor, write_cursor
+from offhook.web.visitors import UsersDesk, public_address
 
 _SKILL = "/agents/{agent}/skills/{skill}"
 

@@ -12,8 +12,8 @@ from starlette.requests import ClientDisconnect
 from offhook.calls.desk import DeskError
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
-from offhook.web.admin import ONLY_FOR_ADMIN, basic_user, headers_for, is_from_here
 from offhook.web.console.pages import problem_page, see
+from offhook.web.visitors import ONLY_FOR_ADMIN, basic_user, headers_for, is_from_here
 from offhook.web.webhook_request import Refusal
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -89,7 +89,7 @@ class OpenRoute(DeskRoute):
 
 async def _identify(request: Request) -> None:
     """Find the user by their session or by basic auth. A browser with neither goes to log in."""
-    headers, logins = request.headers, request.app.state.service.logins
+    headers, logins = request.headers, request.app.state.served.logins
     if token := request.cookies.get(SESSION_COOKIE):
         try:
             request.state.user = await logins.session_user(token)

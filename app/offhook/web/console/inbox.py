@@ -3,22 +3,24 @@
 from fastapi import APIRouter, HTTPException, Response
 
 from offhook.store.inbox import InboxSearch
-from offhook.web.admin import Running
 from offhook.web.console.guard import DeskRoute, Form
 from offhook.web.console.inbox_cards import cards_of
 from offhook.web.console.positions import read_position, write_position
 from offhook.web.console.screen import Screen
+from offhook.web.visitors import RunningServer
 
 router = APIRouter(route_class=DeskRoute)
 
 
 @router.get("")
-async def inbox(screen: Screen, service: Running, show: str = "", before: str = "") -> Response:
+async def inbox(
+    screen: Screen, served: RunningServer, show: str = "", before: str = ""
+) -> Response:
     position = read_position(before, tuple[float, str])
     search = InboxSearch(screen.agents, resolved=show == "done", before=position)
     items, older = await screen.desk.inbox(search)
     cards = await cards_of(screen.desk, items)
-    hosts = service.reloader.hosts if screen.desk.user.is_admin else {}
+    hosts = served.reloader.hosts if screen.desk.user.is_admin else {}
     return await screen.page(
         "inbox.html",
         cards=cards if search.resolved else sorted(cards, key=lambda card: not card.is_urgent),

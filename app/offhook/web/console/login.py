@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from offhook.calls.desk_logins import SESSION_SECONDS, TooManyGuesses
-from offhook.web.admin import Running, check_password, headers_for, public_address
 from offhook.web.console.guard import SESSION_COOKIE, Form, OpenRoute
-from offhook.web.console.pages import link, page, see
+from offhook.web.console.navigation import link
+from offhook.web.console.pages import page, see
+from offhook.web.visitors import RunningServer, check_password, headers_for, public_address
 
 router = APIRouter(route_class=OpenRoute)
 
@@ -21,7 +22,7 @@ async def login_page(request: Request, next: str = "") -> Response:
 
 
 @router.post("/login")
-async def log_in(request: Request, service: Running, form: Form, next: str = "") -> Response:
+async def log_in(request: Request, served: RunningServer, form: Form, next: str = "") -> Response:
     name = form.get("name", "")
 
     async def refusal(status: int, error: str) -> Response:
@@ -38,14 +39,14 @@ async def log_in(request: Request, service: Running, form: Form, next: str = "")
     response = RedirectResponse(
         link(request) + (next if _CONSOLE_PAGE.fullmatch(next) else ""), 303
     )
-    _set_session(request, response, await service.logins.start_session(login), SESSION_SECONDS)
+    _set_session(request, response, await served.logins.start_session(login), SESSION_SECONDS)
     return response
 
 
 @router.post("/logout")
-async def log_out(request: Request, service: Running) -> Response:
+async def log_out(request: Request, served: RunningServer) -> Response:
     if token := request.cookies.get(SESSION_COOKIE):
-        await service.logins.end_session(token)
+        await served.logins.end_session(token)
     response = see(request, "login")
     _set_session(request, response, "", 0)
     return response

@@ -99,8 +99,8 @@ async def frame_of(request: Request, *, counts_inbox: bool) -> Frame | None:
     user: User | None = getattr(request.state, "user", None)
     if user is None:
         return None
-    service = request.app.state.service
-    desk = Desk(user, service.store, service.reloader)
+    served = request.app.state.served
+    desk = Desk(user, served.store, served.reloader)
     chosen, waiting = Place.of(request).chosen_agent, 0
     if counts_inbox:
         with suppress(StoreUnavailable):

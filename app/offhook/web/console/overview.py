@@ -15,13 +15,13 @@ from offhook.protocol.credentials import operator_url
 from offhook.skill.outcome import SUCCESSES
 from offhook.store.database import StoreUnavailable
 from offhook.store.statistics import count_outcomes, read_activity
-from offhook.web.admin import Running, public_address
 from offhook.web.console.charts import SPANS, Span, chart, periods, shares
 from offhook.web.console.guard import DeskRoute, GuardedRoute
 from offhook.web.console.pages import host_named, page
 from offhook.web.console.screen import DeskScreen, Screen
 from offhook.web.console.wording import latency, number
 from offhook.web.served_runtime import ServedRuntime
+from offhook.web.visitors import RunningServer, public_address
 
 router = APIRouter(route_class=DeskRoute)
 admin_router = APIRouter(route_class=GuardedRoute)
@@ -55,16 +55,16 @@ class _AgentCard:
 
 
 @router.get("/overview")
-async def overview(screen: Screen, service: Running, span: Span = "week") -> Response:
+async def overview(screen: Screen, served: RunningServer, span: Span = "week") -> Response:
     """Everyone sees the figures of their own agents. Only the admin sees how agents are set up."""
     try:
         figures = await _figures(screen, span)
     except StoreUnavailable:
         figures = None
     base = public_address(screen.request)
-    hosts = service.reloader.hosts if screen.desk.user.is_admin else {}
+    hosts = served.reloader.hosts if screen.desk.user.is_admin else {}
     cards = [
-        _AgentCard.of(host, _url(service, base, id))
+        _AgentCard.of(host, _url(served, base, id))
         for id, host in sorted(hosts.items())
         if screen.chosen in ("", id)
     ]
@@ -72,21 +72,21 @@ async def overview(screen: Screen, service: Running, span: Span = "week") -> Res
 
 
 @admin_router.post("/url")
-async def reveal_url(request: Request, service: Running, agent: str = "") -> Response:
+async def reveal_url(request: Request, served: RunningServer, agent: str = "") -> Response:
     """This page holds the operator's password, so only the console's own form gets it."""
-    host, base = host_named(service, agent), public_address(request)
+    host, base = host_named(served, agent), public_address(request)
     return await page(
         request,
         "url.html",
         agent=host.agent,
-        url=_url(service, operator_url(base, service.keys), host.id),
+        url=_url(served, operator_url(base, served.keys), host.id),
         is_local=urlsplit(base).hostname in ("localhost", "127.0.0.1", "::1"),
         is_plain=base.startswith("http:"),
     )
 
 
-def _url(service: ServedRuntime, base: str, agent: str) -> str:
-    return base + (service.path_of(agent) or "/")
+def _url(served: ServedRuntime, base: str, agent: str) -> str:
+    return base + (served.path_of(agent) or "/")
 
 
 async def _figures(screen: DeskScreen, span: Span) -> dict[str, Any]:

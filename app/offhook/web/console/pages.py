@@ -15,8 +15,7 @@ from offhook.calls.desk import LONGEST_NOTE
 from offhook.loading.host import AgentHost
 from offhook.telemetry.redaction import scrub
 from offhook.web.console import call_wording, wording
-from offhook.web.console.navigation import frame_of
-from offhook.web.console.navigation import link as link
+from offhook.web.console.navigation import frame_of, link
 from offhook.web.served_runtime import ServedRuntime
 
 FOLDER = Path(__file__).parent
@@ -53,10 +52,10 @@ def confirm(response: Response, sentence: str, resolved_item: str = "") -> None:
     response.set_cookie(_CONFIRMATION, value, 30, httponly=True, samesite="strict")
 
 
-def host_named(service: ServedRuntime, agent: str) -> AgentHost:
+def host_named(served: ServedRuntime, agent: str) -> AgentHost:
     """Return the agent with this id, or with no id the first."""
-    if host := service.reloader.serving(
-        agent or min((a.id for a in service.reloader.agents()), default="")
+    if host := served.reloader.serving(
+        agent or min((a.id for a in served.reloader.agents()), default="")
     ):
         return host
     which = f'The agent "{agent}" is not' if agent else "No agent is"

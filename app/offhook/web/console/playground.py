@@ -15,12 +15,12 @@ from offhook.simulator.wording import ENDINGS, describe
 from offhook.skill.tool import AGAIN, Tool
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub
-from offhook.web.admin import Running, public_address
 from offhook.web.console.forms import arguments_of, fields_of, worth_keeping
 from offhook.web.console.guard import Form, GuardedRoute
 from offhook.web.console.pages import host_named, page, see
 from offhook.web.console.rehearsal import PendingWrite, Rehearsal, RehearsalEntry, RehearsalStore
 from offhook.web.console.rehearsal_turn import INTERRUPTED, for_display, rehearsal_turn
+from offhook.web.visitors import RunningServer, public_address
 
 router = APIRouter(route_class=GuardedRoute)
 
@@ -75,7 +75,7 @@ class Playground:
             self.request,
             template,
             agent=self.host.agent,
-            agents=sorted(each.id for each in self.request.app.state.service.reloader.agents()),
+            agents=sorted(each.id for each in self.request.app.state.served.reloader.agents()),
             load_error=self.host.error and str(self.host.error),
             here={"agent": self.host.id, "rehearsal": rehearsal.id if rehearsal else ""},
             rehearsal=rehearsal,
@@ -91,10 +91,10 @@ class Playground:
 
 
 async def _playground(
-    request: Request, service: Running, agent: str = "", rehearsal: str = ""
+    request: Request, served: RunningServer, agent: str = "", rehearsal: str = ""
 ) -> Playground:
-    host = host_named(service, agent)
-    return Playground(request, host, RehearsalStore(service.store.database, host.id), rehearsal)
+    host = host_named(served, agent)
+    return Playground(request, host, RehearsalStore(served.store.database, host.id), rehearsal)
 
 
 InPlayground = Annotated[Playground, Depends(_playground)]
@@ -145,11 +145,11 @@ async def start_over(playground: InPlayground, tool: str = "", chat: bool = Fals
 
 
 @router.get("/playground/swml")
-async def swml(playground: InPlayground, service: Running) -> Response:
+async def swml(playground: InPlayground, served: RunningServer) -> Response:
     agent = playground.host.agent
     fetch = ToolRequest("", None, "", SAMPLE_PARTIES, global_data=agent.global_data)
-    opening = await service.runtime.dispatcher.open_call(agent, fetch)
-    base = public_address(playground.request) + service.path_of(agent.id)
+    opening = await served.runtime.dispatcher.open_call(agent, fetch)
+    base = public_address(playground.request) + served.path_of(agent.id)
     return await playground.page("swml.html", None, document=opening.for_display(base))
 
 

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from offhook.web.admin import UsersDesk
 from offhook.web.console import wording
 from offhook.web.console.navigation import Place, agent_names
 from offhook.web.console.pages import confirm, page
+from offhook.web.visitors import UsersDesk
 
 
 class WayBack(NamedTuple):

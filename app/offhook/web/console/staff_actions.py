@@ -4,11 +4,11 @@ from fastapi import APIRouter, Response
 
 from offhook.calls import desk_views
 from offhook.calls.desk import DeskError
-from offhook.web.admin import public_address
 from offhook.web.console.action_forms import form_of, read_fields
 from offhook.web.console.guard import DeskRoute, Form
 from offhook.web.console.pages import confirm, see
 from offhook.web.console.screen import Screen
+from offhook.web.visitors import public_address
 
 router = APIRouter(route_class=DeskRoute)
 

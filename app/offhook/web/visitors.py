@@ -21,16 +21,16 @@ _HOW_TO_LOG_IN = (
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Offhook console", charset="UTF-8"'}
 
 
-async def _service(request: Request) -> ServedRuntime:
-    service: ServedRuntime = request.app.state.service
-    return service
+async def _served(request: Request) -> ServedRuntime:
+    served: ServedRuntime = request.app.state.served
+    return served
 
 
-Running = Annotated[ServedRuntime, Depends(_service)]
+RunningServer = Annotated[ServedRuntime, Depends(_served)]
 
 
-async def _desk(request: Request, service: Running) -> Desk:
-    return Desk(request.state.user, service.store, service.reloader)
+async def _desk(request: Request, served: RunningServer) -> Desk:
+    return Desk(request.state.user, served.store, served.reloader)
 
 
 UsersDesk = Annotated[Desk, Depends(_desk)]
@@ -41,7 +41,7 @@ async def check_password(request: Request, name: str, password: str) -> Login | 
     # of guesses, and a forged one gets the allowance that all strangers share.
     forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2].strip()
     source = f"{request.client.host if request.client else ''} {forwarded[:64]}".strip()
-    return await (await _service(request)).logins.check(name, password, source)
+    return await (await _served(request)).logins.check(name, password, source)
 
 
 async def basic_user(request: Request) -> User:
@@ -58,7 +58,7 @@ def headers_for(error: DeskError) -> dict[str, str]:
 
 
 def public_address(request: Request) -> str:
-    configured = request.app.state.service.settings.public_url
+    configured = request.app.state.served.settings.public_url
     return public_base(configured, request.scope, dict(request.scope["headers"]))
 
 

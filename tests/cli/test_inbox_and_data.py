@@ -25,7 +25,7 @@ def command(tmp_path, database_env):
     with closing(history.connect(tmp_path, database_env)) as sql:
         sql.run("BEGIN")
         for key, (value, person) in VALUES.items():
-            entry = skill_data.Entry(key, json.dumps(value), person, 0, None)
+            entry = skill_data.StoredValue(key, json.dumps(value), person, 0, None)
             skill_data.put(sql, skill_data.Owner("joy", "loyalty"), entry)
         inbox.add(sql, inbox.NewItem("one", "joy", "", "message", "Ring\x1b[2J Bo.", person=BO))
         sql.run("COMMIT")

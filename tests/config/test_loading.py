@@ -11,7 +11,7 @@ from offhook.config.environment import Settings, read_environment
 from offhook.config.source import Source
 from offhook.config.yaml import Node, YamlError, parse
 from offhook.loading.blueprint_reader import read_blueprint
-from offhook.skill.options import Origin
+from offhook.skill.options import OptionsOrigin
 from tests.loading.test_document import EVERYTHING
 from tests.support import clinic
 from tests.support.fuzz import mutations
@@ -170,7 +170,7 @@ def test_any_text_is_parsed_or_refused_with_a_line(content):
 def test_any_config_is_read_or_has_its_problems_reported(data):
     with suppress(YamlError, ConfigError):
         root = parse(yaml.safe_dump(json.loads(json.dumps(data))).encode())
-        blueprint = read_blueprint(Source(root, "a.yaml", Origin(ROOT, {})), SkillRegistry())
+        blueprint = read_blueprint(Source(root, "a.yaml", OptionsOrigin(ROOT, {})), SkillRegistry())
         assert all(problem.line for problem in blueprint.source.problems)
 
 

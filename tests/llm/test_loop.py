@@ -9,7 +9,7 @@ from aiohttp import web
 
 from offhook import OptionError, SwaigFunctionResult, TokenUsage, create_agent, keep_secret, tool
 from offhook.llm.ask import LanguageModel
-from offhook.llm.client import Client
+from offhook.llm.client import ModelClient
 from offhook.llm.endpoint import find_endpoint
 from offhook.outbound.client import HttpClient
 from offhook.skill.outcome import Outcome
@@ -223,7 +223,7 @@ async def test_openai_itself_is_asked_through_responses():
     http = HttpClient()
     with FakeResponses(use("double", n=21)) as fake:
         endpoint = replace(find_endpoint("openai", None, KEY, {}), url=fake.base_url)
-        model = LanguageModel(endpoint, Client(endpoint, http, 100, None))
+        model = LanguageModel(endpoint, ModelClient(endpoint, http, 100, None))
         answer = await model.ask("Go.", tools=[Tool.from_function(double)], run=run, timeout=30)
         await http.close()
     assert (answer, fake.refusals) == ("42", [])

@@ -4,7 +4,7 @@ import pytest
 
 from offhook import create_agent
 from offhook.llm.ask import LanguageModel
-from offhook.llm.client import Client
+from offhook.llm.client import ModelClient
 from offhook.llm.endpoint import find_endpoint
 from offhook.outbound.client import HttpClient
 from tests.fakes.models import KEY, FakeGemini, FakeResponses
@@ -21,7 +21,7 @@ async def test_openai_is_told_not_to_store_a_callers_words_in_any_region(url):
     http = HttpClient()
     with FakeResponses("Yes.") as fake:
         endpoint = replace(find_endpoint("openai", url, KEY, {}), url=fake.base_url)
-        await LanguageModel(endpoint, Client(endpoint, http, 100, None)).ask("Go.", timeout=30)
+        await LanguageModel(endpoint, ModelClient(endpoint, http, 100, None)).ask("Go.", timeout=30)
         await http.close()
     assert fake.requests[0].json["store"] is False
 

@@ -107,7 +107,7 @@ async def test_retention_erases_peoples_old_data_and_closed_work_and_nothing_els
             ("booked", GONE, coming),
             ("menu", "", old),
         ):
-            skill_data.put(sql, OWNER, skill_data.Entry(key, "1", person, needed, None))
+            skill_data.put(sql, OWNER, skill_data.StoredValue(key, "1", person, needed, None))
         jobs.add(sql, [JOB._replace(id=id, due_at=old) for id in ("waiting", "dismissed")])
         for id in ("open", "resolved"):
             inbox.add(sql, inbox.NewItem(id, "agent", "", "message", "Ring back."))

@@ -17,7 +17,7 @@ from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
 from offhook.store import inbox, jobs
 from offhook.store.call_lists import (
-    Page,
+    CallsPage,
     Search,
     count_calls,
     find_calls,
@@ -103,7 +103,7 @@ class Desk:
             for host in (hosts[agent.id] for agent in self.running_agents())
         ]
 
-    async def calls(self, search: Search) -> Page:
+    async def calls(self, search: Search) -> CallsPage:
         allowed = replace(search, agents=self.user.among(search.agents))
         return await self.store.database.read(partial(list_calls, search=allowed))
 

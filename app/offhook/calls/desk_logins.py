@@ -16,7 +16,7 @@ from offhook.config.environment import Settings
 from offhook.config.logins import admin_password
 from offhook.store import guesses, users
 from offhook.store.database import PATIENCE, StoreUnavailable
-from offhook.store.guesses import Guess
+from offhook.store.guesses import LoginAttempt
 from offhook.store.store import Store
 from offhook.telemetry.log import log
 
@@ -104,7 +104,9 @@ class Logins:
         database = self._store.database
         key = self._brake_key = self._brake_key or await self._store.secret("brake_key")
         # A fingerprint is too short to reveal a password that was mistyped.
-        guess = Guess(name, _signed(key, source), _signed(key, f"{name}:{password}")[:4], time())
+        guess = LoginAttempt(
+            name, _signed(key, source), _signed(key, f"{name}:{password}")[:4], time()
+        )
         read = partial(guesses.read_standing, guess=guess)
         standing = await database.read(read, _PATIENCE_SECONDS if name == ADMIN.name else PATIENCE)
         wait = standing.seconds_to_wait(guess.at)

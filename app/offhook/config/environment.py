@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.config.variables import fill_known, is_secret_name, keep_url_secrets
 from offhook.errors import OptionError, require_extra
-from offhook.skill.options import Options, Origin
+from offhook.skill.options import Options, OptionsOrigin
 from offhook.skill.signalwire_account import SignalWireAccount
 from offhook.store.drivers import Driver, Postgres, Sqlite
 from offhook.telemetry.log import Format, Level
@@ -126,7 +126,9 @@ class Settings(Options):
         names = (field.alias for field in cls.model_fields.values() if field.alias)
         given = {name: env[name] for name in names if env.get(name)}
         try:
-            settings = cls.model_validate(given | {"account": {}}, context=Origin(Path.cwd(), env))
+            settings = cls.model_validate(
+                given | {"account": {}}, context=OptionsOrigin(Path.cwd(), env)
+            )
         except ValidationError as error:
             raise ConfigError(
                 Problem(str(e["loc"][0]), 0, e["msg"].removeprefix("Value error, "))

@@ -13,8 +13,8 @@ from pydantic_core import ErrorDetails
 from offhook.config.problems import ConfigError, Problem, shown
 from offhook.config.variables import fill_in
 from offhook.config.yaml import LARGEST_FILE, Node, YamlError, parse
-from offhook.protocol.model import Unknown, did_you_mean
-from offhook.skill.options import Origin
+from offhook.protocol.model import UnknownKey, did_you_mean
+from offhook.skill.options import OptionsOrigin
 
 M = TypeVar("M", bound=BaseModel)
 Location = Sequence[str | int]
@@ -34,7 +34,7 @@ _PLAIN_WORDS = {
 class Source:
     """A source is a parsed YAML file, with the problems that have been found in it so far."""
 
-    def __init__(self, root: Node, name: str, origin: Origin, content: bytes = b"") -> None:
+    def __init__(self, root: Node, name: str, origin: OptionsOrigin, content: bytes = b"") -> None:
         self.root = root
         self.name = name
         self.origin = origin
@@ -54,7 +54,7 @@ class Source:
             raise ConfigError([Problem(shown(path), 0, f"{error.strerror}")]) from None
         except YamlError as error:
             raise ConfigError([Problem(shown(path), error.line, str(error))]) from None
-        return cls(root, shown(path), Origin(path.parent, env), content)
+        return cls(root, shown(path), OptionsOrigin(path.parent, env), content)
 
     @property
     def version(self) -> str:
@@ -159,7 +159,7 @@ def _describe(error: ErrorDetails, node: Node, owner: str) -> str:
     path = _path_in_file(error["loc"], node)
     parent = ".".join(filter(None, [owner, *path[:-1]]))
     if error["type"] == "extra_forbidden":
-        hint = did_you_mean(str(name), given.choices) if isinstance(given, Unknown) else ""
+        hint = did_you_mean(str(name), given.choices) if isinstance(given, UnknownKey) else ""
         if " " in str(name) and not hint:
             hint = "; inside { }, put quotes around text that contains a comma"
         return f'unknown option "{name}"{parent and f" for {parent}"}{hint}'

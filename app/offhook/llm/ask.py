@@ -18,7 +18,7 @@ from offhook.skill.tool import Tool
 from offhook.telemetry.log import log
 
 if TYPE_CHECKING:
-    from offhook.llm.client import Client
+    from offhook.llm.client import ModelClient
     from offhook.llm.loop import Dialogue
 
 MAX_TOKENS = 4096
@@ -33,10 +33,10 @@ Run = Callable[[str, object], Awaitable[Outcome]]
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """Open one in a skill's `setup`, and ask it from a tool. It needs no closing."""
+    """This is a model that a skill can ask. Open it in `setup`; it needs no closing."""
 
     endpoint: Endpoint
-    _client: "Client | None"
+    _client: "ModelClient | None"
 
     @classmethod
     async def open(
@@ -50,7 +50,9 @@ class LanguageModel:
         temperature: float | None = None,
         around_requests: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> Self:
-        """`name` is PROVIDER:NAME. This raises `OptionError`, but not for a missing key.
+        """Prepare the model that `name` gives as PROVIDER:NAME.
+
+        This raises `OptionError`, but not for a missing key.
 
         Each request to the model is made inside the context that `around_requests` returns.
         """
@@ -59,16 +61,18 @@ class LanguageModel:
         if endpoint.missing_key:
             return cls(endpoint, None)
 
-        def connect() -> "Client":
+        def connect() -> "ModelClient":
             from offhook.llm import client, loop  # noqa: F401
 
-            return client.Client(endpoint, agent.http, max_tokens, temperature, around_requests)
+            return client.ModelClient(
+                endpoint, agent.http, max_tokens, temperature, around_requests
+            )
 
         await agent.http.prepare()
         return cls(endpoint, await asyncio.to_thread(connect))
 
-    def require_key(self) -> "Client":
-        """Raises `ModelFailure` if the key is missing, as `dialogue` does."""
+    def require_key(self) -> "ModelClient":
+        """Raise `ModelFailure` if the key is missing, as `dialogue` does."""
         if self._client is None:
             raise ModelFailure(f"{self.endpoint} needs a key: set {self.endpoint.missing_key}.")
         return self._client

@@ -14,11 +14,11 @@ from offhook.errors import require_extra
 from offhook.llm.ask import MAX_ROUNDS, MAX_TOKENS, TURN_SECONDS, LanguageModel
 from offhook.llm.choice import choose_model, open_model
 from offhook.llm.endpoint import split_name
-from offhook.llm.task import Task
+from offhook.llm.task import AgentTask
 from offhook.llm.values import AgentInput, AgentOutput, InputContext, Message
 from offhook.loading.registry import SkillRegistry
 from offhook.simulator.harness import Harness
-from offhook.skill.options import Origin
+from offhook.skill.options import OptionsOrigin
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
 
@@ -75,7 +75,7 @@ class AgentBuilder:
             tool = SkillRegistry()[tool]
         if isinstance(tool, type) and issubclass(tool, Skill):
             env = self.settings.env
-            origin = Origin(Path.cwd(), read_environment(Path.cwd()) if env is None else env)
+            origin = OptionsOrigin(Path.cwd(), read_environment(Path.cwd()) if env is None else env)
             tool = tool(tool.Config.model_validate({}, context=origin))
         if isinstance(tool, Skill):
             if self._skills.get(tool.id, tool).config.prefix != tool.config.prefix:
@@ -89,7 +89,7 @@ class AgentBuilder:
     def build(self) -> "AgentHandler":
         """What is registered later does not change the handler."""
         require_extra("models", "pydantic_ai")
-        loose = _Registered(list(self._tools.values()))
+        loose = _RegisteredTools(list(self._tools.values()))
         return AgentHandler(self.settings, [*self._skills.values(), loose])
 
 
@@ -100,7 +100,7 @@ def create_agent(
     return AgentBuilder(tools=[*skills, *tools], **settings)
 
 
-class _Registered(Skill):
+class _RegisteredTools(Skill):
     """This holds the functions that were registered on their own."""
 
     name = "registered_tools"
@@ -114,7 +114,7 @@ class _Registered(Skill):
 
 
 @dataclass
-class _Shared:
+class _SharedByRuns:
     """The runs on one event loop share this, for as long as any is going."""
 
     users: int = 0
@@ -133,7 +133,7 @@ class AgentHandler:
     def __init__(self, settings: AgentSettings, skills: Sequence[Skill]) -> None:
         self._settings = settings
         self._skills = skills
-        self._shared: dict[asyncio.AbstractEventLoop, _Shared] = {}
+        self._shared: dict[asyncio.AbstractEventLoop, _SharedByRuns] = {}
 
     async def __call__(self, input: AgentInput | Mapping[str, Any] | str) -> AgentOutput:
         """Text is short for one message from the user. Faulty settings raise; the rest is told."""
@@ -146,7 +146,7 @@ class AgentHandler:
             harness, model = ready
             conversation = harness.new_call(caller="", dialled="")
             try:
-                task = Task(harness, conversation, given)
+                task = AgentTask(harness, conversation, given)
                 return await task.run(
                     model, settings.system_prompt, settings.max_rounds, settings.timeout
                 )
@@ -154,7 +154,7 @@ class AgentHandler:
                 await harness.forget(conversation)
 
     async def __aenter__(self) -> Self:
-        shared = self._shared.setdefault(asyncio.get_running_loop(), _Shared())
+        shared = self._shared.setdefault(asyncio.get_running_loop(), _SharedByRuns())
         shared.users += 1
         try:
             async with shared.changing:

@@ -15,7 +15,7 @@ from offhook.skill.outcome import Outcome
 
 
 @dataclass(frozen=True)
-class _View:
+class _ModelsView:
     """This is what the platform would be telling its model at one moment."""
 
     prompt: list[str]
@@ -58,9 +58,9 @@ class CallToolbox:
             self.closed = was_over or not outcome.reply.get("post_process")
         return outcome, "\n\n".join([outcome.response, *self._asides(outcome), *self._changes()])
 
-    def _view(self) -> _View:
+    def _view(self) -> _ModelsView:
         active = self._conversation.active_tools
-        return _View(
+        return _ModelsView(
             self._conversation.prompt.splitlines(),
             self._conversation.expand(self._step()),
             [name for name in self._agent.tools if name not in active],

@@ -12,7 +12,7 @@ from offhook.llm.ask import MAX_ROUNDS, TURN_SECONDS, LanguageModel
 from offhook.llm.call_toolbox import CallToolbox
 from offhook.llm.choice import open_model
 from offhook.llm.summary import summarise
-from offhook.llm.turn import ModelFailure, Use
+from offhook.llm.turn import ModelFailure, RequestedToolCall
 from offhook.llm.values import Message, ToolCall
 from offhook.loading.host import AgentHost
 from offhook.simulator.conversation import Conversation
@@ -115,8 +115,10 @@ class Chat:
         events: list[ChatEvent] = []
         transcript = self._conversation.transcript
 
-        def watch(step: str | Use) -> None:
-            for event in self._shown(step) if isinstance(step, Use) else [Speech(scrub(step))]:
+        def watch(step: str | RequestedToolCall) -> None:
+            for event in (
+                self._shown(step) if isinstance(step, RequestedToolCall) else [Speech(scrub(step))]
+            ):
                 if isinstance(event, Speech):
                     transcript.append(("assistant", event.text))
                 (show or events.append)(event)
@@ -181,9 +183,11 @@ class Chat:
         self, moment: str, arguments: dict[str, Any], outcome: Outcome, began: float
     ) -> Iterator[ChatEvent]:
         name = getattr(self._host.agent.config.hooks, moment)
-        return self._shown(Use(name, arguments, outcome, "", (monotonic() - began) * 1000))
+        return self._shown(
+            RequestedToolCall(name, arguments, outcome, "", (monotonic() - began) * 1000)
+        )
 
-    def _shown(self, use: Use) -> Iterator[ChatEvent]:
+    def _shown(self, use: RequestedToolCall) -> Iterator[ChatEvent]:
         arguments, outcome = map_strings(use.arguments, scrub), use.outcome
         yield ToolUse(
             scrub(use.name), arguments, scrub(outcome.response), outcome.status, use.milliseconds

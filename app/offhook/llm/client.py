@@ -45,7 +45,7 @@ _PASSING = (
 )
 
 
-class Client:
+class ModelClient:
     """This makes requests to one model, and asks its provider not to store them."""
 
     def __init__(

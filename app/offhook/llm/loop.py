@@ -20,8 +20,8 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from offhook.dispatch.replies import saying
-from offhook.llm.client import Client
-from offhook.llm.turn import CutOff, ModelFailure, ModelTurn, Toolbox, Use
+from offhook.llm.client import ModelClient
+from offhook.llm.turn import CutOff, ModelFailure, ModelTurn, RequestedToolCall, Toolbox
 from offhook.llm.values import Message
 from offhook.protocol.requests import BadArguments, read_arguments
 from offhook.telemetry.redaction import encodable, map_strings, redact
@@ -39,7 +39,7 @@ class Dialogue:
     """
 
     def __init__(
-        self, client: Client, prompt: str, toolbox: Toolbox, history: Iterable[Message] = ()
+        self, client: ModelClient, prompt: str, toolbox: Toolbox, history: Iterable[Message] = ()
     ) -> None:
         self._client = client
         self._toolbox = toolbox
@@ -65,7 +65,7 @@ class Dialogue:
         *,
         max_rounds: int,
         seconds: float,
-        watch: Callable[[str | Use], object] = lambda _: None,
+        watch: Callable[[str | RequestedToolCall], object] = lambda _: None,
     ) -> ModelTurn:
         """A failure comes back in the turn, and leaves the dialogue fit to go on."""
         turn = ModelTurn(watch)
@@ -122,7 +122,7 @@ class Dialogue:
             await asyncio.gather(*(self._use(call, result, turn) for call, result in work))
 
     async def _use(self, call: ToolCallPart, result: ToolReturnPart, turn: ModelTurn) -> None:
-        use = Use(call.tool_name, {}, saying("timeout", _INTERRUPTED), _INTERRUPTED)
+        use = RequestedToolCall(call.tool_name, {}, saying("timeout", _INTERRUPTED), _INTERRUPTED)
         with suppress(BadArguments):  # The dispatcher explains it to the model.
             use.arguments = map_strings(read_arguments(call.args), redact)
         turn.uses.append(use)

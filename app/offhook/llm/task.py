@@ -12,12 +12,12 @@ from offhook.dispatch.receipts import without_receipts
 from offhook.llm.ask import LanguageModel
 from offhook.llm.call_toolbox import CallToolbox
 from offhook.llm.memory import CallMemory
-from offhook.llm.turn import ModelFailure, ModelTurn, Use
+from offhook.llm.turn import ModelFailure, ModelTurn, RequestedToolCall
 from offhook.llm.values import (
     AgentInput,
     AgentOutput,
     Artifact,
-    Described,
+    ArtifactResult,
     InputContext,
     Memory,
     Message,
@@ -40,7 +40,7 @@ class ReadsInput(Protocol):
     def abridge(self, name: str, text: str) -> str: ...
 
 
-class Task:
+class AgentTask:
     """This is one run of `create_agent`'s handler, as one simulated call."""
 
     def __init__(self, harness: Harness, conversation: Conversation, given: AgentInput) -> None:
@@ -149,7 +149,7 @@ def _memory_in(message: Message) -> Memory | None:
     return next((call.memory for call in reversed(message.tool_calls) if call.memory), None)
 
 
-def _tool_call(use: Use) -> ToolCall:
+def _tool_call(use: RequestedToolCall) -> ToolCall:
     result = use.outcome.result
     if result is None or isinstance(result, SwaigFunctionResult):  # Actions can hold credentials.
         result = use.outcome.response
@@ -164,7 +164,7 @@ def _tool_call(use: Use) -> ToolCall:
 
 
 def _artifacts(result: object) -> Iterator[Artifact]:
-    if isinstance(result, Described):
+    if isinstance(result, ArtifactResult):
         result = result.artifact
     for made in result if isinstance(result, list | tuple) else [result]:
         if isinstance(made, Artifact):

@@ -64,7 +64,7 @@ class ToolForm:
 
 
 @dataclass(slots=True)
-class Use:
+class RequestedToolCall:
     """This is one tool call that the model asked for."""
 
     name: str
@@ -78,9 +78,9 @@ class Use:
 class ModelTurn:
     """This is all that the model said and did in answer to one message."""
 
-    watch: Callable[[str | Use], object] = lambda _: None
+    watch: Callable[[str | RequestedToolCall], object] = lambda _: None
     """Told of each thing that the model says, and of each tool as it ends."""
-    uses: list[Use] = field(default_factory=list)
+    uses: list[RequestedToolCall] = field(default_factory=list)
     answer: str = ""
     failure: ModelFailure | None = None
     prompt_tokens: int = 0

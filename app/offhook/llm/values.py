@@ -38,12 +38,12 @@ class Artifact(_Value):
     content: str | None = None
     mime_type: str | None = None
 
-    def described(self, response: str) -> "Described":
+    def described(self, response: str) -> "ArtifactResult":
         """A tool's result that hands this to the user, while the model reads only `response`."""
-        return Described(response, self)
+        return ArtifactResult(response, self)
 
 
-class Described(SwaigFunctionResult):
+class ArtifactResult(SwaigFunctionResult):
     """This is a result that carries an artifact."""
 
     __slots__ = ("artifact",)

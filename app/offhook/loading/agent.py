@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from offhook.config.agent import AgentConfig
 from offhook.config.problems import Problem
 from offhook.loading.document import Document
-from offhook.loading.running_skill import Usage
+from offhook.loading.running_skill import UseCounter
 from offhook.loading.subscriptions import Subscriptions
 from offhook.protocol.contexts import Context
 from offhook.skill.skill import Skill
@@ -47,7 +47,7 @@ class Agent:
     clock: Callable[[], float]
     loader: str | None = None
     """This names the tool that loads a skill on demand, if there is one. It takes `name`."""
-    usage: Usage = field(default_factory=Usage)
+    usage: UseCounter = field(default_factory=UseCounter)
 
     @property
     def contexts(self) -> Mapping[str, Context]:

@@ -24,7 +24,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
 @dataclass(frozen=True)
-class Deferred:
+class DeferredParts:
     """This is what a lazy skill holds back until it is loaded."""
 
     skill: Skill
@@ -46,7 +46,7 @@ class Contributions:
     caller_defaults: dict[str, Any] = field(default_factory=dict)
     prerequisites: dict[str, Check] = field(default_factory=dict)
     missing_env: dict[str, list[str]] = field(default_factory=dict)
-    deferred: list[Deferred] = field(default_factory=list)
+    deferred: list[DeferredParts] = field(default_factory=list)
     _owners: dict[str, str] = field(default_factory=dict)
 
     def add(self, blueprint: Blueprint, skill: Skill) -> Blueprint:
@@ -69,7 +69,9 @@ class Contributions:
         sections = list(map(PromptSection.model_validate, skill.prompt_sections()))
         # A set's playbooks are lazy already.
         if skill.config.lazy and (tools or sections or not isinstance(skill, SkillSet)):
-            self.deferred.append(Deferred(skill, sections, [t.name for t in tools if t.active]))
+            self.deferred.append(
+                DeferredParts(skill, sections, [t.name for t in tools if t.active])
+            )
             tools, sections = [replace(tool, active=False) for tool in tools], []
         self.tools |= {tool.name: tool for tool in tools}
         self.sections += sections

@@ -21,10 +21,10 @@ from offhook.loading.blueprint_reader import read_blueprint
 from offhook.loading.directory import AddressClaim, AgentDirectory, address_problems, claims_of
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_version, read_versions
 from offhook.loading.registry import SkillRegistry, skill_folders
-from offhook.loading.running_skill import RunningSkill, Usage
+from offhook.loading.running_skill import RunningSkill, UseCounter
 from offhook.outbound.client import HttpClient
 from offhook.skill.events import Event
-from offhook.skill.options import Origin
+from offhook.skill.options import OptionsOrigin
 from offhook.skill.skill import AgentInfo, Skill
 from offhook.skill.transaction import Storage
 from offhook.store.jobs import Job
@@ -64,7 +64,7 @@ class _Version:
 
     secrets: Secrets = field(default_factory=Secrets)
     running: dict[str, RunningSkill] = field(default_factory=dict)
-    usages: list[Usage] = field(default_factory=list)
+    usages: list[UseCounter] = field(default_factory=list)
     """Each agent that was built from this version counts its own requests."""
     blueprint: Blueprint | None = None
 
@@ -229,7 +229,7 @@ class AgentHost:
         if isinstance(self.config, Path):
             source = Source.read(self.config, env)
         else:
-            source = Source(Node.of(dict(self.config)), "config", Origin(self.folder, env))
+            source = Source(Node.of(dict(self.config)), "config", OptionsOrigin(self.folder, env))
         source = with_templates(source, watch)
         blueprint = read_blueprint(source, self._shared.registry, file).with_skills(changes)
         info = self._describe(blueprint)

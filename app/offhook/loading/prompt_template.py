@@ -15,7 +15,7 @@ from offhook.config.agent import AgentConfig
 from offhook.config.source import Location, Source
 from offhook.config.yaml import Node
 from offhook.loading.document import OwnWords
-from offhook.loading.template_pieces import Piece, cut
+from offhook.loading.template_pieces import TemplatePiece, cut
 from offhook.protocol.expansion import defuse
 from offhook.protocol.model import did_you_mean
 from offhook.protocol.prompt import PromptSection
@@ -160,7 +160,7 @@ class PromptTemplate:
             return []
         return [self._compile_piece(piece, node, str(at[0])) for piece in pieces]
 
-    def _compile_piece(self, piece: Piece, node: Node, part: str) -> str | _Tag:
+    def _compile_piece(self, piece: TemplatePiece, node: Node, part: str) -> str | _Tag:
         def report(message: str, *, warning: bool = False, near: str = "") -> str:
             below = piece.below + piece.source.count("\n", 0, max(piece.source.find(near), 0))
             self._source.report_in_text(node, below, f"{part}: {message}", warning=warning)

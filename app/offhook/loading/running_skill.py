@@ -14,7 +14,7 @@ SETUP_SECONDS = 300
 CLEANUP_SECONDS = 10
 
 
-class Usage:
+class UseCounter:
     """This counts those who are using something, so that it closes only after the last."""
 
     __slots__ = ("_count", "_unused")

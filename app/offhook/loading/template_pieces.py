@@ -16,7 +16,7 @@ _STAND_IN = re.compile(r"_offhookfilled(\d+)_")
 _CLOSINGS = ("data", "variable_end", "block_end", "comment_end", "raw_begin", "raw_end")
 
 
-class Piece(NamedTuple):
+class TemplatePiece(NamedTuple):
     """This is plain text, one `{{ }}`, or one whole `if` or `for`."""
 
     source: str
@@ -34,7 +34,7 @@ class _Lexed(NamedTuple):
     below: int
 
 
-def cut(source: str) -> list[Piece]:
+def cut(source: str) -> list[TemplatePiece]:
     """Return the pieces, or raise `jinja2.TemplateSyntaxError`. Variables' values stay text."""
     parts = source.parts if isinstance(source, Filled) else (source,)
     typed = "".join(f"_offhookfilled{i}_" if i % 2 else part for i, part in enumerate(parts))
@@ -47,19 +47,19 @@ def cut(source: str) -> list[Piece]:
 
 
 @lru_cache(maxsize=64)  # Many agents may extend one file.
-def _pieces(source: str) -> list[Piece]:
+def _pieces(source: str) -> list[TemplatePiece]:
     SANDBOX.parse(source)
-    pieces: list[Piece] = []
+    pieces: list[TemplatePiece] = []
     assignments, assigned = "", set[str]()
     for group in _outermost(list(_lexed(source))):
         first = group[0]
         if first.kind == "data":
-            pieces.append(Piece(first.source, True, first.below))
+            pieces.append(TemplatePiece(first.source, True, first.below))
         elif first.kind in ("variable_begin", "block_begin"):
             # A piece that uses a name from an earlier `set` has to run that `set` again.
             uses_any = any(assigned.intersection(one.names) for one in group)
             own = "".join(one.source for one in group)
-            pieces.append(Piece(assignments * uses_any + own, False, first.below))
+            pieces.append(TemplatePiece(assignments * uses_any + own, False, first.below))
             statements = [one for one in group if one.kind == "block_begin"]
             if sets := [one for one in statements if one.names[0] == "set"]:
                 assigned.update(name for one in sets for name in one.names[1:])

@@ -36,7 +36,7 @@ def listed(items: str | Iterable[T]) -> list[str | T]:
 
 
 @dataclass(frozen=True)
-class Unknown:
+class UnknownKey:
     """Stands in for an unknown key's value, so that the error can offer the keys that exist."""
 
     choices: tuple[str, ...]
@@ -67,7 +67,7 @@ class Model(BaseModel):
         keys = tuple(field.alias or name for name, field in fields.items())
         # A key with nothing after it is as good as left out.
         return {
-            key: item if known else Unknown(keys)
+            key: item if known else UnknownKey(keys)
             for key, item in value.items()
             if not (known := key in keys or key in fields) or item is not None
         }

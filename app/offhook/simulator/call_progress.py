@@ -7,7 +7,7 @@ import msgspec
 
 from offhook.protocol.contexts import Context, Step
 from offhook.simulator.far_ends import FarEnds
-from offhook.simulator.script import Happening, ScriptRun
+from offhook.simulator.script import PlatformEvent, ScriptRun
 from offhook.simulator.variables import expand
 
 
@@ -80,10 +80,10 @@ class Platform:
 
     def apply(
         self, actions: list[dict[str, Any]], far_ends: FarEnds, scope: Mapping[str, Any]
-    ) -> tuple[list[Happening], str]:
+    ) -> tuple[list[PlatformEvent], str]:
         """Return what happened on the line, and what the scripts then told the model."""
         progress = self._progress
-        happenings: list[Happening] = []
+        happenings: list[PlatformEvent] = []
         for action in actions:
             if not isinstance(script := action.get("SWML"), Mapping):
                 for name, value in action.items():
@@ -109,7 +109,7 @@ class Platform:
         context = self._contexts.get(self._progress.context)
         return context.steps if context else []
 
-    def _apply(self, name: str, value: Any, happenings: list[Happening]) -> None:
+    def _apply(self, name: str, value: Any, happenings: list[PlatformEvent]) -> None:
         progress = self._progress
         match name:
             case "set_global_data":
@@ -127,10 +127,10 @@ class Platform:
             case "change_context":
                 self.enter_context(value)
             case "hold" | "playback_bg":
-                happenings.append(Happening(name, value if isinstance(value, dict) else {}))
+                happenings.append(PlatformEvent(name, value if isinstance(value, dict) else {}))
             case "transfer" if value:
                 happenings.append(
-                    Happening(name, value if isinstance(value, dict) else {"dest": value})
+                    PlatformEvent(name, value if isinstance(value, dict) else {"dest": value})
                 )
                 progress.ended = progress.ended or name
             case "hangup" | "stop" if value:

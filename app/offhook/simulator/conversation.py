@@ -20,7 +20,7 @@ from offhook.protocol.swml import HOOKS
 from offhook.simulator.call_progress import CallProgress, Platform
 from offhook.simulator.far_ends import FarEnds
 from offhook.simulator.navigation import navigate, navigation_tools
-from offhook.simulator.script import Happening, ScriptRun
+from offhook.simulator.script import PlatformEvent, ScriptRun
 from offhook.simulator.variables import expand, platform_variables
 from offhook.skill.outcome import Outcome
 from offhook.skill.tool import Tool
@@ -54,7 +54,7 @@ class Conversation:
         self.parties = parties
         self.caller_name = caller_name
         self.far_ends = FarEnds()
-        self.happenings: list[Happening] = []
+        self.happenings: list[PlatformEvent] = []
         """These are the things that the platform has done on the line so far."""
         self.told = ""
         """The last reply's script told the model this, through `ai_response`."""

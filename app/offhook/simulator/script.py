@@ -19,7 +19,7 @@ _SHORTHANDS = {"play": "url", "transfer": "dest", "execute": "dest", "goto": "la
 
 
 @dataclass(frozen=True)
-class Happening:
+class PlatformEvent:
     """This is one thing that the platform did. A `connect` has one for each phone that rang."""
 
     verb: str
@@ -55,7 +55,7 @@ class ScriptRun:
         far_ends: FarEnds,
         scope: Mapping[str, Any],
         variables: dict[str, Any],
-        happenings: list[Happening],
+        happenings: list[PlatformEvent],
         party: str = CALLER,
     ) -> None:
         self._far_ends = far_ends
@@ -124,7 +124,7 @@ class ScriptRun:
         return map_strings(value, lambda text: expand(text, known))
 
     def _note(self, verb: str, parameters: Mapping[str, Any], result: str = "") -> None:
-        self._happenings.append(Happening(verb, parameters, result, self._party))
+        self._happenings.append(PlatformEvent(verb, parameters, result, self._party))
 
     def _finish(self, verb: str, parameters: Mapping[str, Any], result: str) -> None:
         self._variables[f"{verb}_result"] = result

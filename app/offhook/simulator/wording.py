@@ -2,7 +2,7 @@
 
 import re
 
-from offhook.simulator.script import CALLER, Happening
+from offhook.simulator.script import CALLER, PlatformEvent
 
 ENDINGS = {
     "hangup": "The agent hung up.",
@@ -14,7 +14,7 @@ ENDINGS = {
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
 
 
-def describe(happening: Happening) -> str:
+def describe(happening: PlatformEvent) -> str:
     """Return a sentence, or nothing for a routine verb. Only named values are ever shown."""
     match happening.verb, happening.parameters:
         case "connect", {"to": to} if happening.result != "connected":

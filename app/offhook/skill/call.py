@@ -33,7 +33,7 @@ def unless_withheld(address: str) -> str | None:
     return None if _WITHHELD.fullmatch(address) else address
 
 
-class Switchboard(Protocol):
+class AgentAccess(Protocol):
     """This is the rest of the agent, as a tool reaches it from within one call."""
 
     @property
@@ -70,7 +70,7 @@ class Call:
     global_data: Mapping[str, Any]
     meta_data: Mapping[str, Any]
     state: State
-    agent: Switchboard
+    agent: AgentAccess
     private: PrivateValues = field(default_factory=PrivateValues, repr=False)
     idempotency_key: str = ""
     """In a write, this is a value that is unique to it, for the `Idempotency-Key` header."""

@@ -14,7 +14,7 @@ from offhook.store.drivers import Connection
 T = TypeVar("T")
 
 
-class Keeping(TypedDict, total=False):
+class ErasureOptions(TypedDict, total=False):
     """These options say when a value is erased. `Transaction.set` explains them."""
 
     person: str | None
@@ -32,11 +32,15 @@ class SkillData:
     async def get(self, key: str, default: Any = None) -> Any:
         return await self.read(lambda data: data.get(key, default))
 
-    async def set(self, key: str, value: Any, **keeping: Unpack[Keeping]) -> None:
+    async def set(self, key: str, value: Any, **keeping: Unpack[ErasureOptions]) -> None:
         await self.transaction(lambda data: data.set(key, value, **keeping))
 
     async def change(
-        self, key: str, update: Callable[[Any], T], default: Any = None, **keeping: Unpack[Keeping]
+        self,
+        key: str,
+        update: Callable[[Any], T],
+        default: Any = None,
+        **keeping: Unpack[ErasureOptions],
     ) -> T:
         """Store `update(current value)` atomically, and return it. An exception stores nothing."""
 

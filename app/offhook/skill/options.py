@@ -24,7 +24,7 @@ from offhook.telemetry.secrets import keep_secret
 
 
 @dataclass(frozen=True)
-class Origin:
+class OptionsOrigin:
     """Where options were written. It is the context that they are validated in."""
 
     folder: Path
@@ -33,8 +33,10 @@ class Origin:
     """A path that was written in a template is relative to the folder that is given for it here."""
 
     @classmethod
-    def of(cls, info: ValidationInfo) -> "Origin":
-        return info.context if isinstance(info.context, Origin) else cls(Path.cwd(), os.environ)
+    def of(cls, info: ValidationInfo) -> "OptionsOrigin":
+        return (
+            info.context if isinstance(info.context, OptionsOrigin) else cls(Path.cwd(), os.environ)
+        )
 
 
 class FromEnv:
@@ -85,7 +87,7 @@ class Options(Model):
     @model_validator(mode="before")
     @classmethod
     def _fall_back_on_variables(cls, given: Any, info: ValidationInfo) -> Any:
-        env = Origin.of(info).env
+        env = OptionsOrigin.of(info).env
         for name, mark in cls.variables().items():
             key = cls.model_fields[name].alias or name
             if isinstance(given, dict) and given.get(key) in (None, ""):
@@ -98,7 +100,7 @@ class Options(Model):
         if type(value) is list:
             return [cls._anchor_and_protect(item, info) for item in value]
         if isinstance(value, Path):
-            origin = Origin.of(info)
+            origin = OptionsOrigin.of(info)
             return origin.folders.get(str(value), origin.folder) / value.expanduser()
         if isinstance(value, SecretStr):
             keep_secret(value.get_secret_value())

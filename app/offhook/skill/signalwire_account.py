@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr
 from offhook.outbound.basic_auth import basic_auth
 from offhook.outbound.client import HttpClient
 from offhook.signalwire.client import SignalWireClient
-from offhook.skill.options import FromEnv, Options, Origin
+from offhook.skill.options import FromEnv, Options, OptionsOrigin
 
 
 class SignalWireAccount(Options):
@@ -28,7 +28,7 @@ class SignalWireAccount(Options):
     @classmethod
     def of(cls, env: Mapping[str, str]) -> Self:
         """Return the account that these variables name. In a skill, pass `self.agent.env`."""
-        return cls.model_validate({}, context=Origin(Path(), env))
+        return cls.model_validate({}, context=OptionsOrigin(Path(), env))
 
     @property
     def is_complete(self) -> bool:

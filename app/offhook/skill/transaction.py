@@ -74,7 +74,7 @@ class Transaction:
         """
         needed = max(self._now, _timestamp(needed_until) if needed_until else 0)
         expires_at = None if expires is None else self._now + _seconds(expires)
-        entry = skill_data.Entry(
+        entry = skill_data.StoredValue(
             _checked(key), _limited(to_json(value).decode()), person or "", needed, expires_at
         )
         skill_data.put(self._sql, self._owner, entry)

@@ -32,7 +32,7 @@ _REFERENCE = re.compile(r"[0-9@]|[A-Z]{4}")
 _CALL_COLUMNS = "call_id, agent, caller, caller_name, dialled, state, outcomes"
 
 
-class Found(NamedTuple):
+class FoundCall(NamedTuple):
     """This is a call that a search found. These sort as lists do, the oldest first."""
 
     started_at: float
@@ -64,12 +64,12 @@ def index_calls(sql: Connection, most: int = BATCH) -> int:
             *(record.name, record.summary[:LISTED_SUMMARY], to_mask, *call),
         )
         sql.run(f"DELETE FROM call_words {this_call}", *call)
-        entries.append((Found(started_at, *call), _text_of(record)))
+        entries.append((FoundCall(started_at, *call), _text_of(record)))
     add_words(sql, entries)
     return len(stored)
 
 
-def add_words(sql: Connection, entries: Iterable[tuple[Found, str]]) -> None:
+def add_words(sql: Connection, entries: Iterable[tuple[FoundCall, str]]) -> None:
     """Index each call's text. Ids follow the calls' starts, so that matches come newest first."""
     rows: list[Row] = []
     taken: dict[int, int] = {}
@@ -95,7 +95,7 @@ def find_words(
     most: int,
     agents: Collection[str] | None,
     span: tuple[float | None, float | None],
-) -> list[Found]:
+) -> list[FoundCall]:
     """Return the newest calls that have the terms and pass the rule.
 
     The rule must cover `agents` and the `span` of their starts, which only narrow the search.
@@ -116,19 +116,19 @@ def _among_indexed(
     rule: Rule,
     most: int,
     span: tuple[float | None, float | None],
-) -> list[Found]:
+) -> list[FoundCall]:
     full_text, (where, *values) = sql.driver.full_text, rule
     seconds = int(max(span[0] or 0, 0)), int(min(max(span[1] or _LAST_SECOND, 0), _LAST_SECOND)) + 1
     words = full_text.query(terms + of_agents, sql.run)
     asked = words, *(s * _IDS_PER_SECOND for s in seconds), *values
-    found: list[Found] = []
+    found: list[FoundCall] = []
     for source in full_text.sources:
         query = f"""SELECT started_at, call_id, agent FROM ({source}) AS found CROSS JOIN calls
             WHERE call_id = found_call AND agent = found_agent AND is_indexed = 1 AND {where}
             ORDER BY found.id DESC LIMIT ?"""
         limit = most + 8
         while True:
-            found = [Found(*row) for row in sql.run(query, *asked, limit)]
+            found = [FoundCall(*row) for row in sql.run(query, *asked, limit)]
             # Ids are in no order within a second, so a page needs all of its last second.
             if len(found) > most and int(found[most - 1].started_at) > int(found[-1].started_at):
                 return found
@@ -138,7 +138,7 @@ def _among_indexed(
     return found
 
 
-def _among_changed(sql: Connection, terms: list[Term], rule: Rule, most: int) -> list[Found]:
+def _among_changed(sql: Connection, terms: list[Term], rule: Rule, most: int) -> list[FoundCall]:
     where, *values = rule
     rows = sql.run(
         f"""WITH changed AS MATERIALIZED (SELECT * FROM calls WHERE is_indexed = 0)
@@ -146,7 +146,7 @@ def _among_changed(sql: Connection, terms: list[Term], rule: Rule, most: int) ->
         ORDER BY started_at DESC, call_id DESC, agent DESC""",
         *values,
     )
-    found: list[Found] = []
+    found: list[FoundCall] = []
     for start in range(0, len(rows), _READ_AT_ONCE):
         stored = _stored_text(sql, rows[start : start + _READ_AT_ONCE])
         likely = {CallKey(*call[1:]): call for call, text in stored if may_have_terms(text, terms)}
@@ -160,7 +160,7 @@ def _among_changed(sql: Connection, terms: list[Term], rule: Rule, most: int) ->
     return found
 
 
-def _stored_text(sql: Connection, rows: list[Row]) -> Iterator[tuple[Found, str]]:
+def _stored_text(sql: Connection, rows: list[Row]) -> Iterator[tuple[FoundCall, str]]:
     """Give each call with all the JSON that its record is made from."""
     ids, parts = [row[1] for row in rows], defaultdict(list)
     for column, table in (("detail", "tool_calls"), ("report", "reports"), ("arguments", "ledger")):
@@ -168,7 +168,7 @@ def _stored_text(sql: Connection, rows: list[Row]) -> Iterator[tuple[Found, str]
         for call_id, text in sql.run(query, *ids):
             parts[call_id].append(text)
     for row in rows:
-        yield Found(*row[:3]), " ".join([*row[1:], *parts[row[1]]])
+        yield FoundCall(*row[:3]), " ".join([*row[1:], *parts[row[1]]])
 
 
 def _text_of(record: Record) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from offhook.store import deliveries, inbox
-from offhook.store.call_index import Found, find_words
+from offhook.store.call_index import FoundCall, find_words
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, Rule, all_of, among_agents, marks
 from offhook.store.ledger import IS_ABANDONED, UNRECORDED
@@ -37,7 +37,7 @@ class Search:
     """This is a call's status, `needs_checking` or `delivery_failing`."""
     since: float | None = None
     before: tuple[float, str, str] | None = None
-    """Continue after this call: its start, id and agent, as `Page.next` gives them."""
+    """Continue after this call: its start, id and agent, as `CallsPage.next` gives them."""
     limit: int = 50
     agents: Collection[str] | None = None
     """These are the only agents whose calls the user may see. None means all, and empty none."""
@@ -48,14 +48,14 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Page:
+class CallsPage:
     """This is one page of a list, with the position that the next page continues from."""
 
     calls: list[Listing]
     next: tuple[float, str, str] | None
 
 
-def list_calls(sql: Connection, search: Search) -> Page:
+def list_calls(sql: Connection, search: Search) -> CallsPage:
     if search.text.strip() or search.outcomes:
         found = _find(sql, search, search.limit + 1)
         keys = [CallKey(*call[1:]) for call in found[: search.limit]]
@@ -63,9 +63,9 @@ def list_calls(sql: Connection, search: Search) -> Page:
         calls = [listings[key] for key in keys if key in listings]
     else:
         rows = _select(sql, _rules(search), search.limit + 1)
-        found = [Found(row[2], *row[:2]) for row in rows]
+        found = [FoundCall(row[2], *row[:2]) for row in rows]
         calls = _listings(sql, rows[: search.limit])
-    return Page(calls, (*found[search.limit - 1],) if len(found) > search.limit else None)
+    return CallsPage(calls, (*found[search.limit - 1],) if len(found) > search.limit else None)
 
 
 def count_calls(sql: Connection, search: Search, most: int = MOST_COUNTED) -> int:
@@ -147,7 +147,7 @@ def find_calls(
     return [CallKey(*row) for row in rows]
 
 
-def _find(sql: Connection, search: Search, most: int) -> list[Found]:
+def _find(sql: Connection, search: Search, most: int) -> list[FoundCall]:
     """Find the newest matches through the index of their words, or else that of an outcome."""
     rule = all_of(_rules(search))
     ends = (search.until, search.before and search.before[0])
@@ -162,7 +162,7 @@ def _find(sql: Connection, search: Search, most: int) -> list[Found]:
         ) AS found CROSS JOIN calls WHERE call_id = found_call AND agent = found_agent AND {where}
         ORDER BY at DESC, found_call DESC, found_agent DESC LIMIT ?"""
     rows = sql.run(query, name, as_filter(value), since, until or inf, *values, most)
-    return [Found(*row) for row in rows]
+    return [FoundCall(*row) for row in rows]
 
 
 def _select(sql: Connection, rules: list[Rule], limit: int) -> list[Row]:

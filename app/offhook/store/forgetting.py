@@ -18,7 +18,7 @@ WAIT_SECONDS = 30.0
 _SCAN_SECONDS = 300
 
 
-class Erased(NamedTuple):
+class ErasureCounts(NamedTuple):
     """This counts what was erased of one person, and says what may be left."""
 
     calls: int
@@ -29,7 +29,7 @@ class Erased(NamedTuple):
     """No copy of the erased rows is left in the database's files."""
 
 
-async def forget_party(database: Database, party: str, wait: float = WAIT_SECONDS) -> Erased:
+async def forget_party(database: Database, party: str, wait: float = WAIT_SECONDS) -> ErasureCounts:
     """Erase every call with one number or SIP address, and all that is marked with it."""
     give_up, other_rows = monotonic() + wait, 0
     while True:
@@ -50,7 +50,7 @@ async def forget_party(database: Database, party: str, wait: float = WAIT_SECOND
         query = partial(spellings_in, table=table, party=party)
         for person in await database.read(query, _SCAN_SECONDS):
             other_rows += await database.write(partial(_erase_marked, table=table, person=person))
-    return Erased(len(ids), other_rows, is_in_use, await purge(database))
+    return ErasureCounts(len(ids), other_rows, is_in_use, await purge(database))
 
 
 def _stop_work(sql: Connection, ids: list[str], people: list[str]) -> tuple[int, bool]:

@@ -19,7 +19,7 @@ WINDOW_SECONDS = 15 * 60
 FAMILIAR_SECONDS = 90 * 86_400
 
 
-class Guess(NamedTuple):
+class LoginAttempt(NamedTuple):
     """This is one attempt to log in."""
 
     name: str
@@ -30,7 +30,7 @@ class Guess(NamedTuple):
     at: float
 
 
-class Standing(NamedTuple):
+class LoginAllowance(NamedTuple):
     """This says how an attempt's name and address stand with the brake."""
 
     is_familiar: bool
@@ -41,15 +41,15 @@ class Standing(NamedTuple):
         return ceil(min(self.guesses.values()) - now) if len(self.guesses) >= MOST_GUESSES else 0
 
 
-def read_standing(sql: Connection, guess: Guess) -> Standing:
+def read_standing(sql: Connection, guess: LoginAttempt) -> LoginAllowance:
     owner = _owner(guess.name)
     is_familiar = skill_data.get(sql, owner, f"familiar:{guess.source}", guess.at) is not None
     stored = skill_data.get(sql, owner, _key(guess, is_familiar), guess.at) or "{}"
     guesses = msgspec.json.decode(stored, type=dict[str, float])
-    return Standing(is_familiar, {one: end for one, end in guesses.items() if end > guess.at})
+    return LoginAllowance(is_familiar, {one: end for one, end in guesses.items() if end > guess.at})
 
 
-def count(sql: Connection, guess: Guess) -> int:
+def count(sql: Connection, guess: LoginAttempt) -> int:
     """Count a guess before it is checked. Return the seconds to wait if it may not be checked."""
     skill_data.lock(sql, _owner(guess.name))
     standing = read_standing(sql, guess)
@@ -59,7 +59,7 @@ def count(sql: Connection, guess: Guess) -> int:
     return wait
 
 
-def accept(sql: Connection, guess: Guess) -> None:
+def accept(sql: Connection, guess: LoginAttempt) -> None:
     """Take back a guess that was right, and remember where it came from."""
     owner = _owner(guess.name)
     skill_data.lock(sql, owner)
@@ -67,7 +67,9 @@ def accept(sql: Connection, guess: Guess) -> None:
     standing.guesses.pop(guess.fingerprint, None)
     _save(sql, guess, standing)
     until = guess.at + FAMILIAR_SECONDS
-    skill_data.put(sql, owner, skill_data.Entry(f"familiar:{guess.source}", "true", "", 0, until))
+    skill_data.put(
+        sql, owner, skill_data.StoredValue(f"familiar:{guess.source}", "true", "", 0, until)
+    )
 
 
 def release(sql: Connection, name: str) -> None:
@@ -75,13 +77,13 @@ def release(sql: Connection, name: str) -> None:
     sql.run("DELETE FROM skill_data WHERE agent = ? AND skill = ?", *_owner(name))
 
 
-def _save(sql: Connection, guess: Guess, standing: Standing) -> None:
+def _save(sql: Connection, guess: LoginAttempt, standing: LoginAllowance) -> None:
     key, value = _key(guess, standing.is_familiar), msgspec.json.encode(standing.guesses).decode()
-    entry = skill_data.Entry(key, value, "", 0, guess.at + WINDOW_SECONDS)
+    entry = skill_data.StoredValue(key, value, "", 0, guess.at + WINDOW_SECONDS)
     skill_data.put(sql, _owner(guess.name), entry)
 
 
-def _key(guess: Guess, is_familiar: bool) -> str:
+def _key(guess: LoginAttempt, is_familiar: bool) -> str:
     return f"guesses:{guess.source if is_familiar else 'strangers'}"
 
 

@@ -37,7 +37,7 @@ class Listing(msgspec.Struct):
     """These are the waits, minutes and tokens of all the call's sessions."""
 
 
-class Line(msgspec.Struct):
+class TranscriptLine(msgspec.Struct):
     """This is one turn of the transcript."""
 
     speaker: str
@@ -89,7 +89,7 @@ class Record(Listing):
     recording_url: str
     state: dict[str, Any]
     global_data: dict[str, Any]
-    transcript: list[Line]
+    transcript: list[TranscriptLine]
     tool_calls: list[RecordedToolCall]
     unknown_writes: list[RecordedToolCall]
     sessions: list[Session]

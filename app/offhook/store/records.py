@@ -13,7 +13,14 @@ from offhook.protocol.report import CallUsage, Report
 from offhook.store import inbox
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, marks
-from offhook.store.record_types import Delivery, Line, Listing, Record, RecordedToolCall, Session
+from offhook.store.record_types import (
+    Delivery,
+    Listing,
+    Record,
+    RecordedToolCall,
+    Session,
+    TranscriptLine,
+)
 from offhook.store.summaries import given_name, split_summary
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import PrivateValues
@@ -153,7 +160,9 @@ def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
         recording_url=next((r.recording_url for r in reversed(reports) if r.recording_url), ""),
         state=msgspec.json.decode(without_numbers(scrub_json(msgspec.json.decode(state)))),
         global_data=reports[-1].global_data if reports else {},
-        transcript=[Line(t.speaker, t.text, moment(t.at)) for r in reports for t in r.transcript],
+        transcript=[
+            TranscriptLine(t.speaker, t.text, moment(t.at)) for r in reports for t in r.transcript
+        ],
         tool_calls=sorted(tool_calls, key=lambda done: done.at.timestamp() if done.at else 0),
         unknown_writes=unknown,
         sessions=[

@@ -15,7 +15,7 @@ class Owner(NamedTuple):
     skill: str
 
 
-class Entry(NamedTuple):
+class StoredValue(NamedTuple):
     """This is one stored value, as JSON, with what decides when it is erased."""
 
     key: str
@@ -35,7 +35,7 @@ def get(sql: Connection, owner: Owner, key: str, now: float) -> str | None:
     return next((value for (value,) in sql.run(query, *owner, key, now)), None)
 
 
-def put(sql: Connection, owner: Owner, entry: Entry) -> None:
+def put(sql: Connection, owner: Owner, entry: StoredValue) -> None:
     """Store a value. One that was marked with a person stays so, unless it gets another."""
     query = """INSERT INTO skill_data VALUES (?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (agent, skill, key) DO UPDATE SET value = excluded.value,

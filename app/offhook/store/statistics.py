@@ -11,7 +11,7 @@ from offhook.store.drivers import Connection, among_agents
 
 
 @dataclass(slots=True)
-class Runs:
+class ToolRunTotals:
     """These are some tool calls, added up."""
 
     count: int = 0
@@ -23,7 +23,9 @@ class Runs:
     def mean(self) -> float:
         return self.milliseconds / self.count if self.count else 0
 
-    def add(self, count: int, failures: int, milliseconds: float, slowest: float) -> "Runs":
+    def add(
+        self, count: int, failures: int, milliseconds: float, slowest: float
+    ) -> "ToolRunTotals":
         self.count += int(count)
         self.failures += int(failures)
         self.milliseconds += milliseconds
@@ -37,10 +39,10 @@ class Activity:
 
     calls: list[int]
     """For each period."""
-    runs: list[Runs]
+    runs: list[ToolRunTotals]
     """For each period."""
-    total: Runs
-    tools: dict[tuple[str, str], Runs]
+    total: ToolRunTotals
+    tools: dict[tuple[str, str], ToolRunTotals]
     """By agent and tool. The tool is empty for names that the agent does not have."""
 
 
@@ -67,7 +69,7 @@ def read_activity(
     failed = f"CASE WHEN outcome IN ({','.join('?' * len(fine))}) THEN 0 ELSE calls END"
     sums = f"SUM(calls), SUM({failed}), SUM(milliseconds), MAX(slowest)"
     hours = [int(edge // 3600) for edge in edges[:-1]]
-    runs, total = [Runs() for _ in periods], Runs()
+    runs, total = [ToolRunTotals() for _ in periods], ToolRunTotals()
     query = f"SELECT hour, {sums} FROM tool_hours WHERE hour >= ? AND {among} GROUP BY hour"
     for hour, *row in sql.run(query, *fine, hours[0], *names):
         runs[bisect_right(hours, hour) - 1].add(*row)
@@ -84,7 +86,9 @@ def read_activity(
         ) AS parts GROUP BY agent, tool""",
         *values,
     )
-    return Activity(list(calls), runs, total, {row[:2]: Runs().add(*row[2:]) for row in by_tool})
+    return Activity(
+        list(calls), runs, total, {row[:2]: ToolRunTotals().add(*row[2:]) for row in by_tool}
+    )
 
 
 def count_outcomes(

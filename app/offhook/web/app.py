@@ -79,7 +79,7 @@ class Offhook:
         app.router.lifespan_context = both
         app.mount(path, self)
         if path:  # A mount alone would redirect its bare path, which the platform does not follow.
-            app.router.routes.append(Route(path, _AtRoot(self, path)))
+            app.router.routes.append(Route(path, _MountRoot(self, path)))
 
     @property
     def service(self) -> ServedRuntime:
@@ -121,7 +121,7 @@ class Offhook:
         raise KeyError(f"pass agent= as one of: {', '.join(reloader.hosts)}")
 
 
-class _AtRoot:
+class _MountRoot:
     """This serves the bare path of a mount, as the mount itself serves the paths below it."""
 
     def __init__(self, app: Offhook, path: str) -> None:

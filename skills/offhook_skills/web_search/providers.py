@@ -47,7 +47,7 @@ class FoundPage(BaseModel):
     )
 
 
-class Results(BaseModel):
+class BravePages(BaseModel):
     """These are the pages that Brave found."""
 
     results: list[FoundPage] = []
@@ -56,7 +56,7 @@ class Results(BaseModel):
 class BraveReply(BaseModel):
     """This is Brave's answer. With no hits, it has no `web`."""
 
-    web: Results | None = None
+    web: BravePages | None = None
 
 
 class Brave(Service):

@@ -6,7 +6,7 @@ import time
 import uuid
 from contextlib import closing
 
-from offhook.store.call_index import Found, add_words
+from offhook.store.call_index import FoundCall, add_words
 from offhook.store.call_lists import Search, count_calls, list_calls
 from offhook.store.drivers import insert_many
 from tests.bench.load import milliseconds, table
@@ -72,7 +72,7 @@ def fill(sql):
             status = ("reported", 1) if is_over else ("open", 0)
             rows.append((id, agent, at, told.caller, told.summary * is_over, *status))
             text = "\n".join([id, told.caller, "+12025550100", told.summary, *told.lines])
-            entries += [(Found(at, id, agent), text)] * is_over
+            entries += [(FoundCall(at, id, agent), text)] * is_over
         ids.append(rows[0][0])
         sql.run(sql.driver.begin)
         insert_many(sql, f"INSERT INTO calls ({COLUMNS})", rows)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from offhook.loading.contributions import Deferred
+from offhook.loading.contributions import DeferredParts
 from offhook.protocol.expansion import defuse
 from offhook.protocol.prompt import PromptSection
 from offhook.skill.playbooks import Playbook, SkillSet, name_key
@@ -27,7 +27,7 @@ class LibraryEntry:
     name: str
     description: str
     source: SkillSet | None = None
-    deferred: Sequence[Deferred] = ()
+    deferred: Sequence[DeferredParts] = ()
 
     @property
     def playbook(self) -> Playbook | None:
@@ -43,7 +43,7 @@ class LibraryEntry:
 class PlaybookLibrary:
     """This holds one entry for each name. Where sets share a name, the higher priority wins."""
 
-    def __init__(self, sets: Iterable[SkillSet], deferred: Iterable[Deferred]) -> None:
+    def __init__(self, sets: Iterable[SkillSet], deferred: Iterable[DeferredParts]) -> None:
         playbooks: dict[str, LibraryEntry] = {}
         for source in sorted(sets, key=lambda each: -each.config.priority):
             for name, playbook in (source.playbooks or {}).items():
@@ -122,6 +122,6 @@ def _stems(text: str) -> Iterable[str]:
     return dict.fromkeys(word.removesuffix("s")[:_STEM] for word in _WORD.findall(text.casefold()))
 
 
-def _purpose(lazy: Deferred) -> str:
+def _purpose(lazy: DeferredParts) -> str:
     tools = f"Tools: {', '.join(lazy.tools)}." if lazy.tools else ""
     return f"{lazy.skill.manifest().description} {tools}"

@@ -51,8 +51,11 @@ Words = Annotated[OneOrMore[Annotated[str, AfterValidator(_has_words)]], Field(m
 Fields = dict[str, OneOrMore[str] | None]
 
 
-class Strict(Model):
-    """Elsewhere a key with no value counts as left out. Here that would pass without a check."""
+class ScenarioModel(Model):
+    """This is the base of a scenario's parts, and refuses a key with no value.
+
+    Elsewhere such a key counts as left out. Here that would pass without a check.
+    """
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -66,12 +69,12 @@ class Strict(Model):
         return self.model_dump_json(by_alias=True, exclude_unset=True)
 
 
-class RequestPattern(Strict):
+class RequestPattern(ScenarioModel):
     """This describes a request. What it leaves out may be anything."""
 
     method: Annotated[str, AfterValidator(str.upper)] | None = None
     url: str
-    """Whole, or only its path. `*` stands for any text."""
+    """This is the whole URL, or only its path. `*` stands for any text."""
     query: Fields | None = None
     headers: dict[str, str | None] | None = None
     json_: Any = Field(None, alias="json")
@@ -122,7 +125,7 @@ def _action(given: Any) -> Any:
 Named = OneOrMore[Annotated[Any, BeforeValidator(_action)]]
 
 
-class TextPattern(Strict):
+class TextPattern(ScenarioModel):
     """This describes a text message. Words alone are short for `says`."""
 
     to: str | None = None
@@ -134,7 +137,7 @@ class TextPattern(Strict):
         return super().shorthand({"says": value} if isinstance(value, str) else value)
 
 
-class ItemPattern(Strict):
+class ItemPattern(ScenarioModel):
     """This describes an item in the inbox. A name alone is short for `kind`."""
 
     kind: str | None = None
@@ -146,7 +149,7 @@ class ItemPattern(Strict):
         return super().shorthand({"kind": value} if isinstance(value, str) else value)
 
 
-class WordsPattern(Strict):
+class WordsPattern(ScenarioModel):
     """This describes a prompt, a greeting or speech. Words alone are short for `says`."""
 
     says: Words | None = None
@@ -157,7 +160,7 @@ class WordsPattern(Strict):
         return super().shorthand(value if isinstance(value, dict) else {"says": value})
 
 
-class CallExpectations(Strict):
+class CallExpectations(ScenarioModel):
     """These are about the call and what came of it, and so need no tool's reply."""
 
     requests: OneOrMore[RequestPattern] | None = None
@@ -194,7 +197,7 @@ class GoalExpectations(CallExpectations):
     never_calls: OneOrMore[str] = []
 
 
-class NewCall(Strict):
+class NewCall(ScenarioModel):
     """This starts another call. What it leaves out is as in the scenario."""
 
     caller: str | None = None
@@ -209,7 +212,7 @@ class NewCall(Strict):
         return super().shorthand(value if isinstance(value, dict) else {"caller": value})
 
 
-class HangUp(Strict):
+class HangUp(ScenarioModel):
     """This ends the call, with the summary that the platform's model would have written."""
 
     summary: str = ""
@@ -219,7 +222,7 @@ class HangUp(Strict):
         return super().shorthand({} if value is True else value)
 
 
-class ScenarioStep(Strict):
+class ScenarioStep(ScenarioModel):
     """A step may move the clock, then does at most one thing, then checks what it expects."""
 
     call: str | None = None
@@ -260,7 +263,7 @@ class ScenarioStep(Strict):
         return "waiting" if self.now or self.wait else "checking"
 
 
-class Setting(Model):
+class ScenarioSettings(Model):
     """A file sets these for all its scenarios, and a scenario for itself."""
 
     now: Moment = USUAL_TIME
@@ -272,7 +275,7 @@ class Setting(Model):
     http: OneOrMore[Mock] = []
 
 
-class Scenario(Setting):
+class Scenario(ScenarioSettings):
     """A scenario is one test. It starts with no calls, skill data or jobs from any other."""
 
     name: str = Field(min_length=1)
@@ -296,15 +299,15 @@ class Scenario(Setting):
             raise ValueError('a scenario needs "steps", or a "goal" for a simulated caller')
         return self
 
-    def within(self, file: Setting) -> Self:
+    def within(self, file: ScenarioSettings) -> Self:
         """Return this scenario with the file's settings, where it has none of its own."""
-        unset: Iterable[str] = Setting.model_fields.keys() - self.model_fields_set
+        unset: Iterable[str] = ScenarioSettings.model_fields.keys() - self.model_fields_set
         inherited = {name: getattr(file, name) for name in unset}
         joined = {"global_data": file.global_data | self.global_data, "http": self.http + file.http}
         return self.model_copy(update=inherited | joined)
 
 
-class ScenarioFile(Setting):
+class ScenarioFile(ScenarioSettings):
     """This is a whole file of scenarios for one agent."""
 
     agent: str | None = None

@@ -9,7 +9,13 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from offhook.skill.templates import arithmetic, filters
-from offhook.skill.templates.values import LeftOut, Missing, NotYet, TemplateFault, as_text
+from offhook.skill.templates.values import (
+    AbsentCallPart,
+    Missing,
+    OmittedArgument,
+    TemplateFault,
+    as_text,
+)
 
 MOST_TURNS = 20_000
 LONGEST_SECONDS = 0.1
@@ -18,7 +24,13 @@ RUN = "_run"
 
 _UNCHECKED_SECONDS = 0.002
 _ABSENT: Any = object()
-_KINDS = {"args": LeftOut, "data": LeftOut, "call": NotYet, "state": NotYet, "global_data": NotYet}
+_KINDS = {
+    "args": OmittedArgument,
+    "data": OmittedArgument,
+    "call": AbsentCallPart,
+    "state": AbsentCallPart,
+    "global_data": AbsentCallPart,
+}
 
 
 class Rendering:

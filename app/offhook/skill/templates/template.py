@@ -11,7 +11,7 @@ from pydantic import WrapValidator
 from offhook.skill.options import Filled
 from offhook.skill.templates.rewrite import Read, Rewriter, stand_in
 from offhook.skill.templates.sandbox import RUN, SANDBOX, Rendering
-from offhook.skill.templates.values import LeftOut, TemplateFault, as_data
+from offhook.skill.templates.values import OmittedArgument, TemplateFault, as_data
 
 T = TypeVar("T")
 
@@ -141,7 +141,7 @@ _in_use: WeakValueDictionary[tuple[str, ...], Template] = WeakValueDictionary()
 
 def _kept(pieces: list[Any]) -> Any:
     # A plain `Undefined` is what `a if b` gives without an `else`.
-    return OMITTED if type(pieces[0]) in (LeftOut, jinja2.Undefined) else as_data(pieces[0])
+    return OMITTED if type(pieces[0]) in (OmittedArgument, jinja2.Undefined) else as_data(pieces[0])
 
 
 def _tested(pieces: list[Any]) -> str | bool:

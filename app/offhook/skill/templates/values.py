@@ -30,7 +30,7 @@ class Missing(StrictUndefined):
         super().__init__(f"the field {name}" if hint is None else hint, exc=MissingField)  # type: ignore[arg-type]
 
 
-class NotYet(Missing):
+class AbsentCallPart(Missing):
     """This stands for a part of the call that is often absent, so a condition may test it."""
 
     __slots__ = ()
@@ -40,7 +40,7 @@ class NotYet(Missing):
     __hash__ = Undefined.__hash__  # type: ignore[assignment]
 
 
-class LeftOut(NotYet):
+class OmittedArgument(AbsentCallPart):
     """This stands for an optional argument that the model did not give."""
 
     __slots__ = ()

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Response
 
 from offhook.calls import desk_views
 from offhook.store.inbox import UNKNOWN_WRITE, InboxSearch
-from offhook.store.record_types import Line, Record, RecordedToolCall
+from offhook.store.record_types import Record, RecordedToolCall, TranscriptLine
 from offhook.store.summaries import split_summary
 from offhook.web.console.action_forms import form_of
 from offhook.web.console.guard import DeskRoute
@@ -23,7 +23,7 @@ router = APIRouter(route_class=DeskRoute)
 
 EVENTS_PER_PAGE = 300
 
-CallEvent = Line | RecordedToolCall
+CallEvent = TranscriptLine | RecordedToolCall
 
 _ENDERS = {"assistant": "The agent", "user": "The caller", "system": "The phone system"}
 
@@ -86,7 +86,7 @@ def _in_order(record: Record) -> list[CallEvent]:
 
 def _hangs_up(event: CallEvent) -> bool:
     """A hang-up is asked for before the goodbye, but it happens after it."""
-    if isinstance(event, Line):
+    if isinstance(event, TranscriptLine):
         return False
     return "hangup" in ([event.tool] if event.outcome == "platform" else event.actions)
 

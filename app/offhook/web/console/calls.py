@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from offhook.store.agents import unseen_since
-from offhook.store.call_lists import MOST_COUNTED, Page, Search
+from offhook.store.call_lists import MOST_COUNTED, CallsPage, Search
 from offhook.web.console.call_wording import STATUSES, outcome_value
 from offhook.web.console.guard import DeskRoute
 from offhook.web.console.positions import read_position, write_position
@@ -82,7 +82,7 @@ def _start(day: str, zone: tzinfo, days_later: int = 0) -> float | None:
         raise HTTPException(400, "A date is wrong. Write dates as 2027-01-31.") from None
 
 
-def _merged(pages: list[Page]) -> Page:
+def _merged(pages: list[CallsPage]) -> CallsPage:
     """Join pages that begin at one position. They end where the first of them does.
 
     A call's time is rounded, so only a page's own position says exactly where it ends.
@@ -93,7 +93,7 @@ def _merged(pages: list[Page]) -> Page:
     if end:
         last = next(i for i, call in enumerate(calls) if (call.call_id, call.agent) == end[1:])
         del calls[last + 1 :]
-    return Page(calls, end)
+    return CallsPage(calls, end)
 
 
 def _outcome_filters(screen: DeskScreen, chosen: str) -> dict[str, str]:

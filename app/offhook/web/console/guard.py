@@ -40,7 +40,7 @@ _NO_DATABASE = (
 )
 
 
-class Answered(Exception):
+class EarlyResponse(Exception):
     """This carries a whole response from a check or a dependency, so the route need not run."""
 
     def __init__(self, response: Response) -> None:
@@ -101,7 +101,7 @@ async def _identify(request: Request) -> None:
         return
     is_browser = "text/html" in headers.get("accept", "") or "sec-fetch-site" in headers
     if "authorization" not in headers and (is_browser or "x-requested-with" in headers):
-        raise Answered(see(request, "login", next=_own_address(request)))
+        raise EarlyResponse(see(request, "login", next=_own_address(request)))
     request.state.user = await basic_user(request)
 
 
@@ -116,7 +116,7 @@ def _own_address(request: Request) -> str:
 async def _answer(request: Request, handle: Handler) -> Response:
     try:
         return await handle(request)
-    except Answered as early:
+    except EarlyResponse as early:
         return early.response
     except HTTPException as error:
         response = await problem_page(request, error.status_code, error.detail)

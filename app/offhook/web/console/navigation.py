@@ -19,18 +19,18 @@ _PLACES = {"/": "Inbox", "/calls": "Calls", "/call": "Calls", "/view": "Back"}
 _SHARED = ("show", "q", "status", "since", "until", "span", "day", "skill", "name")
 
 
-class Place(NamedTuple):
+class PageAddress(NamedTuple):
     """This is a page with its query, such as the list from which a call was opened."""
 
     path: str
     query: dict[str, str]
 
     @classmethod
-    def of(cls, request: Request) -> "Place":
+    def of(cls, request: Request) -> "PageAddress":
         return cls(_own_path(request).removeprefix("/console") or "/", dict(request.query_params))
 
     @classmethod
-    def parse(cls, text: str) -> "Place":
+    def parse(cls, text: str) -> "PageAddress":
         """Read a `back` parameter. Anything that is not one of our lists stands for the calls."""
         path, _, query = text.partition("?")
         return cls(path, dict(parse_qsl(query))) if path in _PLACES else cls("/calls", {})
@@ -43,7 +43,7 @@ class Place(NamedTuple):
         return _PLACES[self.path]
 
     @property
-    def back(self) -> "Place":
+    def back(self) -> "PageAddress":
         return self.parse(self.query.get("back", ""))
 
     @property
@@ -65,7 +65,7 @@ class Section(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Frame:
+class PageFrame:
     """This is what every page shows around its content to someone who is logged in."""
 
     request: Request
@@ -83,30 +83,30 @@ class Frame:
 
     @property
     def here(self) -> str:
-        return str(Place.of(self.request))
+        return str(PageAddress.of(self.request))
 
     def switch(self, agent: str) -> str:
         """Return the address of the present list for another agent."""
-        place = Place.of(self.request)
+        place = PageAddress.of(self.request)
         if place.path not in ("/", "/calls", "/overview", "/view"):
-            place = Place("/", {})
+            place = PageAddress("/", {})
         kept = {name: value for name, value in place.query.items() if name in _SHARED}
-        return Place(place.path, kept | {"agent": agent}).address(self.request)
+        return PageAddress(place.path, kept | {"agent": agent}).address(self.request)
 
 
-async def frame_of(request: Request, *, counts_inbox: bool) -> Frame | None:
+async def frame_of(request: Request, *, counts_inbox: bool) -> PageFrame | None:
     """Return the frame for this request's user, or None if nobody is logged in."""
     user: User | None = getattr(request.state, "user", None)
     if user is None:
         return None
     served = request.app.state.served
     desk = Desk(user, served.store, served.reloader)
-    chosen, waiting = Place.of(request).chosen_agent, 0
+    chosen, waiting = PageAddress.of(request).chosen_agent, 0
     if counts_inbox:
         with suppress(StoreUnavailable):
             waiting = await desk.open_count([chosen] if chosen else None)
     sections = _sections(request, desk, chosen)
-    return Frame(request, user, agent_names(desk), chosen, sections, waiting)
+    return PageFrame(request, user, agent_names(desk), chosen, sections, waiting)
 
 
 def agent_names(desk: Desk) -> dict[str, str]:

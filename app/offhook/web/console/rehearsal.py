@@ -105,7 +105,9 @@ class RehearsalStore:
 
     async def save(self, rehearsal: Rehearsal) -> None:
         value, now = msgspec.json.encode(rehearsal).decode(), time()
-        entry = skill_data.Entry(_REHEARSAL, value, rehearsal.caller, now, now + KEPT_DAYS * 86_400)
+        entry = skill_data.StoredValue(
+            _REHEARSAL, value, rehearsal.caller, now, now + KEPT_DAYS * 86_400
+        )
         await self._database.write(partial(skill_data.put, owner=self._owner, entry=entry))
 
     async def discard(self) -> None:
@@ -134,7 +136,7 @@ class RehearsalStore:
         mine = f'"{self._lease}"'
         if self._get(sql, _LEASE) not in (None, mine):
             return False
-        lease = skill_data.Entry(_LEASE, mine, "", time(), time() + _LEASE_SECONDS)
+        lease = skill_data.StoredValue(_LEASE, mine, "", time(), time() + _LEASE_SECONDS)
         skill_data.put(sql, self._owner, lease)
         return True
 

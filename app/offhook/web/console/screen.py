@@ -10,12 +10,12 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
 from offhook.web.console import wording
-from offhook.web.console.navigation import Place, agent_names
+from offhook.web.console.navigation import PageAddress, agent_names
 from offhook.web.console.pages import confirm, page
 from offhook.web.visitors import UsersDesk
 
 
-class WayBack(NamedTuple):
+class BackLink(NamedTuple):
     """This is the link to the page that the user came from."""
 
     label: str
@@ -32,8 +32,8 @@ class DeskScreen:
     desk: UsersDesk
 
     @cached_property
-    def _place(self) -> Place:
-        return Place.of(self.request)
+    def _place(self) -> PageAddress:
+        return PageAddress.of(self.request)
 
     @cached_property
     def _zones(self) -> dict[str, ZoneInfo]:
@@ -66,9 +66,9 @@ class DeskScreen:
         return str(self._place)
 
     @property
-    def back(self) -> WayBack:
+    def back(self) -> BackLink:
         place = self._place.back
-        return WayBack(place.label, place.address(self.request), str(place))
+        return BackLink(place.label, place.address(self.request), str(place))
 
     @property
     def zone_note(self) -> str:

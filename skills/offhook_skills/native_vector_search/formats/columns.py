@@ -18,7 +18,7 @@ _LIST_ITEM = re.compile(r"\s*(?:[^\w\s|]|\w{1,2}[.):]|\[.\])\s+")
 _BORDER = re.compile(r"[-=+|: \t]*[-=]{3}[-=+|: \t]*")
 
 
-class Placed(NamedTuple):
+class PlacedText(NamedTuple):
     """This is a piece of text, with where it starts and ends across the page."""
 
     left: float
@@ -26,7 +26,7 @@ class Placed(NamedTuple):
     text: str
 
 
-def line_up(lines: Sequence[Sequence[Placed]]) -> list[Row]:
+def line_up(lines: Sequence[Sequence[PlacedText]]) -> list[Row]:
     """Put each piece in the column that it stands in, so that an empty cell stays empty."""
     top, *rest = lines
     if rest and len(top) < max(map(len, rest)) - 1:
@@ -35,7 +35,7 @@ def line_up(lines: Sequence[Sequence[Placed]]) -> list[Row]:
     return [_row(line, columns) for line in (top, *rest)]
 
 
-def _find_columns(lines: Sequence[Sequence[Placed]]) -> list[tuple[float, float]]:
+def _find_columns(lines: Sequence[Sequence[PlacedText]]) -> list[tuple[float, float]]:
     """Find where each column starts and ends. The fullest lines are the best evidence."""
     most = max(map(len, lines))
     columns: list[tuple[float, float]] = []
@@ -52,7 +52,9 @@ def _find_columns(lines: Sequence[Sequence[Placed]]) -> list[tuple[float, float]
     return columns
 
 
-def _over_their_groups(line: Sequence[Placed], columns: list[tuple[float, float]]) -> list[Placed]:
+def _over_their_groups(
+    line: Sequence[PlacedText], columns: list[tuple[float, float]]
+) -> list[PlacedText]:
     """Widen the names that are centred over groups of columns, until each covers its group."""
     centres = [(piece.left + piece.right) / 2 for piece in line]
     if all(any(abs(p.left - a) < 1 or abs(p.right - b) < 1 for a, b in columns) for p in line):
@@ -62,23 +64,23 @@ def _over_their_groups(line: Sequence[Placed], columns: list[tuple[float, float]
         reach = min((abs(centre - other) / 2 for other in centres if other != centre), default=0)
         group = [(a + b) / 2 for a, b in columns[1:] if abs((a + b) / 2 - centre) < reach]
         fits = len(group) > 1 and not re.search(r"[$€£]", piece.text)
-        widened.append(Placed(group[0], group[-1], piece.text) if fits else piece)
+        widened.append(PlacedText(group[0], group[-1], piece.text) if fits else piece)
     return widened
 
 
-def _overlapped(piece: Placed, columns: list[tuple[float, float]]) -> list[int]:
+def _overlapped(piece: PlacedText, columns: list[tuple[float, float]]) -> list[int]:
     return [
         i for i, (left, right) in enumerate(columns) if piece.left < right and left < piece.right
     ]
 
 
-def _fits_between(piece: Placed, columns: list[tuple[float, float]], order: int) -> bool:
+def _fits_between(piece: PlacedText, columns: list[tuple[float, float]], order: int) -> bool:
     """Say whether a piece is between its neighbours, as a price flush right under its name is."""
     after_last = order == 0 or columns[order - 1][1] <= piece.left
     return after_last and (order + 1 == len(columns) or piece.right <= columns[order + 1][0])
 
 
-def _row(line: Sequence[Placed], columns: list[tuple[float, float]]) -> Row:
+def _row(line: Sequence[PlacedText], columns: list[tuple[float, float]]) -> Row:
     cells = [""] * max(len(columns), 1)
     for piece in line:
         under = _overlapped(piece, columns) or [0]
@@ -129,7 +131,9 @@ def _split_cells(lines: list[str]) -> list[Row]:
             rows = [tuple(map(str.strip, line.split(separator))) for line in lines]
             return [row[1:] for row in rows] if not any(row[0] for row in rows) else rows
     spaced = (line.replace("\t", " \t").expandtabs() for line in lines)
-    placed = [[Placed(*cell.span(), cell[0]) for cell in _CELL.finditer(line)] for line in spaced]
+    placed = [
+        [PlacedText(*cell.span(), cell[0]) for cell in _CELL.finditer(line)] for line in spaced
+    ]
     if len(set(map(len, placed))) == 1:
         return [tuple(piece.text for piece in line) for line in placed]
     return line_up(placed)

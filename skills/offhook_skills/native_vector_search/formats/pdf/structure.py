@@ -13,7 +13,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     Table,
     is_amount,
 )
-from offhook_skills.native_vector_search.formats.columns import Placed, line_up
+from offhook_skills.native_vector_search.formats.columns import PlacedText, line_up
 from offhook_skills.native_vector_search.formats.pdf.lines import TextLine, join_lines
 from offhook_skills.native_vector_search.formats.plain import line_block
 from offhook_skills.native_vector_search.formats.tables import is_value
@@ -107,7 +107,7 @@ def _table(lines: list[TextLine]) -> tuple[Block, bool]:
         is_prose = len(lines[0].text.split()) > 3 * _PROSE_WORDS
         cells = [phrase.text for phrase in lines[0].phrases]
         return Paragraph(lines[0].text) if is_prose else Table([tuple(cells)]), False
-    rows = line_up([[Placed(*phrase[:3]) for phrase in line.phrases] for line in lines])
+    rows = line_up([[PlacedText(*phrase[:3]) for phrase in line.phrases] for line in lines])
     marked = frozenset(index for index, line in enumerate(lines) if line.style[1])
     crowded = sum(
         len(set(row) - {""}) < len({phrase.text for phrase in line.phrases})

@@ -1,4 +1,4 @@
-"""The exceptions that a skill raises on purpose."""
+"""This module holds the exceptions that a skill raises on purpose."""
 
 import shlex
 import sys
@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 
 class ToolError(Exception):
-    """A failure whose message is meant for the model.
+    """This is a failure whose message is meant for the model.
 
     From a write it means that nothing happened, so the write may run again. With `uncertain`
     it may have happened, and is never run again for this call.
@@ -18,7 +18,7 @@ class ToolError(Exception):
 
 
 class OptionError(ValueError):
-    """A fault in a skill's options, found while loading.
+    """This is a fault in a skill's options, found while loading.
 
     `path` leads to the option. In text of several lines, the fault is `below` that many lines.
     """

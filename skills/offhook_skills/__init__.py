@@ -1,1 +1,1 @@
-"""Offhook's built-in skills. They use only what `offhook` publishes, as anyone's would."""
+"""This package holds the built-in skills. They use only the public API, as anyone's would."""

@@ -29,11 +29,11 @@ def _lowered(value: object) -> object:
 
 
 AnyCase = BeforeValidator(_lowered)
-"""For an optional choice: "Walking" is "walking", and an empty one is left out."""
+"""This marks an optional choice, so that "Walking" is "walking" and an empty one is left out."""
 
 
 def plain(text: str | None, limit: int = 300) -> str:
-    """One line without HTML or Markdown, cut at a word if it is long."""
+    """Return one line without HTML or Markdown, cut at a word if it is long."""
     # Masked before it is cut, since half a key would no longer be recognised.
     whole = redact(text or "")
     text = _TAG.sub("", _BREAK.sub(" ", whole[: limit * 10]))
@@ -54,5 +54,8 @@ def counted(number: float, unit: str) -> str:
 
 
 def language_of(skill: Skill) -> str:
-    """The agent's language as a tag that services accept. The platform's "multi" is not one."""
+    """Return the agent's language as a tag that services accept.
+
+    The platform's "multi" is not one.
+    """
     return skill.agent.language if _LANGUAGE.fullmatch(skill.agent.language) else "en"

@@ -69,6 +69,8 @@ class ApiNinjasTrivia(Skill):
     tags = ("fun",)
 
     class Config(ServiceConfig):
+        """These are the options of `api_ninjas_trivia`."""
+
         api_key: Annotated[SecretStr | None, FromEnv("API_NINJAS_KEY")] = Field(
             None, description="An API Ninjas key, free or premium."
         )
@@ -111,7 +113,7 @@ class ApiNinjasTrivia(Skill):
         )
 
     async def _in_category(self, category: Category | None) -> list[Trivia] | None:
-        """None if there is no category to ask for, or the plan has none."""
+        """Ask for questions in a category. Return None if none is given, or the plan has none."""
         now = self.agent.now().timestamp()
         if not category or now < self._no_categories_until:
             return None

@@ -21,6 +21,8 @@ class BusinessHours(Skill, KeepsHours):
     tags = ("call control",)
 
     class Config(SkillConfig):
+        """These are the options of `business_hours`."""
+
         hours: Week = Field(
             description="Hours by day, such as {mon-fri: 9am-5pm}. Other days are closed."
         )

@@ -14,6 +14,8 @@ class ClaudeSkills(Skill):
     tags = ("models",)
 
     class Config(SkillConfig):
+        """These are the options of `claude_skills`."""
+
         api_key: Annotated[SecretStr | None, FromEnv("ANTHROPIC_API_KEY")] = Field(
             None, description="The key for Anthropic's API."
         )

@@ -16,7 +16,7 @@ class CsvParse(Skill):
     tags = ("data",)
 
     def abridge(self, name: str, text: str) -> str:
-        """What the model sees of an input. The tools read a large table for it."""
+        """Return what the model sees of an input. The tools read a large table for it."""
         if len(text) <= _INPUT_SHOWN or not looks_like_csv(text):
             return text
         start = text[:_INPUT_SHOWN].rpartition("\n")[0]

@@ -64,7 +64,7 @@ class DatasphereConfig(SignalWireAccount, ServiceConfig):
     language: str | None = Field(None, description="The queries' language, if not English.")
 
     def search(self, query: str, document_id: str | None = None) -> dict[str, Any]:
-        """A request's body. An unset option is left out, since an empty one is refused."""
+        """Return a request's body. An unset option is left out, since an empty one is refused."""
         body = {
             "query_string": query,
             "count": self.max_results,

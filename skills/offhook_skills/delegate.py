@@ -53,6 +53,8 @@ class Delegate(Skill):
     tags = ("models",)
 
     class Config(SkillConfig):
+        """These are the options of `delegate`."""
+
         model: str | None = Field(
             None, description="PROVIDER:NAME. By default, the first provider whose key is set."
         )
@@ -217,7 +219,10 @@ class _DelegatedWork:
 
 
 def _as_mapping(arguments: object) -> dict[str, Any] | None:
-    """A provider may give the arguments as JSON text. The dispatcher explains any that are bad."""
+    """Return a tool call's arguments as a mapping, or None.
+
+    A provider may give the arguments as JSON text. The dispatcher explains any that are bad.
+    """
     try:
         given = json.loads(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):

@@ -121,7 +121,10 @@ def _check(kind: Kind, heights: list[float]) -> None:
 
 @cache
 def _warm_up() -> None:
-    """The first chart imports the library and indexes the fonts, which takes seconds."""
+    """Draw a chart that nobody sees.
+
+    The first chart imports the library and indexes the fonts, which takes seconds.
+    """
     _draw("bar", "", ["a"], [1], "", "")
 
 

@@ -52,7 +52,10 @@ class PlacesApi(Maps):
 
 
 class MapsRecord(BaseModel):
-    """Google leaves out whatever is zero or empty, so every field has a default."""
+    """This is the base of Google's replies.
+
+    Google leaves out whatever is zero or empty, so every field has a default.
+    """
 
     model_config = ConfigDict(alias_generator=to_camel)
 
@@ -118,6 +121,8 @@ class GoogleMaps(Skill):
     tags = ("lookup",)
 
     class Config(ServiceConfig):
+        """These are the options of `google_maps`."""
+
         api_key: Annotated[SecretStr | None, FromEnv("GOOGLE_MAPS_API_KEY")] = Field(
             None, description="A key for the Routes API and Places API (New)."
         )

@@ -1,3 +1,5 @@
+"""This module holds the skill that collects a caller's details, and checks each one."""
+
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any
 
@@ -25,6 +27,8 @@ class InfoGatherer(Skill):
     tags = ("data",)
 
     class Config(SkillConfig):
+        """These are the options of `info_gatherer`."""
+
         fields: Annotated[list[FieldSpec], no_repeats] = Field(
             min_length=1, description="The details to collect."
         )

@@ -72,7 +72,7 @@ def _given(headers: list[str] | None, rows: list[list[str]]) -> DataTable:
 
 
 def _order(table: DataTable, column: str, descending: bool) -> Sequence[int]:
-    """Rows that have no value come last either way."""
+    """Return the rows' indexes in sorted order. Rows that have no value come last either way."""
     keys: Sequence[Any]
     try:
         keys = table.numbers(column)

@@ -39,6 +39,8 @@ class PlayBackgroundFile(Skill):
     tags = ("call control",)
 
     class Config(SkillConfig):
+        """These are the options of `play_background_file`."""
+
         default_file_url: Annotated[str, AfterValidator(_audio_url)] | None = Field(
             None, description="The audio to play unless the model names another."
         )

@@ -60,6 +60,8 @@ class SendSms(Skill):
     tags = ("telephony",)
 
     class Config(SkillConfig):
+        """These are the options of `send_sms`."""
+
         messages: Annotated[
             list[MessageOptions], no_repeats, Field(min_length=1), BeforeValidator(_as_list)
         ] = Field(description="The texts: a list, or a mapping from each name to its body.")

@@ -80,5 +80,5 @@ def _summary(cells: list[float | None]) -> dict[str, float]:
 
 
 def _tidy(number: float) -> float:
-    """Without the noise of binary fractions, such as 0.30000000000000004."""
+    """Round away the noise of binary fractions, such as 0.30000000000000004."""
     return int(number) if number.is_integer() and abs(number) < 1e16 else float(f"{number:.15g}")

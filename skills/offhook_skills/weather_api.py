@@ -76,6 +76,8 @@ class WeatherApi(Skill):
     tags = ("lookup",)
 
     class Config(ServiceConfig):
+        """These are the options of `weather_api`."""
+
         api_key: Annotated[SecretStr | None, FromEnv("WEATHER_API_KEY")] = Field(
             None, description="An OpenWeatherMap key."
         )

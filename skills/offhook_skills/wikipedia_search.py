@@ -63,6 +63,8 @@ class WikipediaSearch(Skill):
     tags = ("lookup",)
 
     class Config(ServiceConfig):
+        """These are the options of `wikipedia_search`."""
+
         language: str | None = Field(
             None,
             pattern=r"^(simple|[a-z]{2,3}(-[a-z]+)*)$",

@@ -1,1 +1,1 @@
-"""What happens after a call: its report is kept, delivered, exported and in time deleted."""
+"""This package keeps, delivers, exports and deletes calls, and is where staff read them."""

@@ -113,7 +113,10 @@ class Deliverer:
         return (parties.caller if parties.outbound else parties.dialled) if parties else ""
 
     def _mail_login(self, host: AgentHost, email: Email) -> OAuth2 | None:
-        """Each version of an agent keeps its tokens, so that not every mail asks for one."""
+        """Return a mailbox's source of OAuth2 tokens, if it has one.
+
+        Each version of an agent keeps its tokens, so that not every mail asks for one.
+        """
         if email.oauth2 is None:
             return None
         logins = self._mail_logins.setdefault(host.agent, {})

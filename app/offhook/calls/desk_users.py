@@ -103,7 +103,7 @@ async def _hash(password: str) -> str:
 
 
 def _spelling(password: str) -> bytes:
-    """Keyboards differ in how they spell an accent."""
+    """Return a password in one standard spelling. Keyboards differ in how they spell an accent."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 

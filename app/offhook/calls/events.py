@@ -54,7 +54,10 @@ async def read_event(database: Database, job: Job) -> QueuedEvent | None:
 
 
 def _read_settled(sql: Connection, call: CallKey) -> Record | None:
-    """A caller may hang up during a booking. The call is complete only with its outcome."""
+    """Read a call's record, or raise `NotReady` while one of its writes is running.
+
+    A caller may hang up during a booking. The call is complete only with its outcome.
+    """
     if ledger.any_running(sql, call):
         raise NotReady(_WRITE_POLL_SECONDS)
     return read_record(sql, call)

@@ -42,7 +42,10 @@ def json_line(record: Record) -> bytes:
 
 
 def csv_header(outcomes: Sequence[str] = ()) -> bytes:
-    """Each outcome gets a column. Without a byte order mark, Excel would garble accents."""
+    """Return the CSV's first line.
+
+    Each outcome gets a column. Without a byte order mark, Excel would garble accents.
+    """
     return _csv([*CSV_COLUMNS, *(f"outcomes.{name}" for name in outcomes)]).encode("utf-8-sig")
 
 

@@ -70,7 +70,10 @@ async def _log_in(smtp: aiosmtplib.SMTP, email: Email, login: OAuth2 | None) -> 
 
 
 def _refusal(host: str, reply: aiosmtplib.SMTPResponseException) -> JobError:
-    """In SMTP, a code from 500 up means that the same request would be refused again."""
+    """Turn a mail server's refusal into a job's error.
+
+    In SMTP, a code from 500 up means that the same request would be refused again.
+    """
     return JobError(f"{host} answered {reply.code} {reply.message}", final=reply.code >= 500)
 
 

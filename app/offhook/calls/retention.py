@@ -62,13 +62,19 @@ async def erase_old_calls(database: Database, retention: Retention) -> None:
 
 
 async def mask_old_calls(database: Database, retention: Retention) -> None:
-    """A call's credentials outlast it by a day, and a late report must still be masked."""
+    """Mask the private values of calls that ended over a day ago.
+
+    A call's credentials outlast it by a day, and a late report must still be masked.
+    """
     before = time() - retention.longest_call - _DAY
     await _in_batches(database, partial(mask_finished_calls, agent=retention.agent, before=before))
 
 
 async def _in_batches(database: Database, remove: Query[int]) -> None:
-    """A purge rewrites the whole index of words, so one a day serves for all that is removed."""
+    """Remove rows a batch at a time, and plan a purge.
+
+    A purge rewrites the whole index of words, so one a day serves for all that is removed.
+    """
 
     def a_batch(sql: Connection) -> int:
         if count := remove(sql):

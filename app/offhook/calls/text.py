@@ -11,7 +11,10 @@ from offhook.store.summaries import split_summary
 
 
 def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -> str:
-    """Times are given in `zone`, or with None in the machine's."""
+    """Write a call's record out as text.
+
+    Times are given in `zone`, or with None in the machine's.
+    """
     length = record.ended_at and round((record.ended_at - record.started_at).total_seconds())
     facts = {
         "Name": record.name,

@@ -1,4 +1,7 @@
-"""The `offhook` command. Each subcommand imports what it needs only when it runs."""
+"""This package is the `offhook` command.
+
+Each subcommand imports what it needs only when it runs.
+"""
 
 import gc
 import io

@@ -61,7 +61,7 @@ async def _check(file: Path, directory: "AgentDirectory[Path] | None") -> bool:
 
 
 def _sizes(prompt: str, agent: "Agent") -> str:
-    """The model reads the prompt and the active tools again on every turn."""
+    """Say how large the prompt and the active tools are. The model reads both on every turn."""
     active = [tool for tool in agent.tools.values() if tool.active]
     tools = sum(len(f"{tool.name}{tool.description}{json.dumps(tool.schema)}") for tool in active)
     tokens = max(round((len(prompt) + tools) / _CHARACTERS_PER_TOKEN, -1), 10)

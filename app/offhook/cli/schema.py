@@ -1,3 +1,5 @@
+"""This module is the `offhook schema` command."""
+
 import json
 
 import typer

@@ -1,3 +1,5 @@
+"""This module is the `offhook skills` command, and finds the skills that a config can use."""
+
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,7 +33,7 @@ def skills(
 
 
 def known_skills(config: "Path | None") -> "SkillRegistry":
-    """The installed skills, and the drop-ins beside the config."""
+    """Return the installed skills, and the drop-ins beside the config."""
     import os
 
     from offhook import SkillRegistry

@@ -61,7 +61,10 @@ def _country(region: str | None, timezone: str) -> str:
 
 
 def _id(value: Any) -> Any:
-    """The commands read an id from the file alone, so it cannot come from a variable."""
+    """Check an agent's id.
+
+    The commands read an id from the file alone, so it cannot come from a variable.
+    """
     if isinstance(value, Filled) or (isinstance(value, str) and not AGENT_ID.fullmatch(value)):
         raise ValueError("should be letters, digits, - and _, written out in this file")
     return value

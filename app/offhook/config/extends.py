@@ -64,7 +64,7 @@ def _template_of(source: Source, chain: list[Path], watch: Callable[[Path], obje
 
 
 def _merged(template: Node, own: Node, depth: int = 0, key: str = "") -> Node:
-    """Mappings merge, and anything else replaces."""
+    """Lay an agent's own YAML over its template's. Mappings merge, and anything else replaces."""
     if depth == 1 and key in ("skills", "vars") and own.value is None:
         return template  # A heading whose entries were all removed takes nothing away.
     if depth == 1 and key == "skills":
@@ -78,7 +78,7 @@ def _merged(template: Node, own: Node, depth: int = 0, key: str = "") -> Node:
 
 
 def _skills_by_id(skills: Node) -> Node:
-    """A list of skills is short for a mapping, so an agent can add to it."""
+    """Turn a list of skills into the mapping that it is short for, so an agent can add to it."""
     items = skills.value if isinstance(skills.value, list) else [skills]
     entries: dict[str, Node] = {}
     for item in items:

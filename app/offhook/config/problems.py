@@ -14,7 +14,7 @@ class Problem:
 
     file: str
     line: int
-    """Zero when no one line is at fault."""
+    """This is zero when no one line is at fault."""
     message: str
     is_warning: bool = False
 
@@ -39,7 +39,10 @@ class Problem:
 
 
 class ConfigError(Exception):
-    """The config cannot be used. `problems` holds all that was found, warnings included."""
+    """This means that the config cannot be used.
+
+    `problems` holds all that was found, warnings included.
+    """
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         # A refused edit's secrets are forgotten, so its problems are masked while they are known.

@@ -48,7 +48,7 @@ def _refresh(word: Any) -> Any:
 
 
 def _by_name(texts: Any) -> Any:
-    """A list of `{name, content}` is as good as a mapping."""
+    """Turn a list of `{name, content}` into a mapping."""
     if isinstance(texts, list) and all(isinstance(t, dict) and t.keys() == _TEXT for t in texts):
         return {text["name"]: text["content"] for text in texts}
     return texts

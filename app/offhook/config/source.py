@@ -45,7 +45,7 @@ class Source:
 
     @classmethod
     def read(cls, path: Path, env: Mapping[str, str]) -> "Source":
-        """Raises `ConfigError` if the file cannot be read as YAML."""
+        """Read a YAML file, or raise `ConfigError`."""
         path = path.absolute()
         try:
             with path.open("rb") as file:
@@ -149,7 +149,10 @@ def _scalars(node: Node) -> Iterator[Node]:
 
 
 def _lines_down(node: Node, below: int) -> int:
-    """Only a block's lines are those of the file. Other text may have escapes or folds."""
+    """Return how far below a node one line of its text is in the file.
+
+    Only a block's lines are those of the file. Other text may have escapes or folds.
+    """
     return below + 1 if node.is_block else 0
 
 

@@ -42,7 +42,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def _is_credential(variable: str, value: str) -> bool:
-    """`DESK_KEY=SUPPORT` is only a word, but `DESK_PASSWORD=support` is a weak password."""
+    """Say whether a variable holds a credential.
+
+    `DESK_KEY=SUPPORT` is only a word, but `DESK_PASSWORD=support` is a weak password.
+    """
     is_word = value.isalpha() and len(value) < 10
     is_vague = re.search("(?<!API_)(?<!ACCESS_)(?<!SECRET_)(?<![A-Z])(?:KEY|AUTH)$", variable)
     return is_secret_name(variable) and not (is_word and is_vague)

@@ -54,7 +54,10 @@ def _find(source: Source, path: str) -> Node | None:
 
 
 def _replace(leaf: Node, value: Node, is_prompt: bool) -> None:
-    """A lone var keeps its type. It keeps its place too, so that a bad value is blamed there."""
+    """Put a var's value where the var stood alone.
+
+    A lone var keeps its type. It keeps its place too, so that a bad value is blamed there.
+    """
     value = deepcopy(value)
     leaf.value, leaf.text, leaf.line, leaf.file = value.value, value.text, value.line, value.file
     leaf.is_block = value.is_block

@@ -234,7 +234,10 @@ class _NodeBuilder:
 
 
 def _alike(items: list[Node]) -> list[Node]:
-    """In `[60614, 02134]`, one leading zero shows that these are all codes, and so text."""
+    """Read a list's numbers as text if one of them has to be.
+
+    In `[60614, 02134]`, one leading zero shows that these are all codes, and so text.
+    """
     texts = [item.text or item.value for item in items]
     if all(isinstance(text, str) and text.isdigit() for text in texts) and any(
         map(_CODE.fullmatch, texts)

@@ -42,7 +42,7 @@ class OptedOut(JobError):
 
 
 class MaybeSent(JobError):
-    """Nobody can tell whether SignalWire took a text."""
+    """This means that nobody can tell whether SignalWire took a text."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"{cause} {_NOT_AGAIN}", final=True)

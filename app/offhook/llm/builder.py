@@ -36,20 +36,23 @@ class AgentSettings:
     system_prompt: str = ""
     """With a `config`, it follows that agent's own prompt."""
     config: str | Path | Mapping[str, Any] | None = None
-    """An agent's YAML file, or the same as a dictionary."""
+    """This is an agent's YAML file, or the same as a dictionary."""
     model: str | None = None
-    """PROVIDER:NAME. By default the YAML's, else the first provider whose key is set."""
+    """This is PROVIDER:NAME.
+
+    By default it is the YAML's, or the first provider whose key is set.
+    """
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
     temperature: float | None = None
     max_tokens: int = MAX_TOKENS
-    """For one reply of the model, hidden reasoning included."""
+    """This limits one reply of the model, hidden reasoning included."""
     max_rounds: int = MAX_ROUNDS
-    """How often the model may be asked in one run."""
+    """This is how often the model may be asked in one run."""
     timeout: float = TURN_SECONDS
-    """Seconds that one run may take."""
+    """One run may take this many seconds."""
     env: Mapping[str, str] | None = field(default=None, repr=False)
-    """In place of the process's variables and the `.env` files."""
+    """These are used in place of the process's variables and the `.env` files."""
 
     def __post_init__(self) -> None:
         for limit in ("max_tokens", "max_rounds", "timeout"):
@@ -87,7 +90,7 @@ class AgentBuilder:
         return self
 
     def build(self) -> "AgentHandler":
-        """What is registered later does not change the handler."""
+        """Return the handler. What is registered later does not change the handler."""
         require_extra("models", "pydantic_ai")
         loose = _RegisteredTools(list(self._tools.values()))
         return AgentHandler(self.settings, [*self._skills.values(), loose])
@@ -115,7 +118,7 @@ class _RegisteredTools(Skill):
 
 @dataclass
 class _SharedByRuns:
-    """The runs on one event loop share this, for as long as any is going."""
+    """This holds what the runs on one event loop share, for as long as any is going."""
 
     users: int = 0
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -136,7 +139,10 @@ class AgentHandler:
         self._shared: dict[asyncio.AbstractEventLoop, _SharedByRuns] = {}
 
     async def __call__(self, input: AgentInput | Mapping[str, Any] | str) -> AgentOutput:
-        """Text is short for one message from the user. Faulty settings raise; the rest is told."""
+        """Run the agent on an input, or on text as one message from the user.
+
+        Faulty settings raise an exception, and any other failure is reported in the output.
+        """
         if isinstance(input, str):
             input = AgentInput(context=InputContext(messages=[Message(role="user", content=input)]))
         given, settings = AgentInput.model_validate(input), self._settings

@@ -34,7 +34,7 @@ class CallToolbox:
         self.closed = False
 
     def prompt(self) -> str:
-        """The system prompt. Call it when the dialogue begins."""
+        """Return the system prompt. Call it when the dialogue begins."""
         self._told = view = self._view()
         parts = ["\n".join(view.prompt), view.step]
         if view.inactive:
@@ -43,7 +43,7 @@ class CallToolbox:
         return "\n\n".join(filter(None, parts))
 
     def steers(self, name: str) -> bool:
-        """Whether this tool does nothing but load a skill or change the step."""
+        """Say whether this tool does nothing but load a skill or change the step."""
         return name in self._own or name == self._agent.loader
 
     def is_ordered(self, name: str) -> bool:
@@ -98,7 +98,7 @@ class CallToolbox:
         return [*step, *(f"{lead}: {text}" for lead, text in notes.items() if text)]
 
     def _asides(self, outcome: Outcome) -> list[str]:
-        """The actions that speak to the caller or to the model."""
+        """Return the words of the actions that speak to the caller or to the model."""
         asides: list[Any] = []
         for action in outcome.actions:
             match action:

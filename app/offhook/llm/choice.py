@@ -7,7 +7,7 @@ from offhook.loading.host import AgentHost
 
 
 def choose_model(configured: ChatModel | None, name: str | None, base_url: str | None) -> ChatModel:
-    """Raises `OptionError` for a name that has no provider."""
+    """Return the model to use, or raise `OptionError` for a name that has no provider."""
     if configured and (not name or split_name(name)[0] == split_name(configured.name)[0]):
         name = name or configured.name
         if base_url in (None, "", configured.base_url):

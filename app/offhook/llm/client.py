@@ -67,7 +67,10 @@ class ModelClient:
     async def request(
         self, messages: Sequence[ModelMessage], offer: ModelRequestParameters, ends: float
     ) -> ModelResponse:
-        """Raises `ModelFailure`. A passing fault gets one more try, if there is time by `ends`."""
+        """Ask the model once, or raise `ModelFailure`.
+
+        A passing fault gets one more try, if there is time by `ends`.
+        """
         retried = False
         while True:
             try:
@@ -114,7 +117,10 @@ class _SharedTransport(httpx2.AsyncBaseTransport):
 
 
 def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
-    """Each provider's library is imported only when it is the one in use."""
+    """Make the provider's client.
+
+    Each provider's library is imported only when it is the one in use.
+    """
     if endpoint.provider == "google":
         from google import genai
         from pydantic_ai.models.google import GoogleModel
@@ -164,7 +170,7 @@ def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
 
 
 def _detail(error: BaseException) -> str:
-    """What the provider or the network said, for the operator."""
+    """Return what the provider or the network said, for the operator."""
     if isinstance(error, exceptions.ModelHTTPError):
         said: object = error.body
         while isinstance(said, dict) and (inner := said.get("error") or said.get("message")):

@@ -15,7 +15,7 @@ class Provider:
 
     default_model: str
     family: str
-    """How its models' names begin."""
+    """This is how the names of its models begin."""
     url: str
     url_variable: str
     key_variables: tuple[str, ...]
@@ -59,14 +59,14 @@ class Endpoint:
     url: str
     key: str = field(repr=False)
     compatible: bool = False
-    """Whether it is some other server that speaks OpenAI's chat completions."""
+    """This says whether it is some other server that speaks OpenAI's chat completions."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"
 
     @property
     def missing_key(self) -> str | None:
-        """The variable that has to be set before this model can be asked."""
+        """Name the variable that has to be set before this model can be asked."""
         return None if self.key or self.compatible else PROVIDERS[self.provider].key_variables[0]
 
 

@@ -67,7 +67,10 @@ class Dialogue:
         seconds: float,
         watch: Callable[[str | RequestedToolCall], object] = lambda _: None,
     ) -> ModelTurn:
-        """A failure comes back in the turn, and leaves the dialogue fit to go on."""
+        """Give the model a message, and run its tools until it answers.
+
+        A failure comes back in the turn, and leaves the dialogue fit to go on.
+        """
         turn = ModelTurn(watch)
         question = ModelRequest([UserPromptPart(_sendable(text))])
         self._messages.append(question)
@@ -108,7 +111,10 @@ class Dialogue:
         raise ModelFailure(f"The model was stopped after {max_rounds} rounds without an answer.")
 
     async def _answer(self, calls: list[ToolCallPart], turn: ModelTurn) -> None:
-        """Every call gets a result, even if time runs out, or the next request would be refused."""
+        """Run the tools that the model asked for.
+
+        Every call gets a result, even if time runs out, or the next request would be refused.
+        """
         results = [
             ToolReturnPart(call.tool_name, _NOT_RUN, call.tool_call_id, outcome="failed")
             for call in calls
@@ -137,7 +143,7 @@ class Dialogue:
 
 
 def _recalled(history: Iterable[Message]) -> Iterator[ModelMessage]:
-    """An earlier conversation, which may have been held with another provider's model."""
+    """Convert an earlier conversation, which may have been held with another provider's model."""
     ids = (f"earlier_{number}" for number in count())
     for message in history:
         for call, id in zip(message.tool_calls, ids, strict=False):

@@ -25,7 +25,7 @@ class CallMemory:
 
     @property
     def data_set(self) -> dict[str, Any]:
-        """The global data that tools have set, receipts included."""
+        """Return the global data that tools have set, receipts included."""
         now = self._conversation.global_data
         return {name: now[name] for name in now if now[name] is not self._data_at_start.get(name)}
 
@@ -47,7 +47,10 @@ class CallMemory:
         )
 
     async def restore(self, memory: Memory, given: Mapping[str, Any]) -> None:
-        """`given` is the global data of this run's input, which beats what is remembered."""
+        """Put an earlier run's memory back.
+
+        `given` is the global data of this run's input, which beats what is remembered.
+        """
         conversation = self._conversation
         conversation.enter_context(memory.context)
         conversation.enter_step(memory.step)
@@ -75,14 +78,17 @@ class CallMemory:
 
 
 def _remembered(write: ledger.Write) -> PastWrite:
-    """One that is still running counts as unknown, since its end will not be heard of."""
+    """Turn a write into what a later run remembers of it.
+
+    One that is still running counts as unknown, since its end will not be heard of.
+    """
     past = PastWrite(*(getattr(write, name) for name in PastWrite._fields))
     status = "unknown" if write.status == "running" else write.status
     return past._replace(status=status, result=_without_actions(write.result))
 
 
 def _without_actions(result: str) -> str:
-    """Actions can hold a destination's credentials."""
+    """Strip a stored result of its actions, which can hold a destination's credentials."""
     if not result:
         return result
     stored = msgspec.json.decode(result)

@@ -21,7 +21,10 @@ class CallSummary:
 
 
 async def summarise(model: LanguageModel, agent: Agent, history: Sequence[Message]) -> CallSummary:
-    """The model is asked only if the agent has a summary hook, since each request is billed."""
+    """Summarise a call as the platform does.
+
+    The model is asked only if the agent has a summary hook, since each request is billed.
+    """
     name = HOOKS["summary"]
     if not (hook := agent.hooks.get(name)):
         return CallSummary()

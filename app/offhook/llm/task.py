@@ -35,7 +35,7 @@ _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 
 @runtime_checkable
 class ReadsInput(Protocol):
-    """A skill whose tools read the input's data themselves, so the model need not see it all."""
+    """This is a skill whose tools read the input's data, so that the model need not see it all."""
 
     def abridge(self, name: str, text: str) -> str: ...
 
@@ -172,7 +172,7 @@ def _artifacts(result: object) -> Iterator[Artifact]:
 
 
 def _named_apart(artifacts: Iterable[Artifact]) -> list[Artifact]:
-    """Saved under their names, none overwrites another: chart.png, 2-chart.png."""
+    """Number artifacts of one name, so that none overwrites another: chart.png, 2-chart.png."""
     named: dict[str, Artifact] = {}
     for artifact in artifacts:
         name, number = artifact.name, 1

@@ -26,7 +26,7 @@ class CutOff(ModelFailure):
 
 
 def leaves_a_trace(tool: Tool) -> bool:
-    """Whether the tools that come after it in a round may depend on it."""
+    """Say whether the tools that come after it in a round may depend on it."""
     return tool.writes or bool(tool.uses_state)
 
 
@@ -35,14 +35,14 @@ class Toolbox(Protocol):
 
     @property
     def tools(self) -> Collection[Tool]:
-        """Every tool that the model may ever use, since the list cannot change later."""
+        """Return every tool that the model may ever use, since the list cannot change later."""
 
     @property
     def closed(self) -> bool:
-        """Whether the model is to be asked nothing more."""
+        """Say whether the model is to be asked nothing more."""
 
     def is_ordered(self, name: str) -> bool:
-        """Whether it matters if this tool runs before or after the others of its round."""
+        """Say whether it matters if this tool runs before or after the others of its round."""
 
     async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
         """Run a tool. The text is what the model reads."""
@@ -79,7 +79,7 @@ class ModelTurn:
     """This is all that the model said and did in answer to one message."""
 
     watch: Callable[[str | RequestedToolCall], object] = lambda _: None
-    """Told of each thing that the model says, and of each tool as it ends."""
+    """This is told of each thing that the model says, and of each tool as it ends."""
     uses: list[RequestedToolCall] = field(default_factory=list)
     answer: str = ""
     failure: ModelFailure | None = None

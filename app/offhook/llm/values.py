@@ -10,7 +10,10 @@ from offhook.skill.outcome import Status
 
 
 class _Value(BaseModel):
-    """JSON from a JavaScript client may spell the fields in camel case, and leave them null."""
+    """This is the base of the input's and output's models.
+
+    JSON from a JavaScript client may spell the fields in camel case, and leave them null.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -30,7 +33,7 @@ class _Value(BaseModel):
 
 
 class Artifact(_Value):
-    """Something that a tool made for the user. The `content` of an image is base64."""
+    """This is something that a tool made for the user. The `content` of an image is base64."""
 
     type: Literal["file", "link", "text", "image"]
     name: str
@@ -39,7 +42,7 @@ class Artifact(_Value):
     mime_type: str | None = None
 
     def described(self, response: str) -> "ArtifactResult":
-        """A tool's result that hands this to the user, while the model reads only `response`."""
+        """Make a result that hands this to the user, while the model reads only `response`."""
         return ArtifactResult(response, self)
 
 
@@ -69,7 +72,7 @@ class PastWrite(NamedTuple):
 
 
 class Memory(_Value):
-    """What a run's tools left behind, for the run that resumes its history."""
+    """This is what a run's tools left behind, for the run that resumes its history."""
 
     state: dict[str, Any] = {}
     writes: list[PastWrite] = []
@@ -86,13 +89,13 @@ class ToolCall(_Value):
     name: str
     args: dict[str, Any] = {}
     result: Any = None
-    """What the tool returned, as JSON data without secrets. Its reply, if it did not return."""
+    """This is what the tool returned, as JSON without secrets, or else its reply."""
     duration_ms: float = 0
     status: Status = "ok"
     reply: str = ""
-    """The text that the model read."""
+    """This is the text that the model read."""
     memory: Memory | None = Field(None, repr=False)
-    """On the last call of a run, if there is anything to remember."""
+    """The last tool call of a run has this, if there is anything to remember."""
 
 
 class TokenUsage(_Value):
@@ -100,7 +103,7 @@ class TokenUsage(_Value):
 
     prompt_tokens: int = 0
     completion_tokens: int = 0
-    """Hidden reasoning included."""
+    """These include hidden reasoning."""
     total_tokens: int = 0
 
 
@@ -136,11 +139,11 @@ class AgentOutput(_Value):
 
     success: bool
     message: str
-    """The model's answer or, without `success`, what went wrong."""
+    """This is the model's answer or, without `success`, what went wrong."""
     data: dict[str, Any] = {}
-    """The global data that tools set and, if the answer is a JSON object, its keys."""
+    """This is the global data that tools set and, if the answer is a JSON object, its keys."""
     artifacts: list[Artifact] = []
     tool_calls: list[ToolCall] = []
     usage: TokenUsage = TokenUsage()
     messages: list[Message] = []
-    """The conversation so far. Pass it back in `context` to carry on."""
+    """This is the conversation so far. Pass it back in `context` to carry on."""

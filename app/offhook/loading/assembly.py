@@ -87,6 +87,9 @@ def _prompt_template(
 
 
 def _has_briefing(skill: Skill) -> bool:
-    """A lazy skill stays out of the prompt, and a tool may happen to be named `briefing`."""
+    """Say whether a skill gives a briefing.
+
+    A lazy skill stays out of the prompt, and a tool may happen to be named `briefing`.
+    """
     method = type(skill).briefing
     return method is not Skill.briefing and not hasattr(method, MARK) and not skill.config.lazy

@@ -128,7 +128,7 @@ class AgentHost:
             self.loaded_at, self.error = time.time(), None
 
     def rebuild(self) -> None:
-        """Soon, ask the running skills again what they offer.
+        """Ask the running skills again what they offer, in the background.
 
         No file is read, so a bad edit that is waiting to be fixed cannot hold this up.
         """

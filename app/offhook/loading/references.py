@@ -121,5 +121,8 @@ def _expect(
 
 
 def _might_own(skill: type[Skill], tool: str) -> bool:
-    """A skill that failed to load is one error, not one more for each use of its tools."""
+    """Say whether a tool's name could belong to this skill.
+
+    A skill that failed to load is one error, not one more for each use of its tools.
+    """
     return skill.tools is not Skill.tools or tool.endswith(tuple(skill.marked_methods()))

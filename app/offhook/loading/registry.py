@@ -14,7 +14,7 @@ from offhook.skill.skill import Manifest, Skill
 
 
 class UnknownSkill(KeyError):
-    """No skill has the name that was asked for."""
+    """This means that no skill has the name that was asked for."""
 
     def __str__(self) -> str:
         return str(self.args[0])

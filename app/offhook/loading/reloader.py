@@ -60,7 +60,10 @@ class Reloader:
         return [host.agent for host in self._directory.by_id.values()]
 
     async def start(self, changes: Mapping[str, Skill | None] | None = None) -> None:
-        """A single agent must load. In a folder, a broken file costs only itself."""
+        """Load every agent for the first time.
+
+        A single agent must load. In a folder, a broken file costs only itself.
+        """
         if self.only:
             await self.only.load(changes)
         elif self.folder:

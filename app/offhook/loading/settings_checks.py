@@ -54,7 +54,10 @@ def _incomplete(config: AgentConfig) -> Iterator[Finding]:
 
 
 def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
-    """The platform looks fillers up by the language's code exactly as it is written."""
+    """Find fillers that would never be spoken.
+
+    The platform looks fillers up by the language's code exactly as it is written.
+    """
     codes = [code for language in config.languages for code in listed(language.codes)]
     if config.multilingual or not codes or "multi" in codes:
         return
@@ -69,7 +72,10 @@ def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[Findi
 
 
 def _misspelt_data(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
-    """A tool can set any key during the call, so only a near miss is likely to be a mistake."""
+    """Find keys of `global_data` that look misspelt.
+
+    A tool can set any key during the call, so only a near miss is likely to be a mistake.
+    """
     known = [*config.global_data, *parts.global_data]
     for part, text in (("greeting", config.greeting), ("prompt", config.prompt.markdown())):
         for key in _GLOBAL_DATA.findall(text or ""):

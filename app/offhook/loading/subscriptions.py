@@ -40,7 +40,10 @@ class Subscriptions:
         self._is_observed = is_observed
 
     def jobs_for(self, event: Event, due_at: float) -> list[Job]:
-        """Handlers get the event's data whole. Destinations get it masked."""
+        """Return the jobs that pass an event on.
+
+        Handlers get the event's data whole. Destinations get it masked.
+        """
         payload = msgspec.json.encode(event.data).decode()
         handlers = (
             self._job(event, due_at, skill, name, payload, f"{self._agent}/{skill}", "")

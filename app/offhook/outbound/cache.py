@@ -35,7 +35,10 @@ class Cache:
         seconds: float,
         fetch: Callable[[], Coroutine[Any, Any, tuple[Any, int]]],
     ) -> Any:
-        """`fetch` gives a value and its size in bytes. If it raises, nothing is kept."""
+        """Return the kept value, or fetch it.
+
+        `fetch` gives a value and its size in bytes. If it raises, nothing is kept.
+        """
         if (entry := self._kept.get(key)) and entry.expires > monotonic():
             return entry.value
         if key not in self._running:

@@ -44,13 +44,13 @@ class RequestParts(TypedDict, total=False):
     form: Mapping[str, Any] | None
     content: bytes | None
     auth: tuple[str, str] | TokenSource | None
-    """A user and a password for Basic authentication, or a source of bearer tokens."""
+    """This is a user and a password for Basic authentication, or a source of bearer tokens."""
     safe: bool | None
-    """Whether the request changes nothing. By default only GET and HEAD are safe."""
+    """This says whether the request changes nothing. By default only GET and HEAD are safe."""
     limit: int
-    """The most bytes that the reply may have, once decompressed."""
+    """This is the most bytes that the reply may have, once decompressed."""
     timeout: float | None
-    """By default, what is left of the running tool's deadline."""
+    """By default, this is what is left of the running tool's deadline."""
 
 
 _PART_NAMES = frozenset(RequestParts.__annotations__)
@@ -214,7 +214,10 @@ def _address(url: str, params: Mapping[str, Any] | None) -> tuple["httpx.URL", d
 
 @lru_cache(maxsize=256)
 def _usual_address(url: str) -> tuple["httpx.URL", dict[str, str]]:
-    """An address without a query tends to come again, and parsing it is a sixth of a request."""
+    """Parse an address through a cache.
+
+    An address without a query tends to come again, and parsing it is a sixth of a request.
+    """
     return _address(url, None)
 
 

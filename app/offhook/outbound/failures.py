@@ -46,7 +46,10 @@ ADVICE: dict[Kind, str] = {
 
 
 class NoAnswer(ToolError):
-    """A request got no usable answer. The message never holds the URL, which may hold a key."""
+    """This means that a request got no usable answer.
+
+    The message never holds the URL, which may hold a key.
+    """
 
     def __init__(self, fault: Fault, *, safe: bool, cause: str = "") -> None:
         sent = fault not in ("unsendable", "unreachable")
@@ -56,7 +59,9 @@ class NoAnswer(ToolError):
 
 
 class ServiceError(ToolError):
-    """A service failed. The model gets the sentence for this `kind`, and the log gets `fix`.
+    """This means that a service failed.
+
+    The model gets the sentence for this `kind`, and the log gets `fix`.
 
     `wait` is the seconds to pause before the one retry. Without it there is none.
     """
@@ -69,7 +74,7 @@ class ServiceError(ToolError):
 
 
 def refusal_of(status: int) -> Refusal:
-    """What a status that is no success usually means."""
+    """Say what a failing HTTP status usually means."""
     return _REFUSALS.get(status, "outage" if status >= 500 else "refused")
 
 

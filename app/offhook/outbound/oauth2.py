@@ -133,7 +133,10 @@ class OAuth2:
         return {"grant_type": "client_credentials"}
 
     async def _ask(self) -> tuple[int, _TokenReply]:
-        """Some providers want the client's login in the form, and others in a Basic header."""
+        """Ask for a token.
+
+        Some providers want the client's login in the form, and others in a Basic header.
+        """
         status, reply = await self._post(basic=self._uses_basic)
         if status in (400, 401) and reply.error not in [*_FIXES] and self._client["client_secret"]:
             other_status, other = await self._post(basic=not self._uses_basic)

@@ -1,1 +1,4 @@
-"""SignalWire's wire formats: SWML, SWAIG requests and replies. Nothing here does I/O."""
+"""This package holds SignalWire's wire formats: SWML, SWAIG requests and replies.
+
+Nothing here does I/O.
+"""

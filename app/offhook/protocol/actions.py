@@ -1,4 +1,4 @@
-"""The actions that a SWAIG reply can carry, each in the form that every source accepts."""
+"""This module builds the actions of a SWAIG reply, each in the form that every source accepts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self

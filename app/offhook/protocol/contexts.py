@@ -1,4 +1,4 @@
-"""Contexts and their steps, which lead the model through a conversation."""
+"""This module defines contexts and their steps, which lead the model through a conversation."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self

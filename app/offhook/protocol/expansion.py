@@ -6,7 +6,7 @@ _OPENING = re.compile(r"(?<=[$%@])\{")
 
 
 class Verbatim(str):
-    """A string that is sent as written, so the platform expands it.
+    """This is a string that is sent as written, so the platform expands it.
 
     Joining it to other text gives a plain string again. Never build one from outside text.
     """

@@ -1,4 +1,4 @@
-"""The base of everything an operator writes: closed to unknown keys, and frozen."""
+"""This module holds the base of every model that an operator writes, and helps to word errors."""
 
 import difflib
 from collections.abc import Iterable
@@ -31,18 +31,20 @@ OneOrMore = Annotated[
 
 
 def listed(items: str | Iterable[T]) -> list[str | T]:
-    """The same in Python, where a lone string would otherwise be read as its letters."""
+    """Make a list, so that a lone string from Python is not read as its letters."""
     return [items] if isinstance(items, str) else list(items)
 
 
 @dataclass(frozen=True)
 class UnknownKey:
-    """Stands in for an unknown key's value, so that the error can offer the keys that exist."""
+    """This stands in for an unknown key's value, so that the error can offer the known keys."""
 
     choices: tuple[str, ...]
 
 
 class Model(BaseModel):
+    """This is the base of what an operator writes. It is frozen, and refuses unknown keys."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -73,12 +75,12 @@ class Model(BaseModel):
         }
 
     def wire(self) -> dict[str, Any]:
-        """This model as the platform spells it, without what was left unset."""
+        """Return this model as the platform spells it, without what was left unset."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
-    """The end of an error message: the nearest choice, if any is near."""
+    """Return the end of an error message: the nearest choice, if any is near."""
     nearest = difflib.get_close_matches(name.lower(), list(choices), n=1)
     return f'; did you mean "{nearest[0]}"?' if nearest else ""
 

@@ -1,4 +1,4 @@
-"""A tool's reply."""
+"""This module defines a tool's reply."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from offhook.protocol.verbs import Verbs
 
 
 class SwaigFunctionResult(Verbs):
-    """Text for the model to read, and actions for the platform to take.
+    """This holds text for the model to read, and actions for the platform to take.
 
     `instruction` reaches the model as a system message, apart from the facts in `response`.
     """

@@ -1,4 +1,4 @@
-"""Reduces JSON Schema to the small dialect that the platform accepts for parameters."""
+"""This module reduces JSON Schema to the small dialect that the platform accepts for parameters."""
 
 import json
 from collections.abc import Mapping
@@ -41,6 +41,8 @@ def from_text(text: str, schema: Schema) -> Any:
 
 
 class _Reducer:
+    """This reduces one schema, following its references and counting its parts."""
+
     def __init__(self, root: Schema) -> None:
         self._root = root
         self._parts = 0

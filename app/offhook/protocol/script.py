@@ -1,4 +1,7 @@
-"""Checks the SWML verbs that an operator writes. On a call, a mistake would end the script."""
+"""This module checks the SWML verbs that an operator writes.
+
+On a call, a mistake would end the script.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cache

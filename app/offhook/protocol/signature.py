@@ -1,4 +1,7 @@
-"""The platform's webhook signatures: an HMAC of the requested URL followed by the body."""
+"""This module checks the platform's webhook signatures.
+
+Each is an HMAC of the requested URL followed by the body.
+"""
 
 import hmac
 from collections.abc import Iterable, Mapping
@@ -15,7 +18,7 @@ def is_signed(headers: Mapping[bytes, bytes]) -> bool:
 
 
 def verify(key: str, urls: Iterable[str], body: bytes, headers: Mapping[bytes, bytes]) -> bool:
-    """Whether the request is signed, and every signature on it fits one spelling of its URL."""
+    """Say whether the request is signed, and every signature on it fits one spelling of its URL."""
     given = [(headers[name].lower(), digest) for name, digest in HEADERS.items() if name in headers]
     return bool(given) and any(
         all(hmac.compare_digest(sign(key, url, body, how).encode(), seen) for seen, how in given)

@@ -1,4 +1,4 @@
-"""The parts of a SWML document, as an operator writes them."""
+"""This module defines the parts of a SWML document, as an operator writes them."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -114,7 +114,7 @@ class Multilingual(Model):
 
 
 class Hint(Model):
-    """A word for speech recognition, with an optional correction of what it hears."""
+    """This is a word for speech recognition, with an optional correction of what it hears."""
 
     hint: Text
     pattern: str | None = None

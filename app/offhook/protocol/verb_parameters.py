@@ -1,4 +1,4 @@
-"""The parameters of each SWML verb, with their types.
+"""This module lists the parameters of each SWML verb, with their types.
 
 The checks of the YAML, the keywords of a reply's methods and docs/actions.md all come from here.
 """

@@ -1,4 +1,4 @@
-"""The SWML verbs that a reply can run on the call, each wrapped in a `SWML` action."""
+"""This module builds the SWML verbs that a reply can run, each wrapped in a `SWML` action."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack

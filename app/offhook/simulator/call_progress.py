@@ -43,7 +43,10 @@ class Platform:
 
     @property
     def next_steps(self) -> list[str]:
-        """The model may move to these steps. A step with no list of its own has its context's."""
+        """Return the steps that the model may move to.
+
+        A step with no list of its own has its context's.
+        """
         step = self.step
         if step is None or step.end:
             return []

@@ -110,7 +110,7 @@ class Conversation:
 
     @property
     def active_tools(self) -> dict[str, Tool]:
-        """The platform would offer the model these tools now."""
+        """Return the tools that the platform would offer the model now."""
         tools, toggled = self._host.agent.tools, self.progress.toggled
         return {name: tool for name, tool in tools.items() if toggled.get(name, tool.active)}
 

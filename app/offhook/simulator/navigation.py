@@ -26,7 +26,10 @@ _TOOLS = (
 
 
 def navigation_tools(contexts: Mapping[str, Context]) -> dict[str, Tool]:
-    """An agent with one context has `next_step`, and one with several has both tools."""
+    """Return the platform's own tools for moving on.
+
+    An agent with one context has `next_step`, and one with several has both tools.
+    """
     return {words[0]: _tool(*words) for words in _TOOLS[: len(contexts)]}
 
 

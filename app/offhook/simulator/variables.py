@@ -40,7 +40,10 @@ def platform_variables(
 
 
 def expand(text: str, variables: Mapping[str, Any]) -> str:
-    """An unset path becomes nothing. What is put in is not expanded again."""
+    """Fill in variables as the platform does.
+
+    An unset path becomes nothing. What is put in is not expanded again.
+    """
 
     def fill(match: re.Match[str]) -> str:
         value = look_up(variables, match[2])

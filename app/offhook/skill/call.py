@@ -58,7 +58,10 @@ class AgentAccess(Protocol):
 
 @dataclass(slots=True)
 class Call:
-    """A tool that has a parameter of this type gets the call that it serves."""
+    """This is the phone call that a tool serves.
+
+    A tool gets it through a parameter of this type.
+    """
 
     id: str
     caller: str

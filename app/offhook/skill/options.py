@@ -1,4 +1,4 @@
-"""A skill's typed options."""
+"""This module defines a skill's typed options."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -25,7 +25,7 @@ from offhook.telemetry.secrets import keep_secret
 
 @dataclass(frozen=True)
 class OptionsOrigin:
-    """Where options were written. It is the context that they are validated in."""
+    """This says where options were written. It is the context that they are validated in."""
 
     folder: Path
     env: Mapping[str, str]
@@ -40,7 +40,7 @@ class OptionsOrigin:
 
 
 class FromEnv:
-    """Marks an option that falls back on the first of these variables that is set.
+    """This marks an option that falls back on the first of these variables that is set.
 
     While a `required` one has no value, the skill warns at load and its tools explain why.
     """
@@ -51,7 +51,7 @@ class FromEnv:
 
 
 class Filled(str):
-    """Text from the YAML with `${VARIABLES}` filled in.
+    """This is text from the YAML with `${VARIABLES}` filled in.
 
     Even `parts` were typed in the file and odd ones came from the environment, so that a
     template can treat the latter as data.
@@ -68,11 +68,14 @@ class Filled(str):
 
 
 class Options(Model):
-    """A group of options. A `Path` is relative to the YAML, and a `SecretStr` never leaves."""
+    """This is a group of options.
+
+    A `Path` is relative to the YAML, and a `SecretStr` never leaves.
+    """
 
     @classmethod
     def variables(cls) -> dict[str, FromEnv]:
-        """The options that fall back on environment variables."""
+        """Return the options that fall back on environment variables."""
         return {
             name: mark
             for name, option in cls.model_fields.items()
@@ -108,7 +111,7 @@ class Options(Model):
 
 
 class SkillConfig(Options):
-    """The options that every skill takes. A skill's `Config` adds its own."""
+    """These are the options that every skill takes. A skill's `Config` adds its own."""
 
     enabled: bool = Field(True, description="Whether the skill is on.")
     use: str | None = Field(None, description="The skill's name, if the key is not that.")

@@ -27,9 +27,9 @@ class Outcome:
 
     status: Status
     reply: dict[str, Any]
-    """The body for the platform: redacted, cut to length and defused."""
+    """This is the body for the platform: redacted, cut to length and defused."""
     result: object = None
-    """What the handler returned, if it ran for this request. Nothing is removed from it."""
+    """This is what the handler returned, if it ran for this request. Nothing is removed from it."""
 
     @property
     def ok(self) -> bool:
@@ -37,7 +37,7 @@ class Outcome:
 
     @property
     def response(self) -> str:
-        """The text for the model."""
+        """This is the text for the model."""
         response = self.reply["response"]
         return response if isinstance(response, str) else "\n".join(response.values())
 

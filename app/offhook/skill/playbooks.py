@@ -19,7 +19,7 @@ from offhook.telemetry.log import log
 
 T = TypeVar("T")
 Content = str | Callable[[], str | Awaitable[str]]
-"""Text, or a function that gives it each time that it is needed. Sync or async."""
+"""This is text, or a sync or async function that gives it each time that it is needed."""
 Refresh = Literal["automatic", "manual"]
 
 _LONGEST_REFRESH = 60
@@ -33,12 +33,12 @@ class Playbook:
 
     name: str
     description: str
-    """When to load it. Until then, the model sees only this and the name."""
+    """This says when to load it. Until then, the model sees only this and the name."""
     instructions: Content
     resources: Mapping[str, Content] = field(default_factory=dict)
-    """By name. They follow the instructions, under `## Resources`."""
+    """These are texts by name. They follow the instructions, under `## Resources`."""
     references: Mapping[str, Content] = field(default_factory=dict)
-    """By path. The model reads them one at a time, with `skill_reference`."""
+    """These are texts by path. The model reads them one at a time, with `skill_reference`."""
 
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.description.strip()):
@@ -52,13 +52,15 @@ class SkillSet(Skill):
     """This is a source of playbooks. Pass them or a function for them, or override `load`."""
 
     class Config(SkillConfig):
+        """These options say how a set ranks among others, and when it looks for changes."""
+
         priority: int = Field(0, description="Of two playbooks with one name, the higher wins.")
         refresh: Refresh = Field("automatic", description="Whether it looks for changes itself.")
         refresh_seconds: float = Field(30, gt=0, description="How often it looks.")
 
     config: Config
     playbooks: Mapping[str, Playbook] | None = None
-    """By name, as last loaded."""
+    """This has each playbook by its name, as last loaded."""
 
     _given: tuple[Playbook, ...] | Callable[[], Playbooks] = ()
     _following: asyncio.Task[None] | None = None
@@ -77,7 +79,7 @@ class SkillSet(Skill):
             self.id = f"{self.name}_{next(_numbers)}"
 
     def load(self) -> Playbooks:
-        """The set's playbooks now. It may be sync or async."""
+        """Return the set's playbooks as they are now. An override may be sync or async."""
         return self._given() if callable(self._given) else self._given
 
     async def setup(self) -> None:

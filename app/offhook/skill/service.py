@@ -81,9 +81,9 @@ class Service:
     name: ClassVar[str]
     url: ClassVar[str] = ""
     advice: ClassVar[Mapping[Kind, str]] = {}
-    """What the log tells the operator to do, where the usual advice is too vague."""
+    """This is what the log tells the operator to do, where the usual advice is too vague."""
     follows_redirects: ClassVar[bool] = False
-    """Only ever of a GET, and to the same scheme, host and port."""
+    """If this is set, a GET follows redirects to the same scheme, host and port."""
     largest_reply: ClassVar[int] = 1024 * 1024
 
     def __init__(
@@ -104,7 +104,10 @@ class Service:
         headers: Mapping[str, str | SecretStr | None] | None = None,
         params: Mapping[str, str | SecretStr | None] | None = None,
     ) -> Self:
-        """`headers` and `params` go with every request. The skill's `base_url` beats `url`."""
+        """Make a client for a skill.
+
+        `headers` and `params` go with every request. The skill's `base_url` beats `url`.
+        """
         await skill.agent.http.prepare()
         url = getattr(skill.config, "base_url", None) or url or cls.url
         return cls(skill, url, _revealed(headers or {}), _revealed(params or {}))
@@ -130,7 +133,7 @@ class Service:
         cache: float = 0,
         missing: Collection[int] = (404,),
     ) -> T | None:
-        """A `get` of something that may not exist, which is no failure."""
+        """Get something that may not exist, and return None if it does not."""
         parts = self._parts(params, safe=True)
         question = _Question("GET", self._url + path, parts, model, None, missing)
         return await self._ask(question, cache)
@@ -146,14 +149,14 @@ class Service:
         cache: float = 0,
         check: Callable[[T], object] | None = None,
     ) -> T:
-        """Only a `safe` one, which changes nothing, is ever sent twice or cached."""
+        """Send a POST. Only a `safe` one, which changes nothing, is ever sent twice or cached."""
         parts = self._parts(None, safe=safe)
         parts |= {"json": _given(json), "headers": {**self._headers, **(headers or {})}}
         question = _Question("POST", self._url + path, parts, model, check)
         return await self._ask(question, cache if safe else 0)
 
     def diagnose(self, reply: "httpx.Response") -> ServiceError:
-        """What a reply that is no success means. Override it where the status does not tell."""
+        """Say what a failing reply means. Override this where the status does not tell."""
         kind = refusal_of(reply.status_code)
         passing = kind in ("rate_limit", "outage")
         return ServiceError(

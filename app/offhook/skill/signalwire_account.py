@@ -13,7 +13,10 @@ from offhook.skill.options import FromEnv, Options, OptionsOrigin
 
 
 class SignalWireAccount(Options):
-    """Mix this into the `Config` of a skill that calls SignalWire."""
+    """These options name a SignalWire account.
+
+    Mix them into the `Config` of a skill that calls it.
+    """
 
     space: Annotated[str | None, FromEnv("SIGNALWIRE_SPACE")] = Field(
         None, description="The space's name or host, such as example.signalwire.com."

@@ -33,9 +33,9 @@ class AgentInfo:
     name: str
     timezone: ZoneInfo
     region: str
-    """The ISO country code that local phone numbers and dates are read by."""
+    """This is the ISO country code that local phone numbers and dates are read by."""
     language: str
-    """The code of the agent's first language, such as `en-US`."""
+    """This is the code of the agent's first language, such as `en-US`."""
     folder: Path
     env: Mapping[str, str] = field(repr=False)
     http: HttpClient
@@ -46,7 +46,7 @@ class AgentInfo:
     """Call it, on the event loop, when what the skill offers has changed. It returns at once."""
 
     def now(self) -> datetime:
-        """The time in the agent's timezone. Scenario tests fix it."""
+        """Return the time in the agent's timezone. Scenario tests fix it."""
         return datetime.fromtimestamp(self.clock(), self.timezone)
 
 
@@ -91,7 +91,7 @@ class Skill:
     author: ClassVar[str] = ""
     tags: ClassVar[Iterable[str]] = ()
     required_env: ClassVar[Iterable[str]] = ()
-    """Variables that the tools need, besides those that `FromEnv` options name."""
+    """These are variables that the tools need, besides those that `FromEnv` options name."""
     Config: ClassVar[type[SkillConfig]] = SkillConfig
 
     config: SkillConfig
@@ -133,7 +133,10 @@ class Skill:
         return [name for name in names if hasattr(getattr(cls, name, None), mark)]
 
     def tools(self) -> Iterable[Tool]:
-        """By default, the methods marked with `@tool`. The YAML overrides their options."""
+        """Return the skill's tools, which by default are the methods marked with `@tool`.
+
+        The YAML overrides their options.
+        """
         tools = []
         for method in (getattr(self, name) for name in self.marked_methods()):
             marked = getattr(method, MARK)
@@ -148,14 +151,14 @@ class Skill:
         return tools
 
     def awaited_tools(self) -> Iterable[str]:
-        """Tools that it cannot offer yet, and will after `agent.rebuild()`. Steps may name them."""
+        """Name the tools that it will offer after `agent.rebuild()`, so that steps may use them."""
         return ()
 
     def prompt_sections(self) -> Iterable[PromptSection]:
         return ()
 
     def hints(self) -> Iterable[str]:
-        """Words that speech recognition should expect."""
+        """Return words that speech recognition should expect."""
         return ()
 
     def global_data(self) -> Mapping[str, Any]:
@@ -194,13 +197,13 @@ class Skill:
         return await self.data.transaction(lambda data: data.unschedule(method, key))
 
     async def setup(self) -> None:
-        """Runs once before the skill serves. An exception fails the load."""
+        """Prepare the skill, once, before it serves. An exception fails the load."""
 
     async def cleanup(self) -> None:
-        """Runs once after the skill's last request, in the same task as `setup`."""
+        """Clean up once after the skill's last request, in the same task as `setup`."""
 
     def missing_env(self) -> list[str]:
-        """The required variables that have no value."""
+        """Name the required variables that have no value."""
         options = self.Config.variables().items()
         return [
             *(name for name in self.required_env if not self.agent.env.get(name)),
@@ -212,17 +215,19 @@ class Skill:
         return ()
 
     def prerequisites(self) -> Mapping[str, Callable[[Any], str | None]]:
-        """For state keys that this skill fills: what a value still lacks, or None once whole.
+        """Return a check for each state key that this skill fills.
+
+        A check says what a value still lacks, or returns None once it is whole.
 
         A tool that `requires` any other key only needs it to be present.
         """
         return {}
 
     def watched(self) -> Iterable[Path]:
-        """Files and folders whose change reloads the agent, and sets this skill up afresh."""
+        """Return the paths whose change reloads the agent, and sets this skill up afresh."""
         return ()
 
     def tool_name(self, name: str) -> str:
-        """The name that the model knows one of this skill's tools by."""
+        """Return the name that the model knows one of this skill's tools by."""
         prefix = self.config.prefix
         return f"{prefix.removesuffix('_')}_{name}" if prefix else name

@@ -1,4 +1,4 @@
-"""Runs blocking tools off the event loop."""
+"""This module runs blocking tools off the event loop."""
 
 import asyncio
 import contextvars

@@ -1,1 +1,4 @@
-"""Whatever must outlive a request, in SQLite or PostgreSQL behind one set of queries."""
+"""This package keeps whatever must outlive a request, in SQLite or PostgreSQL.
+
+One set of queries serves both.
+"""

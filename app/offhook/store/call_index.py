@@ -172,7 +172,10 @@ def _stored_text(sql: Connection, rows: list[Row]) -> Iterator[tuple[FoundCall, 
 
 
 def _text_of(record: Record) -> str:
-    """A tool's reply may be a page of a manual, so only what looks like a reference is taken."""
+    """Return the text that a call is found by.
+
+    A tool's reply may be a page of a manual, so only what looks like a reference is taken.
+    """
     tools = (*record.tool_calls, *record.unknown_writes)
     parts = [
         *(record.call_id, record.caller, record.caller_name, record.dialled),
@@ -195,5 +198,8 @@ def _values_in(parts: list[Any]) -> Iterator[str]:
 
 
 def _agent_word(agent: str) -> str:
-    """No search can spell this word, and it starts no other agent's."""
+    """Return the word that marks an agent's calls in the index.
+
+    No search can spell this word, and it starts no other agent's.
+    """
     return f"§{agent.encode().hex()}§"

@@ -87,7 +87,10 @@ def read_listings(sql: Connection, calls: Collection[CallKey]) -> dict[CallKey, 
 
 
 def _listings(sql: Connection, rows: list[Row]) -> list[Listing]:
-    """A call that has changed since it was indexed is listed from its whole record."""
+    """Turn rows of the index into listings.
+
+    A call that has changed since it was indexed is listed from its whole record.
+    """
     changed = read_records(sql, [CallKey(*row[:2]) for row in rows if not row[-3]])
     fresh = {
         (record.call_id, record.agent): Listing(*astuple(record)[: len(Listing.__struct_fields__)])

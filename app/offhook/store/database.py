@@ -15,7 +15,7 @@ T = TypeVar("T")
 Query = Callable[[Connection], T]
 
 PATIENCE = 5.0
-"""Seconds that a request waits for the database."""
+"""A request waits this many seconds for the database."""
 
 _LARGEST_GROUP = 256
 
@@ -25,7 +25,7 @@ class StoreUnavailable(Exception):
 
 
 class CallKey(NamedTuple):
-    """State and records belong to one call of one agent."""
+    """This names one call of one agent, which is what state and records belong to."""
 
     call_id: str
     agent: str

@@ -105,7 +105,9 @@ def has_wal_reset_bug(version: tuple[int, int, int]) -> bool:
 
 
 class _SqliteConnection:
-    """With `turns`, each write and checkpoint holds a lock on that folder, so none overlap.
+    """This is one connection to SQLite.
+
+    With `turns`, each write and checkpoint holds a lock on that folder, so none overlap.
 
     SQLite's own lock does not do, since it is released before the checkpoint that ends a commit.
     """
@@ -177,7 +179,10 @@ class Sqlite:
             sql.run(f"PRAGMA {pragma}")
 
     def empty_log(self, sql: Connection) -> bool:
-        """Writes wait while a checkpoint waits for readers, so it makes several short tries."""
+        """Empty the write-ahead log, and say whether that worked.
+
+        Writes wait while a checkpoint waits for readers, so it makes several short tries.
+        """
         sql.run("PRAGMA busy_timeout = 50")
         try:
             for _ in range(10):
@@ -255,5 +260,5 @@ class Postgres:
         """Leave the session as it is, since a pooler may lend it to other programs."""
 
     def empty_log(self, sql: Connection) -> bool:
-        """Only PostgreSQL itself decides when its log is recycled."""
+        """Do nothing, since only PostgreSQL itself decides when its log is recycled."""
         return False

@@ -76,7 +76,7 @@ def _any_in_progress(sql: Connection, ids: list[str]) -> bool:
 
 
 def _erase_calls(sql: Connection, calls: list[CallKey]) -> None:
-    """A write that came without credentials is kept under a key of its own."""
+    """Erase these calls, with the writes that named them without credentials."""
     erase(sql, [*calls, *(CallKey(id + UNRECORDED, agent + UNRECORDED) for id, agent in calls)])
     plan_purge(sql, time())
 
@@ -94,7 +94,10 @@ def spellings_in(sql: Connection, table: str, party: str) -> list[str]:
 
 
 def _calls_with(sql: Connection, party: str) -> list[CallKey]:
-    """An agent that was handed the call is included, even if it never learnt who was calling."""
+    """Find the calls with this party.
+
+    An agent that was handed the call is included, even if it never learnt who was calling.
+    """
     outside = "CASE outbound WHEN 1 THEN dialled ELSE caller END"
     query = f"SELECT call_id, {outside} FROM calls WHERE LOWER({outside}) LIKE ?"
     found = sql.run(query, f"%{_address(party)[0]}%")
@@ -106,7 +109,10 @@ def _calls_with(sql: Connection, party: str) -> list[CallKey]:
 
 
 def _is_same(party: str, stored: str) -> bool:
-    """A number without a host is also found at any SIP host."""
+    """Say whether a stored address is this party's.
+
+    A number without a host is also found at any SIP host.
+    """
     (user, host), found = _address(party), _address(stored)
     return found[0] == user and host in ("", found[1])
 

@@ -29,7 +29,10 @@ class FullText(NamedTuple):
     """This rewrites some pages of the index without their erased words, if that is up to us."""
 
     def query(self, terms: list[Term], run: Callable[..., list[tuple[Any, ...]]]) -> str:
-        """Words hold only letters and digits, so none can be taken for the index's syntax."""
+        """Write terms in the index's own syntax.
+
+        Words hold only letters and digits, so none can be taken for the index's syntax.
+        """
 
         def starting(word: str) -> str:
             if not is_prefix(word):

@@ -88,5 +88,8 @@ def _key(guess: LoginAttempt, is_familiar: bool) -> str:
 
 
 def _owner(name: str) -> skill_data.Owner:
-    """The name is hashed, since people sometimes type their password in its place."""
+    """Return where a name's counts are kept.
+
+    The name is hashed, since people sometimes type their password in its place.
+    """
     return skill_data.Owner("", f"login:{sha256(name.encode()).hexdigest()}")

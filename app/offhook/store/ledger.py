@@ -174,5 +174,8 @@ def _show(sql: Connection, writes: Iterable[Write]) -> None:
 
 
 def _item_id(write: Write) -> str:
-    """The write's own skill knows the item by the write's idempotency key."""
+    """Return the id of a write's inbox item.
+
+    The write's own skill knows the item by the write's idempotency key.
+    """
     return inbox.item_id(write.agent, write.skill, write.id)

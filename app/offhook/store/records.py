@@ -195,7 +195,10 @@ def _delivery(
 
 
 def _masked(record: Record, private: PrivateValues) -> Record:
-    """A value may have become private only after an earlier part of the call was stored."""
+    """Mask a call's private values throughout its record.
+
+    A value may have become private only after an earlier part of the call was stored.
+    """
     if private:
         summarised: list[Record | Session] = [record, *record.sessions]
         for part in summarised:
@@ -212,7 +215,10 @@ def _masked(record: Record, private: PrivateValues) -> Record:
 
 
 def _name(record: Record) -> str:
-    """A name that was collected is surer than one in a write, and that than the model's memory."""
+    """Return the caller's name.
+
+    A name that was collected is surer than one in a write, and that than the model's memory.
+    """
     arguments = [
         done.arguments
         for done in reversed((*record.unknown_writes, *record.tool_calls))

@@ -38,12 +38,15 @@ class Activity:
     """This is what happened in each of a row of periods."""
 
     calls: list[int]
-    """For each period."""
+    """This has the number of calls in each period."""
     runs: list[ToolRunTotals]
-    """For each period."""
+    """This has the tool calls of each period."""
     total: ToolRunTotals
     tools: dict[tuple[str, str], ToolRunTotals]
-    """By agent and tool. The tool is empty for names that the agent does not have."""
+    """These are the totals by agent and tool.
+
+    The tool is empty for names that the agent does not have.
+    """
 
 
 def read_activity(

@@ -33,7 +33,10 @@ _NATIONAL_DIGITS = 10
 
 
 def words_in(text: str) -> set[str]:
-    """`O'Brien` gives `o`, `brien` and `obrien`. A long number gives each of its endings."""
+    """Return the words that a text is found by.
+
+    `O'Brien` gives `o`, `brien` and `obrien`. A long number gives each of its endings.
+    """
     text = _fold(text)
     words: set[str] = set()
     for chunk in set(text.split()):
@@ -55,7 +58,10 @@ def terms_in(search: str) -> list[Term]:
 
 
 def is_prefix(word: str) -> bool:
-    """A single character stands only for itself, since nearly every call has a word with it."""
+    """Say whether a search word also finds the words that start with it.
+
+    A single character stands only for itself, since nearly every call has a word with it.
+    """
     return len(word) > 1
 
 
@@ -78,7 +84,10 @@ def _holds(terms: list[Term], has_word: Callable[[str], bool]) -> bool:
 
 
 def _number_term(number: str) -> Term:
-    """A stored number has no zeros for dialling out, and one that was said has no country."""
+    """Return the spellings under which a number may be stored.
+
+    A stored number has no zeros for dialling out, and one that was said has no country.
+    """
     digits = _PUNCTUATION.sub("", number)
     spellings = {digits, re.sub("^00?", "", digits), digits[-_NATIONAL_DIGITS:]}
     return [(spelling,) for spelling in sorted(spellings)]

@@ -111,7 +111,7 @@ class Offhook:
         return list(self._host(agent).agent.skills.values())
 
     def has_skill(self, name: str, *, agent: str | None = None) -> bool:
-        """Whether the agent has a skill with this name or id."""
+        """Say whether the agent has a skill with this name or id."""
         return any(name in (skill.name, skill.id) for skill in self.list_skills(agent=agent))
 
     def _host(self, agent: str | None) -> AgentHost:

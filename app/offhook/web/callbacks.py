@@ -12,7 +12,10 @@ from offhook.web.webhook_request import Refusal, WebhookRequest
 
 
 async def take_callback(store: Store, signer: CallbackSigner, request: WebhookRequest) -> bytes:
-    """The ticket in the URL is the credential. The platform may not sign these requests."""
+    """Store what the platform posted to a callback's URL.
+
+    The ticket in the URL is the credential. The platform may not sign these requests.
+    """
     token = parse_qs(request.scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
     if (ticket := signer.read(token, time())) is None:
         raise Refusal(403, "This address has expired, or was not made by this server.")

@@ -58,7 +58,10 @@ async def running(
 
 
 async def _connect(settings: Settings, store: Store) -> None:
-    """Without the database, a server can start only if it needs no generated secret."""
+    """Reach the database.
+
+    Without the database, a server can start only if it needs no generated secret.
+    """
     independent = bool(settings.password and settings.token_key)
     try:
         await store.connect(

@@ -63,7 +63,10 @@ def public_address(request: Request) -> str:
 
 
 def is_from_here(request: Request) -> bool:
-    """Browsers add the login to another site's posts too, so the login proves nothing."""
+    """Say whether one of our own pages sent the request.
+
+    Browsers add the login to another site's posts too, so the login proves nothing.
+    """
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     # Browsers send that header only over HTTPS and to localhost.

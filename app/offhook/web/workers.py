@@ -20,7 +20,7 @@ class WorkerSupervisor(Multiprocess):
     """This replaces workers that die. uvicorn's own stops them all if a new one cannot start."""
 
     gave_up = False
-    """Whether it stopped because no worker was left that could start."""
+    """This says whether it stopped because no worker was left that could start."""
     _last_start = -inf
 
     def keep_subprocess_alive(self) -> None:

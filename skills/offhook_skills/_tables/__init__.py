@@ -11,7 +11,7 @@ from offhook_skills._tables.table import DataTable, Decimal, NotNumbers
 __all__ = ["DataTable", "Decimal", "NotNumbers", "open_table"]
 
 _CURRENT = "csv_table"
-"""The key in the call's state that says which table was parsed last, and how."""
+"""This is the key in the call's state that says which table was parsed last, and how."""
 
 
 def _inputs(call: Call) -> dict[str, str]:

@@ -31,11 +31,11 @@ class DataTable:
 
     columns: dict[str, list[str]]
     lines: list[int]
-    """The line of the file that each row starts on."""
+    """This has the line of the file that each row starts on."""
     delimiter: str
     decimal: Decimal | None = None
     notes: list[str] = field(default_factory=list)
-    """Which lines were not taken as rows, and which might not have been."""
+    """These say which lines were not taken as rows, and which might not have been."""
     _numbers: dict[str, list[float | None]] = field(default_factory=dict)
 
     @property
@@ -57,7 +57,7 @@ class DataTable:
         return self.columns[self.name(column)]
 
     def numbers(self, column: str) -> list[float | None]:
-        """None stands for a cell that is empty, or says that it is."""
+        """Read a column as numbers. None stands for a cell that is empty, or says that it is."""
         name = self.name(column)
         if name not in self._numbers:
             self._numbers[name] = self._read_numbers(name)

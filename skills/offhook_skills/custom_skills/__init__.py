@@ -1,4 +1,4 @@
-"""Tools that are written in the YAML."""
+"""This package runs tools that are written in the YAML."""
 
 from offhook_skills.custom_skills.skill import CustomSkills
 

@@ -1,4 +1,4 @@
-"""Compiles a tool's `actions`. Each is a method of `SwaigFunctionResult`."""
+"""This module compiles a tool's `actions`. Each is a method of `SwaigFunctionResult`."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -46,7 +46,7 @@ class Action:
     region: str
 
     def add_to(self, reply: SwaigFunctionResult, scope: Scope, call: Call) -> None:
-        """Raises `TemplateFault`, and then adds nothing."""
+        """Add the action to a result, or raise `TemplateFault` and add nothing."""
         if self.when and not holds(self.when.condition(scope)):
             return
         values = render_defused(self.arguments, scope)

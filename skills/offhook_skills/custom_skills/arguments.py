@@ -13,7 +13,7 @@ from offhook_skills.custom_skills.options import ToolSpec
 def build_parameters(
     spec: ToolSpec, compiler: Compiler, region: str, now: Callable[[], datetime], language: str
 ) -> tuple[Parameters, set[str]]:
-    """The parameters, and the names of those whose values the YAML lists in full."""
+    """Return the parameters, and the names of those whose values the YAML lists in full."""
     annotations, readers, closed = {}, {}, set()
     defaults = {p.name: p.default for p in spec.parameters if not is_blank(p.default)}
     blanks = {p.name: "" for p in spec.parameters if p.default == ""}

@@ -1,4 +1,7 @@
-"""`handler_code`: the body of a Python function. It is trusted as a drop-in skill is."""
+"""This module compiles `handler_code`, the body of a Python function.
+
+It is trusted as a drop-in skill is.
+"""
 
 import ast
 import inspect
@@ -14,7 +17,10 @@ Function = Callable[[dict[str, Any], Call], Any]
 
 
 def compile_handler(code: str, label: str) -> Function:
-    """The function is async if the code awaits. A `SyntaxError` counts lines from its start."""
+    """Compile code into a function, which is async if the code awaits.
+
+    A `SyntaxError` counts lines from the code's start.
+    """
     filename = f"<handler_code of {label}>"
     # Grafting the parsed body, rather than indenting its text, keeps lines and strings intact.
     body = ast.parse(textwrap.dedent(code), filename).body or [ast.Pass()]

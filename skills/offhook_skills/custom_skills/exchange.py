@@ -107,7 +107,10 @@ class ServiceRequest:
             raise ToolError(UNREADABLE, uncertain=self.changes) from None
 
     async def _send(self, outgoing: Outgoing) -> "httpx.Response":
-        """Follows a redirect only within the service, since the headers may hold its key."""
+        """Send a request.
+
+        A redirect is followed only within the service, since the headers may hold its key.
+        """
         for _ in range(_MOST_REDIRECTS + 1):
             response = await self._http.send(
                 outgoing.method,

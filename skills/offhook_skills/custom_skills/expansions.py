@@ -1,4 +1,4 @@
-"""Lets the platform expand the `${...}` that the operator typed in an action, and no other."""
+"""This module lets the platform expand only the `${...}` that the operator typed in an action."""
 
 import re
 from typing import Any

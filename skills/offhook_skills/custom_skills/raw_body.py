@@ -69,7 +69,7 @@ class RawBody:
 
 
 def _text(value: Any, field: str) -> str:
-    """As in any text, a value that is absent fails the tool."""
+    """Make a value text. As in any text, a value that is absent fails the tool."""
     return as_text(None if value is OMITTED else value, field)
 
 
@@ -102,7 +102,10 @@ def _json_text(pieces: Pieces) -> Iterator[str]:
 
 
 def _markup_text(pieces: Pieces) -> Iterator[str]:
-    """Escapes mean nothing inside CDATA, so the section is closed around a value."""
+    """Escape each value for XML or HTML.
+
+    Escapes mean nothing inside CDATA, so the section is closed around a value.
+    """
     is_in_cdata = False
     for value, field in pieces:
         if field is None:

@@ -1,4 +1,4 @@
-"""Reads each action's parameters from the signature of its `SwaigFunctionResult` method."""
+"""This module reads each action's parameters from its `SwaigFunctionResult` method."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ _LENIENT = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
 @dataclass(frozen=True)
 class ActionSignature:
-    """It holds one action's parameters by their names in YAML, with no trailing underscore."""
+    """This holds one action's parameters by their names in YAML, with no trailing underscore."""
 
     hints: dict[str, Any]
     """These are the types of the method's own parameters."""
@@ -33,7 +33,10 @@ class ActionSignature:
     defaults: dict[str, Any]
 
     def name_arguments(self, given: Any) -> dict[str, Any]:
-        """A value that is not a mapping of the parameters belongs to the first of them."""
+        """Return an action's arguments by name.
+
+        A value that is not a mapping of the parameters belongs to the first of them.
+        """
         first = next(iter(self.hints), None)
         hint = self.hints.get(first or "")
         if isinstance(given, dict):
@@ -67,7 +70,7 @@ def signature_of(action: str) -> ActionSignature:
 
 
 def takes(hint: Any, value: Any) -> bool:
-    """Whether the value is of this type as it is."""
+    """Say whether the value is of this type as it is."""
     try:
         return _adapter(hint).validate_python(value, strict=True) is value
     except ValidationError:

@@ -36,6 +36,8 @@ class CustomSkills(Skill):
     tags = ("integration",)
 
     class Config(SkillConfig):
+        """These are the options of `custom_skills`."""
+
         tools: list[ToolSpec] = Field(min_length=1, description="The tools.")
         prompt_title: str = Field("Tools", description="The title of their part of the prompt.")
         prompt_body: str | None = Field(None, description="How to use them, for the prompt.")

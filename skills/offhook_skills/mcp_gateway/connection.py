@@ -24,7 +24,7 @@ from offhook_skills.mcp_gateway.stdio import over_stdio
 from offhook_skills.mcp_gateway.streamable import over_http, statuses
 
 CHECK_SECONDS = 30.0
-"""How often a connected server is asked for its tools, which also shows that it is alive."""
+"""A connected server is asked for its tools this often, which also shows that it is alive."""
 
 _CONNECT_SECONDS = 60  # `npx` and `uvx` may have to install the server first.
 _LIST_SECONDS = 10
@@ -75,11 +75,14 @@ class McpConnection:
         self._nudge.set()
 
     def why_down(self) -> ServiceError:
-        """What the model is told while there is no connection."""
+        """Return what the model is told while there is no connection."""
         return failure_to_connect(self._refusals)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
-        """Raises `ToolError`, which is `uncertain` if the tool may have run."""
+        """Run one of the server's tools, or raise `ToolError`.
+
+        The error is `uncertain` if the tool may have run.
+        """
         with suppress(mcp.SessionNotFoundError):
             return await self._call(tool, arguments)
         # The server restarted and turned the request away unread, so it may be sent again.

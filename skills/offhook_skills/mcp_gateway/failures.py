@@ -11,7 +11,7 @@ from offhook_skills.mcp_gateway.secrets import ServerSecrets
 
 LARGEST_REPLY = 4 * 1024 * 1024
 TOO_LARGE = -41300
-"""The code of the error that stands in for a child's reply over that size."""
+"""This is the code of the error that stands in for a child's reply over that size."""
 
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _ADVICE = {401: "check its headers", 403: "check its headers", 404: "check its url"}
@@ -20,7 +20,7 @@ _ADVICE = {401: "check its headers", 403: "check its headers", 404: "check its u
 def failure_of_call(
     error: mcp.MCPError, statuses: Sequence[int], secrets: ServerSecrets
 ) -> ToolError:
-    """It is `uncertain` unless the server cannot have run the tool."""
+    """Word a failed tool call. The error is `uncertain` unless the tool cannot have run."""
     if isinstance(error, mcp.RequestTimeoutError):
         return NoAnswer("timeout", safe=False)
     if _is_too_large(error):

@@ -10,7 +10,9 @@ _SHORTEST = 6  # Masking anything shorter would garble ordinary words and number
 
 
 class ServerSecrets:
-    """A value whose name says that it is secret is masked everywhere.
+    """This masks the values that one MCP server is given.
+
+    A value whose name says that it is secret is masked everywhere.
 
     Any other is masked only in this server's own words: it may be a time zone or a folder, which
     the rest of the agent has every right to mention.

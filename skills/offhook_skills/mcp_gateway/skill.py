@@ -37,6 +37,8 @@ class McpGateway(Skill):
     tags = ("mcp", "integration")
 
     class Config(SkillConfig):
+        """These are the options of `mcp_gateway`."""
+
         servers: dict[str, ServerOptions] = Field({}, description="The servers, by name.")
         invoke: bool = Field(True, description="Whether to offer mcp_invoke as well.")
         startup_seconds: float = Field(
@@ -130,7 +132,7 @@ class McpGateway(Skill):
         )
 
     async def _invoke(self, arguments: dict[str, Any], call: Call) -> SwaigFunctionResult:
-        """No write itself: the tool that it names is run, and checked, as if called directly."""
+        """Run the named tool, with the checks of a direct call. This is not itself a write."""
         if not (server := self.config.servers.get(arguments["server"])):
             raise ToolError("mcp_invoke is not configured: it has no servers.")
         names = {t.name: self.tool_name(server.offered_name(t)) for t in server.tools}
@@ -150,5 +152,5 @@ class McpGateway(Skill):
 
 
 def _as_object(value: Any) -> Any:
-    """Models often send a free-form object as JSON text."""
+    """Decode a free-form object, which models often send as JSON text."""
     return json.loads(value or "{}") if isinstance(value, str) else value

@@ -36,7 +36,10 @@ _ID = re.compile(rb'^\{(?:"jsonrpc":"2.0",)?"id":(\d+),|,"id":(\d+)(?:,"jsonrpc"
 async def over_stdio(
     server: ServerOptions, folder: Path, said: Callable[[str], None], ended: Callable[[], None]
 ) -> AsyncIterator[tuple[Any, Any]]:
-    """`said` gets each line of standard error, in another thread."""
+    """Start a server as a child process, and yield its streams.
+
+    `said` gets each line of standard error, in another thread.
+    """
     ours, theirs = os.pipe()
     reader = threading.Thread(target=_read_errors, args=(ours, said), daemon=True)
     reader.start()
@@ -65,7 +68,7 @@ async def over_stdio(
 
 
 async def _stop(child: Process) -> None:
-    """As the protocol asks: close its input, give it a moment, and then end it."""
+    """Stop a child as the protocol asks: close its input, give it a moment, and then end it."""
     assert child.stdin
     with anyio.move_on_after(_GRACE_SECONDS, shield=True):
         await child.stdin.aclose()
@@ -106,7 +109,7 @@ async def _read_messages(
 
 
 async def _messages(output: ByteReceiveStream) -> AsyncIterator[SessionMessage]:
-    """A reply that cannot be read fails its own call, and no other."""
+    """Yield a child's messages. A reply that cannot be read fails its own call, and no other."""
     lines = BufferedByteReceiveStream(output)
     while True:
         line, whole = await _next_line(lines)
@@ -122,7 +125,10 @@ async def _messages(output: ByteReceiveStream) -> AsyncIterator[SessionMessage]:
 
 
 async def _next_line(lines: BufferedByteReceiveStream) -> tuple[bytes, bool]:
-    """A line, and whether it is whole. Of one that is too long, only the two ends are kept."""
+    """Return a line, and whether it is whole.
+
+    Of one that is too long, only the two ends are kept.
+    """
     start = b""
     while True:
         try:

@@ -33,7 +33,10 @@ _LONGEST_DESCRIPTION = 2_000
 def as_tool(
     skill: str, connection: McpConnection, listed: ListedTool, found: mcp.Tool, name: str
 ) -> Tool:
-    """Raises `ValueError` if the platform cannot be told of its parameters."""
+    """Make a server's tool one of ours.
+
+    This raises `ValueError` if the platform cannot be told of its parameters.
+    """
     mask = connection.secrets.out_of_reply
 
     def harmless(text: str) -> str:
@@ -90,7 +93,7 @@ def _described(link: ResourceLink) -> str:
 
 
 def _with_item_types(schema: Any) -> Any:
-    """The platform wants to know what a list holds. This tells it, and forbids nothing."""
+    """Give each list in a schema `items`, which the platform wants, without forbidding anything."""
     if isinstance(schema, list):
         return [_with_item_types(part) for part in schema]
     if not isinstance(schema, dict):

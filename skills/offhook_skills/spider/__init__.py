@@ -67,6 +67,8 @@ class Spider(Skill):
     tags = ("lookup",)
 
     class Config(ServiceConfig):
+        """These are the options of `spider`."""
+
         api_key: Annotated[SecretStr | None, FromEnv("SPIDER_API_KEY")] = Field(
             None, description="A spider.cloud key."
         )
@@ -126,7 +128,10 @@ class Spider(Skill):
         return address[0]
 
     def _check(self, pages: list[ScrapedPage]) -> None:
-        """A page that failed still comes in a 200, and its content may be the error page."""
+        """Raise an error if the page failed or is not allowed.
+
+        A page that failed still comes in a 200, and its content may be the error page.
+        """
         for page in pages[:1]:
             if page.error or (page.status or 200) >= 400:
                 cause = str(page.error or "")

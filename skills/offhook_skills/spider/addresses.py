@@ -24,7 +24,7 @@ _PRIVATE_NAMES = (
 
 
 def public_address(typed: str) -> tuple[str, str] | None:
-    """The address written in one unmistakable way, and its host. None unless it is public."""
+    """Return an address in one clear spelling, with its host, or None unless it is public."""
     if _AMBIGUOUS.search(typed := typed.strip()):
         return None
     try:
@@ -40,7 +40,10 @@ def public_address(typed: str) -> tuple[str, str] | None:
 
 
 def _is_public(host: str) -> bool:
-    """Raises `ValueError` for a number that is not written in the standard way."""
+    """Say whether a host is public.
+
+    This raises `ValueError` for a number that is not written in the standard way.
+    """
     if ":" in host:
         six = IPv6Address(host)
         disguised = six.sixtofour or six.teredo or six.scope_id

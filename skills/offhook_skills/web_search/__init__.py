@@ -29,6 +29,8 @@ class WebSearch(Skill):
     tags = ("lookup",)
 
     class Config(ServiceConfig):
+        """These are the options of `web_search`."""
+
         provider: Provider | None = Field(
             None, description="By default, the first of these that is configured."
         )

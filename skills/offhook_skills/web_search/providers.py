@@ -32,7 +32,7 @@ class SearchRequest:
     count: int
     safety: SafeSearch
     language: str | None
-    """The operator's choice, by the provider's own code for it."""
+    """This is the operator's choice, by the provider's own code for it."""
     agent_language: str
     agent_region: str
 

@@ -18,7 +18,7 @@ JsonObject = dict[str, Any]
 
 
 class OpenApiError(Exception):
-    """A document cannot be used. The message says why, for the operator."""
+    """This means that a document cannot be used. The message tells the operator why."""
 
 
 @dataclass(frozen=True)

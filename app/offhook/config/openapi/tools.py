@@ -247,7 +247,10 @@ class _ToolDumper(yaml.SafeDumper):
 
 
 def _description(operation: ApiOperation) -> str:
-    """A summary of one word is only the operation's name again."""
+    """Return the words that describe an operation to the model.
+
+    A summary of one word is only the operation's name again.
+    """
     summary, details = (words(operation.details.get(key)) for key in ("summary", "description"))
     return summary if " " in summary else details or summary or words(operation.route)
 

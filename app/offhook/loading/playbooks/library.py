@@ -31,7 +31,7 @@ class LibraryEntry:
 
     @property
     def playbook(self) -> Playbook | None:
-        """As its set has it now, which may be newer than this agent."""
+        """Return the playbook as its set has it now, which may be newer than this agent."""
         return (self.source.playbooks or {}).get(self.name) if self.source else None
 
     @property

@@ -18,7 +18,10 @@ _WANTED = ("name", "description", "disable-model-invocation")
 
 
 class UnreadablePlaybook(ValueError):
-    """A playbook's file cannot be used. `line` is 0 if the fault is not on one line."""
+    """This means that a playbook's file cannot be used.
+
+    `line` is 0 if the fault is not on one line.
+    """
 
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
@@ -47,7 +50,10 @@ def as_text(content: bytes) -> str:
 
 
 def read_skill_file(content: bytes) -> SkillFile:
-    """Raises `UnreadablePlaybook`. Keys that Offhook has no use for cannot spoil a file."""
+    """Read a SKILL.md, or raise `UnreadablePlaybook`.
+
+    Keys that Offhook has no use for cannot spoil a file.
+    """
     text = as_text(content)
     start = len(text) - len(text.lstrip())
     if not (opening := _FENCE.match(text, start)):

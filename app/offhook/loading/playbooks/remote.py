@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import httpx
 
 PATIENCE_SECONDS = 1.0
-"""How long a caller waits for a newer copy when there is an older one."""
+"""This is how long a caller waits for a newer copy when there is an older one."""
 
 _GITHUBS_SHARE = 0.6
 _LONGEST_RATE_LIMIT = 3_600

@@ -12,7 +12,10 @@ from offhook.skill.playbooks import SkillSet
 def skill_sets(
     entries: Sequence[SkillSetOptions | SkillSet], written_in: Path | None
 ) -> Iterator[tuple[str, SkillSet]]:
-    """Ids follow the source, so that a set keeps its cache when another is put before it."""
+    """Yield each configured set with its id.
+
+    Ids follow the source, so that a set keeps its cache when another is put before it.
+    """
     ids: set[str] = set()
     for number, entry in enumerate(entries, 1):
         label, made = (

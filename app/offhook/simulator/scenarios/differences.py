@@ -15,13 +15,16 @@ class Difference:
     """This is one expectation that did not hold."""
 
     at: Place
-    """The way to the expectation in the file."""
+    """This is the path to the expectation in the file."""
     expected: str
     actual: str
 
 
 def differences(expected: Any, actual: Any, at: Place = ()) -> Iterator[Difference]:
-    """A mapping need only hold the expected keys, where null means absent. Types must agree."""
+    """Yield each way in which a value differs from what was expected.
+
+    A mapping need only hold the expected keys, where null means absent. Types must agree.
+    """
     if expected and isinstance(expected, dict) and isinstance(actual, Mapping):
         for key, value in expected.items():
             if key in actual or value is None:

@@ -177,7 +177,7 @@ def _one_by_one(
 
 
 def among(key: str, expected: Sequence[Any], taken: list[Entry]) -> Iterator[Difference]:
-    """Each must be there, in this order. An empty list means that there are none."""
+    """Check that each expected item is there, in order. An empty list expects none."""
     names = ", ".join(name for name, _ in taken) or "none"
     if taken and not expected:
         yield Difference((key,), "none", names)

@@ -28,7 +28,7 @@ class Selection:
     """This is what a path on the command line stands for: an agent, a folder or one file."""
 
     folder: Path
-    """Where the agents are."""
+    """This is where the agents are."""
     files: list[Path]
     only_agent: Path | None = None
 
@@ -83,7 +83,7 @@ class Selection:
 
 
 def _tested_folder(place: Path) -> Path | None:
-    """The agents' folder, if this one is in their `tests` and has no scenarios of its own."""
+    """Return the agents' folder, if this one is in their `tests` and has no scenarios itself."""
     tests = next((folder for folder in (place, *place.parents) if folder.name == "tests"), None)
     if tests and agent_files(tests.parent) and (tests == place or not _scenario_files(place)):
         return tests.parent
@@ -96,7 +96,10 @@ def _scenario_files(folder: Path) -> list[Path]:
 
 
 def _expand(source: Source, path: Path) -> None:
-    """A file may be just a list of scenarios, or one scenario, named after the file if need be."""
+    """Rewrite a short form of scenario file as the full one.
+
+    A file may be just a list of scenarios, or one scenario, named after the file if need be.
+    """
     root = source.root
     if root.value is None:
         root.value = {}

@@ -83,7 +83,10 @@ def _arguments(done: RecordedToolCall) -> dict[str, Any]:
 
 
 def _mock(exchange: dict[str, Any]) -> dict[str, Any]:
-    """A test has made-up base URLs, so only the last part of a path can be matched."""
+    """Turn a recorded request into a mock.
+
+    A test has made-up base URLs, so only the last part of a path can be matched.
+    """
     method, _, path = exchange["request"].partition(" ")
     ending = re.search(r"/[a-z_-]+(?:\.json)?/?$", path)
     answer = {key: exchange[key] for key in exchange if key not in ("request", "omitted_bytes")}
@@ -91,7 +94,10 @@ def _mock(exchange: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add_what_the_platform_did(calls: list[RecordedToolCall], steps: list[dict[str, Any]]) -> None:
-    """A resend shows that a reply was lost, and a later tool that a transfer was not answered."""
+    """Add to the steps what the record shows of the platform's part.
+
+    A resend shows that a reply was lost, and a later tool that a transfer was not answered.
+    """
     for place, done in enumerate(calls):
         if done.outcome == "replayed":
             for earlier, step in reversed(list(zip(calls[:place], steps, strict=False))):

@@ -56,7 +56,7 @@ class MockNetwork(httpx.AsyncBaseTransport):
 
     @contextmanager
     def sealed(self) -> Iterator[None]:
-        """Also stop code with a client of its own from acting for real. It is no sandbox."""
+        """Stop code that has a client of its own from acting for real. This is no sandbox."""
         _watch_sockets()
         _sealed.append(self)
         try:
@@ -115,7 +115,7 @@ def request_differences(
 
 
 def _field_differences(expected: Fields, encoded: str, at: Place) -> Iterator[Difference]:
-    """A repeated field is a list."""
+    """Compare a form or a query with what was expected. A repeated field is a list."""
 
     def plain(fields: Mapping[str, list[str] | None]) -> dict[str, Any]:
         return {name: it[0] if it and len(it) == 1 else it or None for name, it in fields.items()}

@@ -71,12 +71,15 @@ class PersonalDetails:
 
 
 def _digits(phone: str) -> str:
-    """The last digits are the same whether or not a number has its country code."""
+    """Return a number's last digits, which are the same with or without its country code."""
     return re.sub(r"\D", "", phone)[-_NATIONAL_DIGITS:]
 
 
 def _texts_by_key(value: Any, key: str) -> Iterator[tuple[str, str]]:
-    """The parts of a name or an address, such as `first` or `line1`, count as that whole."""
+    """Yield each text in a value, with its key.
+
+    The parts of a name or an address, such as `first` or `line1`, count as that whole.
+    """
     if isinstance(value, dict):
         is_whole = key.lower().endswith(("name", "address"))
         for name, item in value.items():

@@ -87,7 +87,10 @@ class ScenarioPlayer:
         ]
 
     async def _answer(self, given: NewCall, following: ScenarioStep | None) -> list[Fault]:
-        """A start hook may well fail, as for an unknown caller. Only a crash is a fault."""
+        """Begin the next call, and return its faults.
+
+        A start hook may well fail, as for an unknown caller. Only a crash is a fault.
+        """
         await self.next_call(given)
         call = self.harness.conversation
         await call.answer()

@@ -74,7 +74,10 @@ async def run_suite(
 
 
 def _read_rows(sql: Connection) -> dict[str, list[Row]]:
-    """A skill's `setup` may have stored something, and every scenario starts with just that."""
+    """Read every agent's rows.
+
+    A skill's `setup` may have stored something, and every scenario starts with just that.
+    """
     return {table: sql.run(f"SELECT * FROM {table}") for table in tables_with("agent")}
 
 

@@ -16,7 +16,7 @@ _KINDS = (
 
 
 def stand_in(variable: str, option: str = "") -> str:
-    """A value of the kind that the option's name, or else the variable's, suggests."""
+    """Make up a value of the kind that the option's name, or else the variable's, suggests."""
     label = variable.lower().replace("_", "-")
     names = [] if is_secret_name(variable) else [option, variable]
     kinds = (form for name in names for kind, form in _KINDS if kind.search(name))
@@ -24,7 +24,7 @@ def stand_in(variable: str, option: str = "") -> str:
 
 
 def stand_ins(agent: Path) -> dict[str, str]:
-    """For each `${VARIABLE}` in the agent's YAML that has no default."""
+    """Make up a value for each `${VARIABLE}` in the agent's YAML that has no default."""
     root = read_agent_source(agent, {}).root
     options = dict(_whole_values(root, ""))
     found: dict[str, str] = {}
@@ -37,7 +37,7 @@ def stand_ins(agent: Path) -> dict[str, str]:
 
 
 def _whole_values(node: Node, option: str) -> Iterator[tuple[int, str]]:
-    """Each scalar's identity, and the name of the option that it belongs to."""
+    """Yield each scalar's identity, and the name of the option that it belongs to."""
     if isinstance(node.value, dict):
         for key, child in node.value.items():
             # Under these, keys are the operator's own words, or mean something else.

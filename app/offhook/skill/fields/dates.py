@@ -43,7 +43,7 @@ _NIGHT_ENDS = 4
 
 
 class _NotADate(ValueError):
-    """The words name no day at all, as opposed to naming one unclearly."""
+    """This means that the words name no day at all, as opposed to naming one unclearly."""
 
     def __init__(self) -> None:
         super().__init__("should be one day; ask for the month and day, and give it as YYYY-MM-DD")
@@ -103,7 +103,10 @@ def _splits(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _may_be_the_next_day(time_words: str) -> bool:
-    """One o'clock on Friday night is on Saturday, and so may Friday's midnight be."""
+    """Say whether a time at night may fall after midnight.
+
+    One o'clock on Friday night is on Saturday, and so may Friday's midnight be.
+    """
     times = times_in(time_words) if "night" in time_words else []
     return any(time.hour < 12 for time in times)
 

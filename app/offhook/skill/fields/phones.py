@@ -92,7 +92,10 @@ def _parse(text: str, region: str) -> PhoneNumber | None:
 
 
 def _has_the_shape(number: PhoneNumber) -> bool:
-    """Ranges that are new, or kept for fiction, are not listed as valid."""
+    """Say whether a number is as long as its country's are.
+
+    Ranges that are new, or kept for fiction, are not listed as valid.
+    """
     country = phonenumbers.region_code_for_country_code(number.country_code or 0)
     example = phonenumbers.example_number_for_type(country, PhoneNumberType.MOBILE)
     digits = phonenumbers.national_significant_number(number)

@@ -185,7 +185,10 @@ class Reader:
             raise ValueError(f'{name}: "{text}" {error}') from None
 
     def _bounds(self) -> tuple[Any, Any]:
-        """The bounds of a date are read each time, since `today` moves."""
+        """Return the lowest and highest values.
+
+        The bounds of a date are read each time, since `today` moves.
+        """
         return self._read_bounds() if self._spec.type == "date" else self._first_bounds
 
     def _read_bounds(self) -> tuple[Any, Any]:

@@ -162,7 +162,10 @@ def _readings(opens: _Time, closes: _Time) -> list[tuple[int, int]]:
 
 
 def _starts_before(start: int, end: int) -> list[int]:
-    """In 9-5pm and 1-5pm, the start is the latest that fits. 7-9pm may start in the morning."""
+    """Return the times at which a shift may start, if only its end says am or pm.
+
+    In 9-5pm and 1-5pm, the start is the latest that fits. 7-9pm may start in the morning.
+    """
     latest = (end - ((end - start) % NOON or NOON)) % DAY
     return [latest, start] if latest >= NOON + 6 * 60 else [latest]
 

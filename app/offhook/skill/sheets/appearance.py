@@ -34,16 +34,16 @@ class Appearance:
     """An appearance holds one sheet's styles and layout. Rows and columns count from zero."""
 
     styles: dict[int, dict[int, CellStyle]] = field(default_factory=dict)
-    """The styles that are not plain, by row and then by column."""
+    """These are the styles that are not plain, by row and then by column."""
     rich_text: dict[str, str] = field(default_factory=dict)
-    """What texts say once their struck-out parts are gone and their raised digits are raised."""
+    """This is what texts say without their struck-out parts, and with their digits raised."""
     merged: list[tuple[Position, Position]] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     uncalculated: list[int] = field(default_factory=list)
-    """The row of each formula that was saved without its result."""
+    """This has the row of each formula that was saved without its result."""
     has_controls: bool = False
-    """Whether form controls, such as tick boxes, float above the cells."""
+    """This says whether form controls, such as tick boxes, float above the cells."""
 
 
 class WorkbookStyles:

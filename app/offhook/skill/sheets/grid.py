@@ -13,7 +13,7 @@ Row = tuple[str, ...]
 
 
 class SheetError(ValueError):
-    """A sheet cannot be read for sure. The message gives the cause and the fix in sentences."""
+    """This means that a sheet cannot be read for sure. The message gives the cause and the fix."""
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class Grid:
 
     rows: list[Row]
     lines: list[int]
-    """The line of the file, or the row number in Excel, at which each row starts."""
+    """This has the line of the file, or the row number in Excel, at which each row starts."""
     name: str = ""
-    """The name on the sheet's tab. It is empty for CSV."""
+    """This is the name on the sheet's tab. It is empty for CSV."""
     delimiter: str = ""
-    """What separates the cells of a CSV file. It is empty for Excel."""
+    """This is what separates the cells of a CSV file. It is empty for Excel."""
     bold: frozenset[int] = frozenset()
-    """The indexes of the rows that are wholly in bold."""
+    """These are the indexes of the rows that are wholly in bold."""
     warnings: list[str] = field(default_factory=list)
-    """Sentences about values that could not be read as they are displayed."""
+    """These are sentences about values that could not be read as they are displayed."""
 
 
 def check_size(rows: int, columns: int, cells: int) -> None:

@@ -21,7 +21,7 @@ class HeaderRows(NamedTuple):
     end: int
     names: Row
     data_cell: str | None
-    """A cell of the header that looks like data, which means that the table has no header."""
+    """This is a header cell that looks like data, which means that the table has no header."""
 
 
 def find_header(rows: Sequence[Row]) -> HeaderRows:

@@ -13,16 +13,16 @@ class Sheet:
     """A sheet is one table. Each row has one cell for each column, and every cell is text."""
 
     columns: Row
-    """The columns' names, which differ from each other and are never empty."""
+    """These are the columns' names, which differ from each other and are never empty."""
     rows: list[Row]
     lines: list[int]
-    """The line of the file, or the row number in Excel, at which each row starts."""
+    """This has the line of the file, or the row number in Excel, at which each row starts."""
     name: str
     delimiter: str
     skipped: list[str]
-    """Sentences about the lines that are not rows: titles and repeated headers."""
+    """These are sentences about the lines that are not rows: titles and repeated headers."""
     warnings: list[str]
-    """Sentences about values that could not be read as they are displayed."""
+    """These are sentences about values that could not be read as they are displayed."""
 
     def index(self, column: str) -> int:
         """Find a column by its name, in any letter case and spacing."""

@@ -37,7 +37,10 @@ def _default(value: Any, fallback: Any = "", boolean: bool = False) -> Any:
 
 
 def _number(convert: Callable[[Any], Any]) -> Callable[..., Any]:
-    """Jinja's own `int` and `float` make a zero of whatever they cannot read."""
+    """Make a filter that refuses what is not a number.
+
+    Jinja's own `int` and `float` make a zero of whatever they cannot read.
+    """
 
     def read(value: Any, default: Any = None) -> Any:
         try:

@@ -39,14 +39,17 @@ class Rendering:
     __slots__ = ("_encode", "_length", "_spent_at", "_turns", "_unchecked_until", "pieces")
 
     def __init__(self, encode: Callable[[str], str] | None) -> None:
-        """Values are made text and encoded. With no `encode`, they are kept as they are."""
+        """Begin a rendering whose values are made text and encoded.
+
+        With no `encode`, they are kept as they are.
+        """
         self.pieces: list[Any] = []
         self._encode = encode
         self._length = self._turns = 0
         self._spent_at = self._unchecked_until = 0.0
 
     def put(self, value: Any, field: str | None) -> None:
-        """Text that the operator wrote has no `field`."""
+        """Add a piece to the output. Text that the operator wrote has no `field`."""
         if self._encode:
             value = value if field is None else self._encode(as_text(value, field))
             self._length += len(value)

@@ -42,7 +42,7 @@ class Template:
 
     @staticmethod
     def of(source: str) -> "Template":
-        """A reload compiles only the templates that the running agent lacks."""
+        """Return the compiled template, reusing one that a running agent already has."""
         parts = source.parts if isinstance(source, Filled) else (source,)
         return _in_use.get(parts) or _in_use.setdefault(parts, Template(parts))
 
@@ -55,7 +55,10 @@ class Template:
         return self.opening if self.is_fixed else self._run(scope, encode, "".join)
 
     def value(self, scope: Mapping[str, Any]) -> Any:
-        """A lone `{{ x }}` keeps its type, or is `OMITTED`. Anything else is text."""
+        """Render to a value.
+
+        A lone `{{ x }}` keeps its type, or is `OMITTED`. Anything else is text.
+        """
         return self._run(scope, None, _kept) if self.is_lone else self.text(scope)
 
     def optional_text(self, scope: Mapping[str, Any], encode: Callable[[str], str]) -> str | None:

@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined, Undefined
 
 
 class TemplateFault(Exception):
-    """A template cannot be compiled or rendered. The message holds no value."""
+    """This means that a template cannot be compiled or rendered. The message holds no value."""
 
 
 class MissingField(TemplateFault):

@@ -85,7 +85,7 @@ def _in_order(record: Record) -> list[CallEvent]:
 
 
 def _hangs_up(event: CallEvent) -> bool:
-    """A hang-up is asked for before the goodbye, but it happens after it."""
+    """Say whether this is a hang-up, which is asked for before the goodbye but happens after it."""
     if isinstance(event, TranscriptLine):
         return False
     return "hangup" in ([event.tool] if event.outcome == "platform" else event.actions)

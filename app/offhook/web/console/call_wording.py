@@ -120,7 +120,10 @@ def outcome_tags(call: Listing) -> list[str]:
 
 
 def step_status(step: RecordedToolCall) -> Badge:
-    """The platform carries a text, a transfer or a payment out later, and it may still fail."""
+    """Return the badge for what a tool did.
+
+    The platform carries a text, a transfer or a payment out later, and it may still fail.
+    """
     if step.outcome == "ok" and any(verb in step.actions for verb in _SCRIPT_ENDINGS):
         return "Asked for", "plain"
     return _STEPS.get(step.outcome, ("Not done", "warn"))

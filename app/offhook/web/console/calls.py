@@ -58,7 +58,7 @@ async def calls(
 
 
 async def _by_timezone(screen: DeskScreen, search: Search, since: str, until: str) -> list[Search]:
-    """A day begins at each agent's own midnight, so each timezone has a search of its own."""
+    """Split a search by timezone, since a day begins at each agent's own midnight."""
     groups: dict[tzinfo, list[str] | None] = {screen.zone(screen.chosen): screen.agents}
     if (since or until) and screen.has_several_zones:
         # An agent that no longer runs still has its calls.

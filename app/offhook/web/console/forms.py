@@ -42,7 +42,7 @@ def fields_of(tool: Tool, typed: Mapping[str, str], *, with_again: bool) -> list
 
 
 def arguments_of(tool: Tool, form: Mapping[str, str]) -> dict[str, Any]:
-    """An empty field is an argument that was left out."""
+    """Read a form as a tool's arguments. An empty field is an argument that was left out."""
     return {
         name: _read(text, part)
         for name, part in tool.schema["properties"].items()

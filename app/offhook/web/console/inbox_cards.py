@@ -59,7 +59,10 @@ class InboxCard:
 
     @property
     def title(self) -> str:
-        """Numbers are spaced, and the names of tools, tasks and events become words."""
+        """This is the title as staff read it.
+
+        Numbers are spaced, and the names of tools, tasks and events become words.
+        """
         title = with_spaced_numbers(self.item.title)
         if tool := self._tool:
             return re.sub(rf"(?<= ){re.escape(tool)}(?= went| failed)", f"“{plain(tool)}”", title)

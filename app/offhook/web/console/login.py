@@ -53,6 +53,9 @@ async def log_out(request: Request, served: RunningServer) -> Response:
 
 
 def _set_session(request: Request, response: Response, token: str, seconds: int) -> None:
-    """With no path, a browser keeps the cookie for the console, under any prefix of a proxy's."""
+    """Set the session's cookie.
+
+    With no path, a browser keeps the cookie for the console, under any prefix of a proxy's.
+    """
     is_secure = (request.headers.get("origin") or public_address(request)).startswith("https:")
     response.set_cookie(SESSION_COOKIE, token, seconds, path=None, secure=is_secure, httponly=True)

@@ -48,7 +48,10 @@ class PageAddress(NamedTuple):
 
     @property
     def chosen_agent(self) -> str:
-        """A call's own `agent` is part of its name, so the choice is that of the list before it."""
+        """Return the agent that the user has chosen to see.
+
+        A call's own `agent` is part of its name, so the choice is that of the list before it.
+        """
         is_one_thing = self.path == "/call" or "back" in self.query
         return self.back.query.get("agent", "") if is_one_thing else self.query.get("agent", "")
 

@@ -110,7 +110,10 @@ class _ShownView:
         )
 
     async def _read(self, **query: Any) -> ViewRows:
-        """A view that fails keeps its page, so that staff can change the day or the filter."""
+        """Read a view's rows.
+
+        A view that fails keeps its page, so that staff can change the day or the filter.
+        """
         try:
             return await desk_views.read_view(self.view, self.filters, **query)
         except DeskError as error:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from offhook.skill.sheets import Row
 
 MINOR = 9
-"""The level of a heading that only looks like one, such as a line in bold."""
+"""This is the level of a heading that only looks like one, such as a line in bold."""
 
 TICKED, UNTICKED = "☑", "☐"
 RAISED_START, RAISED_END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's own use.
@@ -24,7 +24,10 @@ _AMOUNT = re.compile(r"[$€£¥]? ?\d[\d.,]{0,12}(?: ?[$€£%])?")
 
 
 class Unreadable(Exception):
-    """A file cannot be read. The message says what is wrong with it, and what to do."""
+    """This means that a file cannot be read.
+
+    The message says what is wrong with it, and what to do.
+    """
 
 
 class Heading(NamedTuple):
@@ -33,7 +36,7 @@ class Heading(NamedTuple):
     level: int
     text: str
     labels: str = ""
-    """Words that find its section, but are never said."""
+    """These words find its section, but are never said."""
 
 
 class Paragraph(NamedTuple):
@@ -43,13 +46,16 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A table's merged cells are repeated in each place. An empty row stands for a gap."""
+    """This is a table.
+
+    Merged cells are repeated in each place, and an empty row stands for a gap.
+    """
 
     rows: list[Row]
     marked: frozenset[int] = frozenset()
-    """The indexes of the rows that the file shows as headers, by a tag or in bold."""
+    """These are the indexes of the rows that the file shows as headers, by a tag or in bold."""
     expects_header: bool = False
-    """Whether the first full row names the columns unless it looks like data, as in a sheet."""
+    """If this is set, the first full row names the columns unless it looks like data."""
 
 
 Block = Heading | Paragraph | Table

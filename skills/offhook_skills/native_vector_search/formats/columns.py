@@ -9,7 +9,7 @@ from offhook.skill.sheets import Row
 from offhook_skills.native_vector_search.formats.blocks import Table
 
 LEADER = r" ?(?:[.·_] ?){4,}|…{2,}"
-"""The dots that lead the eye from a dish to its price."""
+"""This matches the dots that lead the eye from a dish to its price."""
 
 _LEADER = re.compile(rf"(?:{LEADER}) ?(?=([$€£]?\d)?)")
 _CELL = re.compile(r"\S+(?: \S+)*")

@@ -36,7 +36,7 @@ class Glyph(NamedTuple):
     bottom: float
     bold: bool
     order: float
-    """Where it comes in the file, which is often the reading order."""
+    """This is where it comes in the file, which is often the reading order."""
     upright: bool = True
 
     @property

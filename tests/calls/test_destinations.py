@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from subprocess import run
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
@@ -10,9 +11,9 @@ from offhook import Event, Harness
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
 from offhook.config.deliver import Destination
-from tests.fakes.http import FakeHttp, drop
+from tests.fakes.http import FakeHttp, drop, hang
 from tests.fakes.signalwire_rest import FakeSignalWireRest
-from tests.support.inbox import open_items
+from tests.support.inbox import end_leases, open_items
 from tests.support.phone import CALLER, DIALLED, client
 from tests.support.server import write
 from tests.support.waiting import wait_for
@@ -95,6 +96,18 @@ def test_what_may_have_reached_staff_goes_out_again_only_when_a_person_asks(serv
         server.cli("calls", "replay")
         wait_for(lambda: not open_items(server))
         assert (len(rest.texts), len(slack.requests)) == (1, 2)
+
+
+def test_a_slack_message_that_a_crash_cut_short_is_not_posted_again(serve, upstream):
+    upstream.script = [web.Response(status=503), hang]
+    server = serve(agent(f"slack: {{url: '{upstream.url}'}}"))
+    server.dial().report()
+    wait_for(lambda: len(upstream.requests) == 2)
+    server.kill()
+    end_leases(server)
+    [item] = wait_for(partial(open_items, server.start()))
+    assert "may have been posted" in item.details["error"]
+    assert len(upstream.requests) == 2
 
 
 def test_staff_who_replied_stop_get_no_text_and_the_inbox_says_so(serve, rest):

@@ -79,7 +79,8 @@ class Deliverer:
         else:
             words = own.get("text") or notice_of(queued, info.timezone).as_text(info.name)
             if destination.slack:
-                await post_to_slack(destination.slack, words, info.http)
+                id = _sending_id(attempt)
+                await post_to_slack(destination.slack, id, words, info.http, self._database)
             elif destination.sms:
                 await self._text(host, destination.sms, attempt, queued.event, words)
 
@@ -99,8 +100,7 @@ class Deliverer:
             at=host.info.clock(),
             call_id=event.call_id,
             person=event.person,
-            # This stays the same across retries, and changes when a person sends it again.
-            id=f"{attempt.job.id}/{attempt.first_due_at}",
+            id=_sending_id(attempt),
         )
         await self._texts.send(host.info, text)
 
@@ -124,6 +124,11 @@ class Deliverer:
             storage = SkillData(host.info.storage, "offhook/mail")
             logins[email.oauth2] = email.oauth2.source(host.info.http, storage)
         return logins[email.oauth2]
+
+
+def _sending_id(attempt: Attempt) -> str:
+    """This stays the same across retries, and changes when a person sends the delivery again."""
+    return f"{attempt.job.id}/{attempt.first_due_at}"
 
 
 def replay(sql: Connection, call: CallKey, agent: Agent, job_id: str = "") -> int:

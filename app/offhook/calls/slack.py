@@ -2,6 +2,8 @@
 
 import html
 import re
+from functools import partial
+from time import time
 
 from offhook.calls.notices import shortened
 from offhook.config.deliver import Slack
@@ -9,13 +11,32 @@ from offhook.outbound.client import HttpClient
 from offhook.outbound.failures import NoAnswer
 from offhook.outbound.retry_after import retry_after
 from offhook.skill.jobs import JobError
+from offhook.store import texts
+from offhook.store.database import Database
 
 _LONGEST_SECTION = 3_000
 _CUT_ENTITY = re.compile(r"&\w{0,3}(?=\.\.\.$)")
 _ERROR_CODE = re.compile(r"\w{1,60}")
 
 
-async def post_to_slack(slack: Slack, words: str, http: HttpClient) -> None:
+async def post_to_slack(
+    slack: Slack, id: str, words: str, http: HttpClient, database: Database
+) -> None:
+    """Post the message with this id at most once, or raise `JobError`."""
+    await http.prepare()
+    # Slack cannot recognise a repeat, so the claim is stored before the request leaves.
+    if not await database.write(partial(texts.claim, text_id=id, now=time())):
+        cause = "Offhook was interrupted while it sent this. It may have been posted."
+        raise JobError(cause, final=True)
+    try:
+        await _post(slack, words, http)
+    except JobError as error:
+        if not error.final:
+            await database.write(partial(texts.release, text_id=id))
+        raise
+
+
+async def _post(slack: Slack, words: str, http: HttpClient) -> None:
     """Post words so that nothing in them becomes a mention, a link or formatting."""
     text = _CUT_ENTITY.sub("", shortened(html.escape(words, quote=False), _LONGEST_SECTION))
     message = {
@@ -31,7 +52,6 @@ async def post_to_slack(slack: Slack, words: str, http: HttpClient) -> None:
     try:
         answer = await http.send("POST", slack.url.get_secret_value(), json=message)
     except NoAnswer as error:
-        # Slack cannot recognise a repeat, so one that may have been posted is left to a person.
         doubt = " It may have been posted." if error.uncertain else ""
         raise JobError(f"{error}{doubt}", final=error.uncertain) from None
     if not answer.is_success:

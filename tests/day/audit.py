@@ -89,14 +89,12 @@ class Books:
 
     def _check_outcome(self, request, events):
         """The webhook shows whether a request was carried out, and all else must agree with it."""
-        is_shown = bool(self._inbox[request.line.id, "unknown_write"])
-        least, most = {
-            Heard.DONE: (1, 1),
-            Heard.REFUSED: (0, 0),
-            Heard.NEEDS_CHECKING: (not is_shown, 1),
-        }.get(request.heard, (0, 1))
+        least, most = {Heard.DONE: (1, 1), Heard.REFUSED: (0, 0)}.get(request.heard, (0, 1))
         what = f"the webhook of {request.event} (the caller heard {request.words!r})"
         yield from _count(what, events, least, most)
+        if request.heard is Heard.NEEDS_CHECKING and not events:
+            items = self._inbox[request.line.id, "unknown_write"]
+            yield from _count("the inbox item of a write that needs checking", len(items))
         if request.heard is Heard.APOLOGY:
             yield f"the tool for {request.event} crashed"
 
@@ -182,7 +180,9 @@ def _grouped(things, key):
 
 
 def _overlaps(evidence):
-    for (agent, staff), rows in _grouped(evidence.diary, lambda r: (r["agent"], r["staff"])).items():
+    for (agent, staff), rows in _grouped(
+        evidence.diary, lambda r: (r["agent"], r["staff"])
+    ).items():
         for one, following in pairwise(sorted(rows, key=lambda row: row["start"])):
             if following["start"] < one["end"]:
                 yield f"{agent}: {staff} has two appointments at {following['start']}"

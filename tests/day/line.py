@@ -75,8 +75,9 @@ class Line:
             if trouble == "repeat":
                 self.ask(tool, **arguments)
             return Heard.DONE, words
-        others = {UNKNOWN: Heard.NEEDS_CHECKING, APOLOGY: Heard.APOLOGY}
-        return others.get(words, Heard.REFUSED), words
+        if UNKNOWN in words:
+            return Heard.NEEDS_CHECKING, words
+        return Heard.APOLOGY if words == APOLOGY else Heard.REFUSED, words
 
     def hang_up(self, said):
         """Report the call, now and then twice, with these words in its transcript and summary."""

@@ -35,8 +35,6 @@ class Line:
     def __init__(self, deployment, starter, number, random):
         self.id = str(uuid.uuid4())
         self.replies = []
-        self.texts = []
-        """These are the texts that the replies asked the platform to send."""
         self.troubles = []
         self._replicas, self._random = deployment.replicas, random
         self._began = time.time_ns() // 1000
@@ -105,8 +103,6 @@ class Line:
         reply = self._send(tool, arguments)
         for action in reply.get("action", []):
             self._phone.global_data = self._phone.global_data | action.get("set_global_data", {})
-            verbs = action.get("SWML", {}).get("sections", {}).get("main", [])
-            self.texts += [verb["send_sms"]["body"] for verb in verbs if "send_sms" in verb]
         return reply["response"]
 
     def _send(self, tool, arguments):

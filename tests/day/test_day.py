@@ -17,7 +17,7 @@ def day(tmp_path_factory, cluster):
 
 
 def test_a_bad_day_breaks_no_promise_and_leaks_nothing(day):
-    assert day.faults() == []
+    assert not (faults := day.faults()), "\n".join(faults)
 
 
 def test_callers_of_every_starter_were_promised_things(day):
@@ -62,7 +62,8 @@ FORGERIES = {
 }
 
 
-@pytest.mark.parametrize("fault", FORGERIES)
-def test_the_audit_finds_what_is_lost_doubled_or_leaked(day, fault):
-    forged = replace(day.evidence, **FORGERIES[fault](day.evidence))
-    assert any(fault in found for found in replace(day, evidence=forged).faults())
+def test_the_audit_finds_what_is_lost_doubled_or_leaked(day):
+    # These are not parameters, since each worker that took one would play the day again.
+    for fault, forge in FORGERIES.items():
+        forged = replace(day, evidence=replace(day.evidence, **forge(day.evidence)))
+        assert any(fault in found for found in forged.faults()), fault

@@ -30,7 +30,7 @@ def figures(day):
         "Reloads, database restarts and crashes, each": ROUNDS,
         "Failures of services": sum(service.failures for service in day.deployment.services),
         "Appointments": len(day.evidence.diary),
-        "Texts": len(day.evidence.texts) + sum(len(line.texts) for line in lines),
+        "Texts": len(day.evidence.texts),
         "Reminders among them": sum("Reminder:" in text["body"] for text in day.evidence.texts),
         "Webhooks": len(day.evidence.webhooks),
         "Slack messages": len(day.evidence.slack),

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook.simulator.scenarios.differences import differences
-from offhook.simulator.scenarios.format import RequestPattern
 from offhook.simulator.scenarios.network import request_differences
+from offhook.simulator.scenarios.patterns import RequestPattern
 from tests.support.shop import ordering
 
 

@@ -17,7 +17,8 @@ from offhook.outbound.client import HttpClient
 from offhook.simulator.scenarios.differences import Difference
 from offhook.simulator.scenarios.expectations import Consequences, among, call_differences
 from offhook.simulator.scenarios.files import Suite
-from offhook.simulator.scenarios.format import GoalExpectations, NewCall
+from offhook.simulator.scenarios.format import NewCall
+from offhook.simulator.scenarios.patterns import GoalExpectations
 from offhook.simulator.scenarios.player import Fault, ScenarioPlayer, as_fault
 from offhook.simulator.scenarios.run import ScenarioResult
 from offhook.skill.outcome import SUCCESSES

@@ -16,14 +16,14 @@ from offhook.simulator.scenarios.differences import (
     differences,
     shown,
 )
-from offhook.simulator.scenarios.format import (
+from offhook.simulator.scenarios.network import described, request_differences
+from offhook.simulator.scenarios.patterns import (
     CallExpectations,
     Expectations,
     ItemPattern,
     TextPattern,
     WordsPattern,
 )
-from offhook.simulator.scenarios.network import described, request_differences
 from offhook.skill.outcome import Outcome
 from offhook.store.inbox import InboxItem
 

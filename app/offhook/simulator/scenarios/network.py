@@ -12,7 +12,8 @@ from urllib.parse import parse_qs, unquote
 import httpx
 
 from offhook.simulator.scenarios.differences import Difference, Place, differences, shown
-from offhook.simulator.scenarios.format import Fields, Mock, RequestPattern
+from offhook.simulator.scenarios.format import Mock
+from offhook.simulator.scenarios.patterns import Fields, RequestPattern
 
 _FAILURES = {"unreachable": httpx.ConnectError, "timeout": TimeoutError, "broken": httpx.ReadError}
 _WAYS_OUT = {

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from offhook.protocol.report import CallUsage
 from offhook.store import inbox
 from offhook.store.call_index import index_calls
-from offhook.store.call_lists import Search, count_calls, count_troubled, find_calls, list_calls
+from offhook.store.call_lists import Search, count_calls, find_calls, list_calls
 from offhook.store.calls import add_private
 from offhook.store.erasure import erase
 from offhook.store.journal import add_tool_calls
@@ -119,7 +119,7 @@ def test_a_user_sees_and_counts_only_their_agents(sql):
     edges = [time() - 60, time() + 60]
     assert read_activity(sql, edges, "", ["ok"], ["joy"]).calls == [1]
     assert count_outcomes(sql, *edges, agents=["joy"]) == {"booked": {"yes": 1}}
-    assert count_troubled(sql, agents=["joy"])["needs_checking"] == 1
+    assert count_calls(sql, Search(agents=["joy"], status="needs_checking")) == 1
     assert inbox.count_open(sql, ["joy"]) == len(find_calls(sql, "jo", ["joy"])) == 1
 
 

@@ -68,7 +68,7 @@ def printable(text: str) -> str:
 
 
 def _tool_line(done: RecordedToolCall) -> str:
-    return f"{done.tool} {_json(done.arguments or {})}"
+    return f"{done.tool} {text_or_json(done.arguments or {})}"
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> list[str]:
@@ -78,7 +78,7 @@ def _flat(values: dict[str, Any], prefix: str = "") -> list[str]:
         for line in (
             _flat(value, f"{prefix}{name}.")
             if isinstance(value, dict)
-            else [f"{prefix}{name}: {_json(value)}"]
+            else [f"{prefix}{name}: {text_or_json(value)}"]
         )
     ]
 
@@ -91,7 +91,7 @@ def _said(outcome: Any) -> str:
     return str(outcome)
 
 
-def _json(value: Any) -> str:
+def text_or_json(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 

@@ -23,6 +23,7 @@ from offhook.outbound.failures import (
     refusal_of,
 )
 from offhook.outbound.retry_after import retry_after
+from offhook.protocol.actions import without_none
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
 from offhook.telemetry.log import log
@@ -151,7 +152,7 @@ class Service:
     ) -> T:
         """Send a POST. Only a `safe` one, which changes nothing, is ever sent twice or cached."""
         parts = self._parts(None, safe=safe)
-        parts |= {"json": _given(json), "headers": {**self._headers, **(headers or {})}}
+        parts |= {"json": without_none(json), "headers": {**self._headers, **(headers or {})}}
         question = _Question("POST", self._url + path, parts, model, check)
         return await self._ask(question, cache if safe else 0)
 
@@ -165,7 +166,7 @@ class Service:
 
     def _parts(self, params: Mapping[str, Any] | None, *, safe: bool) -> RequestParts:
         return {
-            "params": {**_given(params or {}), **self._params},
+            "params": {**without_none(params or {}), **self._params},
             "headers": self._headers,
             "safe": safe,
             "limit": self.largest_reply,
@@ -239,15 +240,11 @@ class Service:
         return value
 
 
-def _given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
 def _revealed(values: Mapping[str, str | SecretStr | None]) -> dict[str, str]:
     # A key that was pasted, or read from a file, often ends in a line break.
     return {
         name: (value.get_secret_value() if isinstance(value, SecretStr) else value).strip()
-        for name, value in _given(values).items()
+        for name, value in without_none(values).items()
     }
 
 

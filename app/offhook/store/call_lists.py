@@ -12,7 +12,7 @@ from offhook.store import deliveries, inbox
 from offhook.store.call_index import FoundCall, find_words
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, Rule, all_of, among_agents, marks
-from offhook.store.ledger import IS_ABANDONED, UNRECORDED
+from offhook.store.ledger import IS_ABANDONED
 from offhook.store.outcomes import as_filter
 from offhook.store.record_types import Listing
 from offhook.store.records import COLUMNS, listing_of, read_records
@@ -118,24 +118,6 @@ def _rules(search: Search) -> list[Rule]:
     if search.before:
         rules.append(("(started_at, call_id, agent) < (?, ?, ?)", *search.before))
     return rules
-
-
-def count_troubled(
-    sql: Connection, agent: str = "", agents: Collection[str] | None = None
-) -> dict[str, int]:
-    """Count the calls that have each status which needs a person."""
-    among, *names = among_agents(agent, agents)
-
-    def count(query: str, *values: Any) -> int:
-        calls = f"""SELECT DISTINCT call_id, agent FROM ({query}) AS found
-            WHERE {among} AND agent NOT LIKE ?"""
-        counted = f"SELECT COUNT(*) FROM ({calls}) AS troubled"
-        return int(sql.run(counted, *values, *names, f"%{UNRECORDED}")[0][0])
-
-    return {
-        "needs_checking": count(_NEEDS_CHECKING, time()),
-        "delivery_failing": count(deliveries.FAILING),
-    }
 
 
 def find_calls(

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from offhook.calls.text import text_or_json
 from offhook.protocol.requests import MalformedRequest, decode
 from offhook.protocol.schema import Schema, from_text
 from offhook.skill.tool import AGAIN, Tool
 from offhook.telemetry.private_values import is_private_name
 from offhook.telemetry.redaction import map_strings, redact
-from offhook.web.console.wording import as_text
 
 _PREFIX = "argument."
 _SAMPLES = {"integer": 1, "number": 1.5, "boolean": True}
@@ -58,7 +58,10 @@ def worth_keeping(tool: Tool, form: Mapping[str, str]) -> dict[str, str]:
 
 
 def _read(text: str, schema: Schema) -> Any:
-    """JSON that a webhook would refuse stays text, for the tool's own check to judge."""
+    """Read a field's text as a value of its schema.
+
+    JSON that a webhook would refuse stays text, for the tool's own check to judge.
+    """
     try:
         decode(text.encode(), object)
     except MalformedRequest:
@@ -78,8 +81,8 @@ def _field(name: str, schema: Schema, required: bool, value: str) -> ArgumentFie
         control="choice" if choices else "json" if is_json else "line",
         description=schema.get("description") or _first_option(schema).get("description", ""),
         required=required,
-        choices=[as_text(choice) for choice in choices],
-        placeholder=as_text(schema.get("default", hint)),
+        choices=[text_or_json(choice) for choice in choices],
+        placeholder=text_or_json(schema.get("default", hint)),
         value=value,
     )
 

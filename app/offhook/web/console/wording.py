@@ -6,9 +6,10 @@ from datetime import date, datetime, time, tzinfo
 from itertools import islice
 from typing import Any
 
-import msgspec
 import phonenumbers
 from phonenumbers import PhoneNumberFormat
+
+from offhook.calls.text import text_or_json
 
 MOST_FIELDS = 100
 DEEPEST = 10
@@ -137,12 +138,8 @@ def facts(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     ]
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
-
-
 def cut(value: Any, limit: int) -> str:
-    text = as_text(value)
+    text = text_or_json(value)
     return (
         text if len(text) <= limit else f"{text[:limit]}… [{len(text) - limit:,} more characters]"
     )

@@ -1,4 +1,4 @@
-"""`offhook init` copies a starter from the package into a folder."""
+"""This module is `offhook init`, which copies a starter from the package into a folder."""
 
 import shlex
 from enum import StrEnum
@@ -58,7 +58,10 @@ def init(
 
 
 def _template_files(kind: BusinessKind) -> dict[str, Path]:
-    """Hidden files are left out, since running a starter in a checkout leaves a database there."""
+    """Return a starter's files by name.
+
+    Hidden files are left out, since running a starter in a checkout leaves a database there.
+    """
     folder = _STARTER / "templates" / kind
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return {

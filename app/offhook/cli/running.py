@@ -76,7 +76,10 @@ def load_settings(config: Path | None) -> "Settings":
 
 
 def need_store(settings: "Settings") -> None:
-    """Opening a store makes one, which in the wrong folder would pass for the server's."""
+    """Stop the command if there is no store yet.
+
+    Opening a store makes one, which in the wrong folder would pass for the server's.
+    """
     if not settings.has_store():
         fail(
             f"{settings.data_dir.absolute()} holds no database. Run this in the folder where the "

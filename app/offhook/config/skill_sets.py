@@ -137,7 +137,10 @@ class SkillSetOptions(Options):
         return value
 
     def asks(self, service: Literal["github", "skillsmd"]) -> bool:
-        """Beside a server of the operator's own, a public one may have a stranger's namesake."""
+        """Say whether a service is to be asked.
+
+        Beside a server of the operator's own, a public one may have a stranger's namesake.
+        """
         return service in self.model_fields_set or not (
             self.github.base_url or self.skillsmd.base_url
         )

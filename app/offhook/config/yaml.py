@@ -140,7 +140,10 @@ def _lines(content: bytes) -> list[str]:
 
 
 def _refuse_cut_text(content: bytes, ends: list[Any]) -> None:
-    """YAML reads `Suite #200` as `Suite` and a comment, which is seldom what was meant."""
+    """Refuse text that a `#` has cut short.
+
+    YAML reads `Suite #200` as `Suite` and a comment, which is seldom what was meant.
+    """
     lines = _lines(content)
     for end in ends:
         if _NUMBER_SIGN.match(lines[end.line], end.column):

@@ -184,7 +184,7 @@ def _named_apart(artifacts: Iterable[Artifact]) -> list[Artifact]:
 
 
 def _plain(value: object) -> Any:
-    """JSON data without secrets."""
+    """Turn a value into JSON data without secrets."""
     data = to_jsonable_python(value, by_alias=False, bytes_mode="base64", fallback=str)
     return map_strings(data, lambda text: encodable(redact(text)))
 

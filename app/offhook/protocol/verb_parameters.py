@@ -12,7 +12,7 @@ from offhook.protocol.model import OneOrMore
 
 
 def _with_cents(amount: Any) -> Any:
-    """YAML reads `12.50` as the number 12.5."""
+    """Write an amount with its cents, since YAML reads `12.50` as the number 12.5."""
     return f"{amount:.2f}" if type(amount) is float and round(amount, 2) == amount else amount
 
 

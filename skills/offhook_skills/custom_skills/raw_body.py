@@ -89,7 +89,10 @@ def _in_markup(text: str) -> str:
 
 
 def _json_text(pieces: Pieces) -> Iterator[str]:
-    """Between quotes a value is part of that text. Elsewhere it is one value of its own type."""
+    """Escape each value for JSON.
+
+    Between quotes a value is part of that text. Elsewhere it is one value of its own type.
+    """
     is_quoted = False
     for value, field in pieces:
         if field is None:

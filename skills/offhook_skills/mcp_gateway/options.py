@@ -58,6 +58,9 @@ class ServerOptions(Options):
         return self
 
     def offered_name(self, tool: ListedTool) -> str:
-        """MCP allows dots and hyphens in a name, and the platform does not."""
+        """Return the name that the model knows a tool by.
+
+        MCP allows dots and hyphens in a name, and the platform does not.
+        """
         name = "_".join(filter(None, [(self.prefix or "").removesuffix("_"), tool.name]))
         return tool.rename or re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)

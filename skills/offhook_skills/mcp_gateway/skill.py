@@ -73,7 +73,10 @@ class McpGateway(Skill):
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     def tools(self) -> Iterable[Tool]:
-        """It notes what is missing too, since a server may come up before that is asked."""
+        """Return the servers' tools.
+
+        It notes what is missing too, since a server may come up before that is asked.
+        """
         self._awaited: list[str] = []
         self._warnings: list[str] = [] if self._connections else ['list a server under "servers"']
         tools = [tool for name in self._connections for tool in self._tools_of(name)]

@@ -46,7 +46,10 @@ async def _note_status(reply: httpx2.Response) -> None:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """It would quote a piece of what the server sent, and half a secret cannot be masked."""
+    """Drop a log line's traceback.
+
+    It would quote a piece of what the server sent, and half a secret cannot be masked.
+    """
     record.exc_info = None
     return True
 

@@ -1,4 +1,4 @@
-"""Ranks passages by BM25, and tells how much of a question each one covers."""
+"""This module ranks passages by BM25, and tells how much of a question each one covers."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from itertools import count
 import tantivy
 from tantivy import Occur, Query
 
-from offhook_skills.native_vector_search.language import Language, searchable
+from offhook_skills.native_vector_search.language import SearchLanguage, searchable
 from offhook_skills.native_vector_search.passages import Passage
 
 Sources = Mapping[Hashable, list[Passage]]
@@ -23,25 +23,25 @@ _SPELT_OUT = re.compile(r"(?<!\S)(?:[A-Za-z] ){2,}[A-Za-z]\b")
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    """A passage that shares words with a question, and measures of how well it does."""
+class KeywordMatch:
+    """This is a passage that shares words with a question, and measures of how well it does."""
 
     passage: Passage
     score: float
     coverage: float
-    """The share of the question's words that the passage has, with rare words counting most."""
+    """This is the share of the question's words that the passage has. Rare words count most."""
     heading_coverage: float
-    """The share of its heading's telling words that the question has."""
+    """This is the share of its heading's telling words that the question has."""
     focus: float
-    """The share of the passage's telling words that the question has."""
+    """This is the share of the passage's telling words that the question has."""
     is_exact: bool
-    """Whether it has every word of the question, and not all of them are vague."""
+    """This says whether it has every word of the question, and not all of them are vague."""
 
 
 class KeywordIndex:
-    """Indexes a changing set of sources. What `update` returned earlier stays as it was."""
+    """This indexes a changing set of sources. What `update` returned earlier stays as it was."""
 
-    def __init__(self, language: Language) -> None:
+    def __init__(self, language: SearchLanguage) -> None:
         self._language = language
         self._index: tantivy.Index | None = None
         self._held: dict[Hashable, tuple[int, list[Passage]]] = {}
@@ -86,14 +86,14 @@ class KeywordIndex:
 
 @dataclass(frozen=True)
 class Keywords:
-    """The keyword index of a collection as it stood at one load."""
+    """This is the keyword index of a collection as it stood at one load."""
 
-    _language: Language
+    _language: SearchLanguage
     _schema: tantivy.Schema
     _searcher: tantivy.Searcher
     _sources: dict[int, list[Passage]]
 
-    def search(self, question: str, limit: int) -> list[Match]:
+    def search(self, question: str, limit: int) -> list[KeywordMatch]:
         terms = self._terms(question)
         weights = {term: self._importance(term) * self._rarity(term) for term in terms}
         clauses = [
@@ -137,7 +137,7 @@ class Keywords:
             return False
         return self._searcher.doc_freq("all", whole[0]) > 0
 
-    def _match(self, passage: Passage, score: float, weights: dict[str, float]) -> Match:
+    def _match(self, passage: Passage, score: float, weights: dict[str, float]) -> KeywordMatch:
         tell = self._language.telling
         words = set(self._language.terms(_all_words(passage)))
         shared = weights.keys() & words
@@ -146,7 +146,7 @@ class Keywords:
         asked = shared | tell(weights) if telling else weights.keys()
         heading = set(self._language.terms(passage.heading))
         heading = tell(heading) or heading
-        return Match(
+        return KeywordMatch(
             passage,
             score,
             coverage=math.fsum(weights[t] for t in shared) / math.fsum(weights[t] for t in asked),
@@ -168,7 +168,10 @@ class Keywords:
         return 1.0 if self._language.telling([term]) else _VAGUE_WEIGHT
 
     def _rarity(self, term: str) -> float:
-        """A word that no passage has counts as much as one that a single passage has."""
+        """Weigh a word by how few passages have it.
+
+        A word that no passage has counts as much as one that a single passage has.
+        """
         found = max(self._searcher.doc_freq("all", term), 1)
         return math.log(1 + (self._searcher.num_docs + 10) / found)
 

@@ -1,4 +1,4 @@
-"""Holds what searching needs to know about a language."""
+"""This module holds what searching needs to know about a language."""
 
 import re
 import unicodedata
@@ -40,8 +40,8 @@ def base_language(code: str) -> str:
     return re.split("[-_]", code.lower())[0]
 
 
-class Language:
-    """Splits one language's text into the terms that are searched."""
+class SearchLanguage:
+    """This splits one language's text into the terms that are searched."""
 
     def __init__(self, code: str) -> None:
         self.code = code
@@ -52,16 +52,16 @@ class Language:
         return self.analyzer.analyze(searchable(text))
 
     def telling(self, terms: Iterable[str]) -> set[str]:
-        """Those that can say what a question or a passage is about."""
+        """Keep the terms that can say what a question or a passage is about."""
         return {term for term in terms if term not in self._vague and not term.isdigit()}
 
     def gist(self, question: str) -> str:
-        """The question without its stop words, unless it has no others."""
+        """Return the question without its stop words, unless it has no others."""
         return " ".join(filter(self.analyzer.analyze, re.findall(r"\w+", question))) or question
 
 
 def searchable(text: str) -> str:
-    """With ligatures spelt out, and "Wi-Fi" also as "WiFi"."""
+    """Return the text with ligatures spelt out, and "Wi-Fi" also as "WiFi"."""
     text = unicodedata.normalize("NFKC", text)
     if "-" not in text and "\u2010" not in text:
         return text

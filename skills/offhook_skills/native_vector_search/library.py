@@ -1,4 +1,4 @@
-"""Keeps what was read and indexed from one reload to the next, so that an edit costs one file."""
+"""This module keeps what was read and indexed across reloads, so that an edit costs one file."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ from offhook import OptionError, log, require_extra
 from offhook_skills.native_vector_search import ranking
 from offhook_skills.native_vector_search.folder import File, FolderListing, list_folder
 from offhook_skills.native_vector_search.keywords import KeywordIndex, Keywords
-from offhook_skills.native_vector_search.language import Language
+from offhook_skills.native_vector_search.language import SearchLanguage
 from offhook_skills.native_vector_search.model_files import ModelFiles
 from offhook_skills.native_vector_search.passages import ParsedDocument, Passage
 from offhook_skills.native_vector_search.reading import EXTRA_KINDS, read_files
@@ -24,15 +24,15 @@ if TYPE_CHECKING:
 
 MOST_PASSAGES = 250_000
 MOST_EMBEDDED_AT_LOAD = 2_000
-"""More would hold up a start for too long, so they are embedded while the agent serves."""
+"""More passages than this would hold up a start, so they are embedded while the agent serves."""
 _WARNINGS_PER_FILE = 5
 
 
 @dataclass
-class Edition:
-    """The documents as they stood at one load."""
+class LoadedCollection:
+    """These are the documents as they stood at one load."""
 
-    language: Language
+    language: SearchLanguage
     keywords: Keywords
     passages: list[Passage]
     warnings: list[str]
@@ -53,11 +53,11 @@ class Edition:
 
 
 class Library:
-    """Holds one collection's latest files and indexes. Its methods block, so run it in a thread."""
+    """This holds one collection's latest files and indexes. Its methods block."""
 
     def __init__(self, folder: Path | None, language: str) -> None:
         self._folder = folder
-        self._language = Language(language)
+        self._language = SearchLanguage(language)
         self._documents: dict[File, ParsedDocument] = {}
         self._keywords = KeywordIndex(self._language)
         self._meanings: MeaningIndex | None = None
@@ -66,7 +66,7 @@ class Library:
         self._indexed: tuple[list[Hashable], Keywords, list[Passage]] | None = None
         self._embedded: tuple[list[Passage], Meanings] | None = None
 
-    def update(self, inline: list[Passage], abandoned: threading.Event) -> Edition:
+    def update(self, inline: list[Passage], abandoned: threading.Event) -> LoadedCollection:
         """Read what has changed, and return an edition that is searched by keywords."""
         carry_on = partial(_stop_if, abandoned)
         with self._updating:
@@ -80,7 +80,7 @@ class Library:
                 passages = [passage for source in sources.values() for passage in source]
                 self._indexed = list(sources), self._keywords.update(sources, carry_on), passages
             _, keywords, passages = self._indexed
-            return Edition(self._language, keywords, passages, listing.warnings)
+            return LoadedCollection(self._language, keywords, passages, listing.warnings)
 
     def _read(self, files: list[File], carry_on: Callable[[], None]) -> None:
         documents = {file: self._documents[file] for file in files if file in self._documents}
@@ -101,7 +101,9 @@ class Library:
                 )
         self._documents = {file: documents[file] for file in files}
 
-    def embed(self, edition: Edition, model: ModelFiles, abandoned: threading.Event) -> None:
+    def embed(
+        self, edition: LoadedCollection, model: ModelFiles, abandoned: threading.Event
+    ) -> None:
         """Let the edition be searched by meaning too."""
         # Unless it finds this as it loads, ONNX Runtime reports its use to Microsoft.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -1,4 +1,4 @@
-"""Ranks passages by how near they are in meaning, with a sentence-embedding model in ONNX."""
+"""This module ranks passages by meaning, with a sentence-embedding model in ONNX."""
 
 import re
 import threading
@@ -34,7 +34,7 @@ _loading = threading.Lock()
 
 
 class Embedder:
-    """Turns text into a vector of length one.
+    """This turns text into a vector of length one.
 
     The runtime lets go of the interpreter's lock, so a thread is enough to keep calls moving.
     """
@@ -80,7 +80,7 @@ class Embedder:
 
 
 class MeaningIndex:
-    """Keeps the vectors of one collection, so that an update embeds only the text that is new."""
+    """This keeps one collection's vectors, so that an update embeds only the text that is new."""
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
@@ -90,7 +90,10 @@ class MeaningIndex:
         return sum(_whole(passage) not in self._vectors for passage in passages)
 
     def update(self, passages: Sequence[Passage], carry_on: Callable[[], None]) -> "Meanings":
-        """Two updates may run at once. Each keeps the other's work, even if that one is stopped."""
+        """Embed the passages that are new.
+
+        Two updates may run at once. Each keeps the other's work, even if that one is stopped.
+        """
         split = len(passages) <= MOST_SPLIT_INTO_SENTENCES
         places = {passage: place for place, passage in enumerate(dict.fromkeys(passages))}
         starts: list[int] = []
@@ -113,21 +116,27 @@ def _whole(passage: Passage) -> str:
 
 
 def _sentences(passage: Passage) -> list[str]:
-    """A question is often about one sentence, which the rest of its passage would drown out."""
+    """Split a passage into its heading and sentences.
+
+    A question is often about one sentence, which the rest of its passage would drown out.
+    """
     parts = [passage.heading, *_SENTENCE_END.split(passage.text)]
     return [part for part in parts if part][:_MOST_SENTENCES]
 
 
 @dataclass(frozen=True)
 class Meanings:
-    """The vectors of a collection as it stood at one load."""
+    """These are the vectors of a collection as it stood at one load."""
 
     _embedder: Embedder
     _passages: list[Passage]
     _places: dict[Passage, int]
     _matrix: Vector
     _starts: NDArray[np.intp]
-    """Each passage's first row, which holds the whole of it. Its sentences' rows follow."""
+    """This has each passage's first row, which holds the whole of it.
+
+    Its sentences' rows follow.
+    """
 
     def search(self, question: str, limit: int, also: Iterable[Passage]) -> Similarities:
         """Score the nearest passages and those in `also`, as wholes and by their best parts."""
@@ -145,7 +154,10 @@ class Meanings:
 
     @cached_property
     def _other_subjects(self) -> Vector:
-        """Those that the documents do not deal with: to a law firm, the law is no other subject."""
+        """These are the subjects that the documents do not deal with.
+
+        To a law firm, the law is no other subject.
+        """
         subjects = self._embedder.other_subjects
         nearest = np.einsum("ij,kj->ik", subjects, self._matrix[self._starts]).max(axis=1)
         uncovered: Vector = subjects[nearest < _SUBJECT_IS_COVERED]

@@ -1,4 +1,4 @@
-"""Finds an embedding model's files on this machine, or downloads them once."""
+"""This module finds an embedding model's files on this machine, or downloads them once."""
 
 import sys
 import threading
@@ -33,7 +33,10 @@ class ModelUnavailable(OptionError):
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """The two files that make up a model. Saving new weights makes it a different value."""
+    """These are the two files that make up a model.
+
+    Saving new weights makes it a different value.
+    """
 
     tokenizer: Path
     weights: Path
@@ -42,7 +45,7 @@ class ModelFiles:
 
 @dataclass(frozen=True)
 class _Download:
-    """One attempt to download a model, which all the agents of a process wait for together."""
+    """This is one attempt to download a model, which all of a process's agents wait for."""
 
     outcome: Future[ModelFiles] = field(default_factory=Future)
     began: float = field(default_factory=time.monotonic)

@@ -19,6 +19,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     tidy,
 )
 from offhook_skills.native_vector_search.formats.footnotes import resolve_raised
+from offhook_skills.native_vector_search.formats.plain import text_blocks
 from offhook_skills.native_vector_search.formats.tables import table_text
 from offhook_skills.native_vector_search.formats.ticks import spell_ticks
 
@@ -36,9 +37,9 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
     heading: str
     text: str
     context: str = ""
-    """The headings above its own."""
+    """These are the headings above its own."""
     labels: str = ""
-    """Words that find it, but are never said."""
+    """These words find it, but are never said."""
 
     def spoken(self) -> str:
         title = ", ".join(filter(None, [self.context, self.heading]))
@@ -54,6 +55,11 @@ class ParsedDocument(Struct, array_like=True):
 
     passages: list[Passage] = []
     warnings: list[str] = []
+
+
+def read_text(text: str, labels: str = "") -> ParsedDocument:
+    """Turn text into passages. The labels help to find them, and are not said."""
+    return to_document(Content(text_blocks(text)), labels)
 
 
 def to_document(content: Content, labels: str = "") -> ParsedDocument:

@@ -1,4 +1,4 @@
-"""Writes a whole collection out for the prompt, with each heading said once."""
+"""This module writes a whole collection out for the prompt, with each heading said once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby

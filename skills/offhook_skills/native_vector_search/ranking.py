@@ -1,4 +1,4 @@
-"""Decides which passages answer a question, if any do.
+"""This module decides which passages answer a question, if any do.
 
 A language model reads the result, so an extra passage costs little and a missing one costs the
 answer. The numbers here were fitted on tests/bench/questions/tuning.
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from offhook_skills.native_vector_search.keywords import Match
+from offhook_skills.native_vector_search.keywords import KeywordMatch
 from offhook_skills.native_vector_search.passages import Passage
 from offhook_skills.native_vector_search.spelling import likeness
 
@@ -34,21 +34,24 @@ _WORDS_FOR_A_HEADING = 8
 
 @dataclass(frozen=True)
 class Similarities:
-    """How near in meaning a question is to some passages, and to subjects outside the documents."""
+    """This says how near in meaning a question is to some passages, and to other subjects."""
 
     passages: dict[Passage, float]
     other_subject: float
 
 
-def by_keywords(matches: list[Match], floor: float | None) -> list[Passage]:
-    """BM25 gives the order, but its score does not say whether even the first match is good."""
+def by_keywords(matches: list[KeywordMatch], floor: float | None) -> list[Passage]:
+    """Return the matches that are good enough to say.
+
+    BM25 gives the order, but its score does not say whether even the first match is good.
+    """
     floor = MIN_KEYWORD_SCORE if floor is None else floor
     scores = {match.passage: match.score for match in matches if _evidence(match) >= floor}
     return _best(scores, _NEAR_THE_BEST_BM25)
 
 
 def fused(
-    gist: str, matches: list[Match], similarities: Similarities, floor: float | None
+    gist: str, matches: list[KeywordMatch], similarities: Similarities, floor: float | None
 ) -> list[Passage]:
     """Rank by meaning, keywords and spelling. Only the best passage has to reach the floor."""
     if floor is None:
@@ -74,7 +77,9 @@ def fused(
     return list(dict.fromkeys([*near[:2], *exact[:1], *near, *exact]))
 
 
-def nearest_headings(gist: str, matches: list[Match], passages: Sequence[Passage]) -> list[str]:
+def nearest_headings(
+    gist: str, matches: list[KeywordMatch], passages: Sequence[Passage]
+) -> list[str]:
     """List the headings of weak keyword matches, and then the others by their spelling."""
     others = list(dict.fromkeys(map(_heading, islice(passages, _MOST_HEADINGS_COMPARED))))
     alike = dict(zip(others, likeness(gist, others), strict=True))
@@ -86,7 +91,7 @@ def _heading(passage: Passage) -> str:
     return passage.heading or " ".join(passage.text.split()[:_WORDS_FOR_A_HEADING])
 
 
-def _evidence(match: Match) -> float:
+def _evidence(match: KeywordMatch) -> float:
     heading = _FOR_THE_HEADING * match.heading_coverage**2
     # One word in common says more of a single sentence than of a long section.
     return min(match.coverage + heading + _FOR_FOCUS * min(match.focus, _MOST_FOCUS), 1)

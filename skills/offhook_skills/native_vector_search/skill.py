@@ -1,4 +1,4 @@
-"""Defines the skill: its options, its part of the prompt and its tool."""
+"""This module defines the skill: its options, its part of the prompt and its tool."""
 
 import asyncio
 import threading
@@ -23,9 +23,8 @@ from offhook import (
     tool,
 )
 from offhook_skills.native_vector_search import prompt
-from offhook_skills.native_vector_search.formats.plain import read_text
 from offhook_skills.native_vector_search.model_files import DEFAULT_MODEL, find_model
-from offhook_skills.native_vector_search.passages import Passage
+from offhook_skills.native_vector_search.passages import Passage, read_text
 
 if TYPE_CHECKING:
     from offhook_skills.native_vector_search.library import Library
@@ -56,7 +55,7 @@ _libraries: "WeakValueDictionary[Hashable, Library]" = WeakValueDictionary()
 
 
 class InlineDocument(Options):
-    """A document that is written in the YAML."""
+    """This is a document that is written in the YAML."""
 
     text: str = Field(min_length=1, description="What it says.")
     id: str = Field("", description="A name for it. It is searched, but never said.")
@@ -76,6 +75,8 @@ class NativeVectorSearch(Skill):
     tags = ("search", "knowledge")
 
     class Config(SkillConfig):
+        """These are the options of `native_vector_search`."""
+
         directory: Path | None = Field(
             None, description="A folder of Markdown, text, HTML, CSV, Excel, PDF and Word files."
         )
@@ -118,7 +119,7 @@ class NativeVectorSearch(Skill):
 
     config: Config
     is_in_prompt: bool
-    """Whether the prompt holds the whole collection. `setup` decides it."""
+    """This says whether the prompt holds the whole collection. `setup` decides it."""
 
     async def setup(self) -> None:
         self._abandoned = threading.Event()
@@ -136,7 +137,7 @@ class NativeVectorSearch(Skill):
 
     @property
     def passages(self) -> list[Passage]:
-        """Everything that the agent can know: inline documents first, and then the files."""
+        """This is all that the agent can know: inline documents first, and then the files."""
         return self._edition.passages
 
     def check(self, peers: Peers) -> Iterable[OptionError | str]:
@@ -235,7 +236,10 @@ class NativeVectorSearch(Skill):
         return self.config.in_prompt or prompt.fits(self.passages, SMALL_COLLECTION)
 
     def _add_meaning(self, language: str) -> None:
-        """A model that the config asks for must load. Without the default one, keywords serve."""
+        """Add search by meaning.
+
+        A model that the config asks for must load. Without the default one, keywords serve.
+        """
         config = self.config
         chosen = config.model_directory or config.model
         is_required = bool(config.semantic or chosen)

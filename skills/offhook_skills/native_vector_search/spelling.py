@@ -1,4 +1,4 @@
-"""Compares texts by runs of letters, which survive where speech recognition spoils a word.
+"""This module compares texts by runs of letters, which survive when a word is misheard.
 
 "Medic aid" and "a stigmatism" share no word with "Medicaid" and "astigmatism", but most runs.
 """

@@ -1,4 +1,4 @@
-"""Lists the words and subjects that say nothing about a business's documents."""
+"""This module lists the words and subjects that say nothing about a business's documents."""
 
 # The library's English stop words are for written text, and leave in "what", "you" and "um".
 SILENT_ENGLISH = """

@@ -48,7 +48,7 @@ class ScrapedPage(BaseModel):
     content: str | dict[str, object] | None = None
 
     def text(self, format: str) -> str:
-        """Newer replies hold the content under the name of its format."""
+        """Return the page's text. Newer replies hold the content under the name of its format."""
         by_format = self.content if isinstance(self.content, dict) else {}
         forms = (self.content, by_format.get(format), *by_format.values())
         return next((form for form in forms if isinstance(form, str)), "").strip()

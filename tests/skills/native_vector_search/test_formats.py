@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from offhook.skill.sheets import SheetError, parse_grid
 from offhook_skills.native_vector_search import reading
 from offhook_skills.native_vector_search.formats.markdown import read_markdown
-from offhook_skills.native_vector_search.formats.plain import read_text
 from offhook_skills.native_vector_search.formats.sheet import read_workbook
 from offhook_skills.native_vector_search.formats.web_page import read_html
-from offhook_skills.native_vector_search.passages import LONGEST_PASSAGE, to_document
+from offhook_skills.native_vector_search.passages import LONGEST_PASSAGE, read_text, to_document
 
 TWO = ["Parking: Park behind the café.", "Fees: A visit is $90."]
 ASKED = ["Where do I park? Behind the café, on the left.", "Is it free? Yes."]

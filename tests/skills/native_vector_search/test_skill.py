@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from offhook import ConfigError, Harness
 from offhook_skills.native_vector_search import keywords, skill
 from offhook_skills.native_vector_search import library as libraries
-from offhook_skills.native_vector_search.language import Language
+from offhook_skills.native_vector_search.language import SearchLanguage
 from offhook_skills.native_vector_search.passages import Passage
 from offhook_skills.native_vector_search.skill import NOTHING_FOUND_SEE_PROMPT as NOTHING_FOUND
 from offhook_skills.native_vector_search.spelling import likeness
@@ -161,7 +161,9 @@ async def test_a_reload_reads_only_what_changed_and_keeps_nothing_old(
             assert await agent.ask("parking") == f"Parking: Use lot {'A' * (number + 1)}."
         await agent.host.settle()
         gc.collect()
-        return sum(isinstance(o, libraries.Edition | libraries.Library) for o in gc.get_objects())
+        return sum(
+            isinstance(o, libraries.LoadedCollection | libraries.Library) for o in gc.get_objects()
+        )
 
     assert await edit(2) >= await edit(10)
     assert {path.name for path in read} == {"visit.md"}
@@ -182,7 +184,7 @@ async def test_the_index_goes_when_its_agent_does(tmp_path):
 
 @given(st.text(max_size=200))
 def test_any_question_can_be_asked(question):
-    index = keywords.KeywordIndex(Language("en")).update(
+    index = keywords.KeywordIndex(SearchLanguage("en")).update(
         {1: [Passage("a-b", "0 1 x")]}, lambda: None
     )
     assert all(0 < match.coverage <= 1 for match in index.search(question, 3))

@@ -177,7 +177,10 @@ class RemoteSet(ListedSet):
 
     @property
     def _has_fallback(self) -> bool:
-        """SkillsMD knows whole repositories only, as they are now."""
+        """Say whether SkillsMD can stand in for GitHub.
+
+        SkillsMD knows whole repositories only, as they are now.
+        """
         options = self.options
         wanted = options.skillsmd.enabled and options.asks("skillsmd")
         return wanted and not (options.path or options.ref)

@@ -72,7 +72,10 @@ def _mixed(words: str, code: str) -> Decimal | None:
 
 
 def _figures(digits: str, code: str) -> Decimal | None:
-    """Outside English, a point and a comma may each mark either thousands or decimals."""
+    """Read a number that is written in digits.
+
+    Outside English, a point and a comma may each mark either thousands or decimals.
+    """
     readings = set()
     if _WITH_POINT.fullmatch(digits):
         readings.add(Decimal(digits.replace(",", "")))

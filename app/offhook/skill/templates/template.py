@@ -34,7 +34,10 @@ class Template:
     """This tells whether it is one `{{ x }}` and nothing else."""
 
     def __init__(self, parts: tuple[str, ...]) -> None:
-        """Even parts were typed. Odd ones came from the environment, and are never parsed."""
+        """Compile a template from its parts.
+
+        Even parts were typed. Odd ones came from the environment, and are never parsed.
+        """
         self._compiled: jinja2.Template | None = None
         self.opening = "".join(parts)
         if any(tag in typed for typed in parts[::2] for tag in ("{{", "{%")):

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from offhook_skills.native_vector_search.formats.blocks import (
     MINOR,
     Block,
-    Content,
     Heading,
     Paragraph,
     Table,
 )
 from offhook_skills.native_vector_search.formats.columns import split_typed_tables
-from offhook_skills.native_vector_search.passages import ParsedDocument, to_document
 
 _RULE = re.compile(r"([-=*_~])\1{2,}")
 _MARKED = re.compile(r"(#{1,6}) +(.+)")
@@ -22,11 +20,6 @@ _BULLET = re.compile(r"[-*] +|[\u2022\u25cf\u25aa\uf0b7\uf0a7] *")
 _ITEM = re.compile(rf"{_BULLET.pattern}|\d+[.)] |[^:]{{1,30}}: |\[[ xX]\]|[☐☑☒✓✔✗✘¹²³⁴-⁹*†]")
 _TITLE = re.compile(r"(?![¹²³⁴-⁹])(?:\d+[.)] )?[^\W\d][^\d:]{0,59}(?<![.,;!\u3002]):?")
 _SHORT_LINE = 25
-
-
-def read_text(text: str, labels: str = "") -> ParsedDocument:
-    """Turn text into passages. The labels help to find them, and are not said."""
-    return to_document(Content(text_blocks(text)), labels)
 
 
 def text_blocks(text: str) -> list[Block]:

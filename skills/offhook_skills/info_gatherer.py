@@ -129,7 +129,7 @@ class InfoGatherer(Skill):
         for name in values.keys() & self._sensitive:
             call.keep_private(values[name], self._readers[name].say(values[name]), name=name)
         key = self.config.state_key
-        details = {**call.state.get(key, {}), **values}
+        details = {**_details_in(call.state.get(key)), **values}
         for name in arguments.keys() & details.keys() - values.keys():
             if not self._readers[name].is_missing(arguments[name]):
                 refusals.append(
@@ -146,7 +146,7 @@ class InfoGatherer(Skill):
         return result.set_global_data({key: details}) if self.config.store_globally else result
 
     async def _recall(self, _: dict[str, Any], call: Call) -> str:
-        details = call.state.get(self.config.state_key, {})
+        details = _details_in(call.state.get(self.config.state_key))
         ours = {name: details[name] for name in self._readers if name in details}
         so_far = f"Saved so far: {self._listed(ours)}." if ours else "Nothing has been saved yet."
         return f"{so_far} {self._still_needed(ours) or 'Nothing more is required.'}"
@@ -167,8 +167,13 @@ class InfoGatherer(Skill):
         return f"Still needed: {', '.join(needed)}." if needed else ""
 
     def _lacking(self, details: Any) -> str | None:
-        needed = self._still_needed(details if isinstance(details, Mapping) else {})
+        needed = self._still_needed(_details_in(details))
         return f"{needed} Ask, then call {self.tool_name('save_info')}." if needed else None
+
+
+def _details_in(saved: object) -> Mapping[str, Any]:
+    """Another tool starts the collecting over by saving null, or anything else, in their place."""
+    return saved if isinstance(saved, Mapping) else {}
 
 
 def _label(field: FieldSpec) -> str:

@@ -53,6 +53,21 @@ async def test_another_token_in_the_body_is_put_to_the_model(upstream):
     assert upstream.requests[-1].json == {"hold": "hold-for-tuesday"}
 
 
+@pytest.mark.parametrize(
+    ("source", "keeping"),
+    [
+        ("state", {"save": {"sent": "{{ result.ok }}"}}),
+        ("global_data", {"actions": [{"set_global_data": {"sent": "{{ result.ok }}"}}]}),
+    ],
+)
+async def test_a_write_is_not_made_new_by_what_it_saved_itself(upstream, source, keeping):
+    spec = posting(upstream.url, body={"all": f"{{{{ {source} }}}}"}, **keeping)
+    async with with_tool(**spec) as harness:
+        await harness.call("act")
+        assert is_offer(await harness.call("act"))
+    assert len(upstream.requests) == 1
+
+
 class Courier(Skill):
     def __init__(self):
         super().__init__()

@@ -139,3 +139,15 @@ async def test_two_gatherers_need_their_own_names_or_their_own_key():
 )
 async def test_a_faulty_field_is_a_load_error(field, words):
     assert words in await load_error(gatherer([field]))
+
+
+@pytest.mark.parametrize("nothing", [None, ""])
+async def test_saving_nothing_in_place_of_the_details_starts_over(nothing):
+    reset = {"name": "reset", "description": "Resets.", "save": {"gathered_info": nothing}}
+    skills = {"info_gatherer": {"fields": ["city", "street"]}, "custom_skills": {"tools": [reset]}}
+    async with with_skills(skills) as harness:
+        await harness.call("save_info", city="Salem")
+        await harness.call("reset")
+        assert "Nothing has been saved" in (await harness.call("get_gathered_info")).response
+        await harness.call("save_info", street="Elm St")
+        assert await harness.state() == {"gathered_info": {"street": "Elm St"}}

@@ -35,6 +35,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     loose_readings: list[Reading] | None = None
     global_readings: list[Reading] = []
     """A change in these is only put to the model, since the write's own reply may have made it."""
+    loose_effect_after: str = ""
+    """This is the loose effect of a repeat, once the write's own changes have been made."""
     is_unconfirmed: bool = False
     """The tool raised no error, but what it asked for, such as a payment, may well have failed."""
 
@@ -164,7 +166,7 @@ class Claim:
         if bool(earlier.effect) != bool(self.write.effect):
             return earlier.fingerprint == self.write.fingerprint
         if earlier.loose_effect != self.write.loose_effect:
-            return False
+            return Result.of(earlier).loose_effect_after == self.write.loose_effect
         return still_hold(Result.of(earlier).loose_readings or [], state, loose=True)
 
     def _can_resume(self, earlier: Write) -> bool:

@@ -1,10 +1,12 @@
 """This module commits a write's outcome together with everything that the write changed."""
 
 import re
+from typing import Any
 
 import msgspec
 
 from offhook.dispatch.digests import readings
+from offhook.dispatch.effects import loose_effect_after
 from offhook.dispatch.idempotency import Result
 from offhook.dispatch.receipts import without_receipts
 from offhook.dispatch.replies import action_names
@@ -31,7 +33,15 @@ def _is_unconfirmed(outcome: Outcome) -> bool:
 class Settlement:
     """This is the transaction that ends one write. Saving it twice does no harm."""
 
-    def __init__(self, run: ToolRun, write: Write, outcome: Outcome, *, is_heard: bool) -> None:
+    def __init__(
+        self,
+        run: ToolRun,
+        arguments: dict[str, Any],
+        write: Write,
+        outcome: Outcome,
+        *,
+        is_heard: bool,
+    ) -> None:
         self._draft = run.draft
         self._changes: StateChanges | None = None
         self.write = write
@@ -46,6 +56,8 @@ class Settlement:
         if isinstance(data := run.call.global_data, WatchedDict) and (keys := data.keys_read):
             given = without_receipts(run.request.global_data or NOTHING)
             result.global_readings = readings(given, keys, loose=False)
+        if write.effect and outcome.ok:
+            result.loose_effect_after = loose_effect_after(run, arguments, outcome)
         self.write = write._replace(
             status=_STATUSES.get(outcome.status, "failed"),
             result=msgspec.json.encode(result).decode(),

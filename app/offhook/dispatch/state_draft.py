@@ -60,6 +60,10 @@ class StateDraft:
         return self._values is not None
 
     @property
+    def is_changed(self) -> bool:
+        return self._values is not None and self._values != self._before
+
+    @property
     def values(self) -> dict[str, Any]:
         if self._values is None:
             if self.call:

@@ -8,15 +8,16 @@ import asyncio
 import uuid
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from time import time
 from typing import Any
 
 from offhook.dispatch import digests
+from offhook.dispatch.effects import effect_of, essence_of
 from offhook.dispatch.idempotency import Claim, Decision, Verdict
 from offhook.dispatch.late_results import send_late_result
-from offhook.dispatch.receipts import Receipts, without_receipts
+from offhook.dispatch.receipts import Receipts
 from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, saying
 from offhook.dispatch.request import NOTHING
@@ -24,10 +25,9 @@ from offhook.dispatch.settlement import Settlement
 from offhook.dispatch.state_tracking import watch
 from offhook.dispatch.tool_run import ToolRun
 from offhook.dispatch.write_replies import IN_PROGRESS, reply_to, with_receipt
-from offhook.errors import ToolError
 from offhook.signalwire.client import SignalWireClient
 from offhook.skill.outcome import Outcome
-from offhook.skill.tool import AGAIN, WriteEffect
+from offhook.skill.tool import AGAIN
 from offhook.store import ledger
 from offhook.store.calls import CallUpdate, note_calls, read_state_and_private
 from offhook.store.database import CallKey, StoreUnavailable
@@ -158,7 +158,7 @@ class WriteRunner:
                 run.call.global_data = watch(run.call.global_data)
             outcome = with_receipt(await run.handle(arguments, LONGEST_WRITE), write)
             progress.is_heard = bool(progress.waiting)
-            settlement = Settlement(run, write, outcome, is_heard=progress.is_heard)
+            settlement = Settlement(run, arguments, write, outcome, is_heard=progress.is_heard)
             settlement.entries = self._recorder.entries_for_commit(
                 run.draft.call, run.request, outcome, progress.began, time() - progress.began
             )
@@ -238,8 +238,7 @@ def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None
     says_again = str(given.get(AGAIN)).lower() in ("true", "yes", "1")
     if AGAIN not in tool.parameters.schema["properties"]:
         given = {name: value for name, value in given.items() if name != AGAIN}
-    effect = None if arguments is None else _effect(run, arguments)
-    essence = effect.essence if isinstance(effect, WriteEffect) else effect
+    effect = None if arguments is None else effect_of(run, arguments, run.call.global_data)
     asked = [tool.name, given if arguments is None else arguments]
     unrecorded = (request.call_id or str(uuid.uuid4())) + UNRECORDED, run.agent.id + UNRECORDED
     call = run.draft.call or CallKey(*unrecorded)
@@ -254,20 +253,9 @@ def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None
         given=digests.given_digest(tool.name, given),
         fingerprint=digests.digest(asked),
         effect="" if effect is None else digests.digest(effect),
-        loose_effect=digests.loose_digest(asked if effect is None else essence),
+        loose_effect=digests.loose_digest(asked if effect is None else essence_of(effect)),
     )
     return Claim(write, tool, request.global_data or NOTHING, says_again)
-
-
-def _effect(run: ToolRun, arguments: dict[str, Any]) -> object:
-    tool = run.tool
-    if tool.identity is not None:
-        return ["identity", tool.name, {name: arguments.get(name) for name in tool.identity}]
-    if tool.effect:
-        call = replace(run.call, global_data=without_receipts(run.call.global_data))
-        with suppress(ToolError):  # The handler meets the same fault, and explains it.
-            return tool.effect(arguments, call)
-    return None
 
 
 def _decide(sql: Connection, run: ToolRun, claim: Claim, progress: _Progress) -> Verdict:

@@ -1,7 +1,8 @@
 """This module assembles an agent from skills that are already set up."""
 
+from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from offhook.loading.agent import Agent
 from offhook.loading.blueprint import Blueprint
@@ -9,10 +10,12 @@ from offhook.loading.contributions import Contributions
 from offhook.loading.document import Document, OwnWords
 from offhook.loading.references import check_references
 from offhook.loading.subscriptions import Subscriptions
+from offhook.protocol.result import SwaigFunctionResult
 from offhook.protocol.swml import HOOKS
+from offhook.skill.call import Call
 from offhook.skill.playbooks import SkillSet
 from offhook.skill.skill import AgentInfo, Skill
-from offhook.skill.tool import MARK
+from offhook.skill.tool import MARK, Tool
 from offhook.telemetry.redaction import scrub
 from offhook.telemetry.secrets import Secrets
 
@@ -35,6 +38,8 @@ def build_agent(
     config, source, tools = blueprint.config, blueprint.source, parts.tools
     hooked = {function: getattr(config.hooks, moment, "") for moment, function in HOOKS.items()}
     hooks = {function: tools[name] for function, name in hooked.items() if name in tools}
+    if start := hooks.get(HOOKS["start"]):
+        hooks[HOOKS["start"]] = _answering_in_text(start)
     template = _prompt_template(info, blueprint, parts)
     words = template.for_unknown_call() if template else OwnWords.of(config)
     document = Document(config, parts, hooks, words)
@@ -71,6 +76,22 @@ def build_agent(
     source.raise_errors()
     warnings = {replace(one, message=scrub(one.message)) for one in source.problems}
     return replace(agent, warnings=sorted(warnings))
+
+
+def _answering_in_text(tool: Tool) -> Tool:
+    """The platform takes only a string from the start hook, so an instruction joins the facts."""
+    if (handler := tool.handler) is None:
+        return tool
+
+    async def joined(arguments: dict[str, Any], call: Call) -> object:
+        result = await handler(arguments, call)
+        if isinstance(result, SwaigFunctionResult) and result.instruction:
+            result = copy(result)
+            result.response = f"{result.response}\n{result.instruction}".strip()
+            result.instruction = None
+        return result
+
+    return replace(tool, handler=joined)
 
 
 def _prompt_template(

@@ -57,7 +57,9 @@ def _tables() -> list[_Table]:
     with closing(driver.connect()) as sql:
         migrate(sql, driver)
         query = "SELECT name, pk FROM pragma_table_info(?)"
-        found = {name: dict(sql.run(query, name)) for name in tables_with("person")}
+        found: dict[str, dict[str, int]] = {
+            name: dict(sql.run(query, name)) for name in tables_with("person")
+        }
     return [
         _Table(name, list(ranks), sorted(filter(ranks.get, ranks), key=ranks.__getitem__))
         for name, ranks in found.items()

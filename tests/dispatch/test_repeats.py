@@ -296,3 +296,20 @@ async def test_a_slow_failure_that_the_model_collects_is_not_flagged(upstream):
         assert (await harness.call("act", slot="a")).status == "ok"
         assert await harness.inbox() == []
     assert len(upstream.requests) == 2
+
+
+async def test_a_write_whose_outcome_cannot_be_stored_is_not_told_as_a_failure(monkeypatch):
+    def broken(sql, write):
+        raise RuntimeError
+
+    monkeypatch.setattr("offhook.store.ledger.settle", broken)
+    async with Harness(shop := Shop()) as harness:
+        assert (await harness.call("order", name="Ann")).status == "unknown"
+    assert len(shop.orders) == 1
+
+
+async def test_a_write_that_reads_half_a_character_in_global_data_succeeds():
+    code = "return str(len(call.global_data['name']))"
+    async with with_tool(writes=True, handler_code=code) as harness:
+        harness.conversation.global_data["name"] = "Ann\ud83d"
+        assert [(await harness.call("act")).status for _ in range(2)] == ["ok", "repeated"]

@@ -13,6 +13,7 @@ import msgspec
 from pydantic import BaseModel, SecretStr
 
 from offhook.dispatch.state_tracking import ABSENT, KeyPath, value_at
+from offhook.telemetry.redaction import encodable, map_strings
 
 Reading = tuple[KeyPath, str]
 """This is a place in the call's state, and the digest of what was there."""
@@ -44,7 +45,10 @@ def still_hold(earlier: list[Reading], state: dict[str, Any], *, loose: bool) ->
 def _state_digest(state: dict[str, Any], path: KeyPath, loose: bool) -> str:
     if (value := value_at(state, path)) is ABSENT:
         return ""
-    encoded = msgspec.json.encode(value, order="sorted")
+    try:
+        encoded = msgspec.json.encode(value, order="sorted")
+    except UnicodeEncodeError:  # Global data is the platform's, and may hold half a character.
+        encoded = msgspec.json.encode(map_strings(value, encodable), order="sorted")
     if loose:
         encoded = _folded(encoded.decode()).encode()
     return hashlib.blake2b(encoded, digest_size=8).hexdigest()

@@ -19,7 +19,7 @@ from offhook.dispatch.idempotency import Claim, Decision, Verdict
 from offhook.dispatch.late_results import send_late_result
 from offhook.dispatch.receipts import Receipts
 from offhook.dispatch.recorder import Recorder
-from offhook.dispatch.replies import APOLOGY, NO_STORE, saying
+from offhook.dispatch.replies import APOLOGY, NO_STORE, UNKNOWN, saying
 from offhook.dispatch.request import NOTHING
 from offhook.dispatch.settlement import Settlement
 from offhook.dispatch.state_tracking import watch
@@ -144,7 +144,9 @@ class WriteRunner:
             self._tell(run, progress, saying("refused", NO_STORE))
         except Exception:
             log.exception("tool crashed", agent=run.agent.id, tool=run.tool.name)
-            self._tell(run, progress, saying("error", APOLOGY))
+            has_run = bool(run.call.idempotency_key)  # Then an apology would invite a second try.
+            told = saying("unknown", UNKNOWN) if has_run else saying("error", APOLOGY)
+            self._tell(run, progress, told)
         finally:
             self._stop_joining(progress)
 

@@ -21,6 +21,8 @@ Unit;Name;Balance;PIN;Phone
 7;Cy Day;$15.00;;202-555-0113
 1-12;Di Fox;$1.00;1;202-555-0114
 11-2;Ed Gil;$2.00;2;
+101;Flo Ho;$3.50;N/A;
+1001;Gus Ito;$4.00;;
 """
 ACCOUNT = {"SIGNALWIRE_SPACE": "a", "SIGNALWIRE_PROJECT_ID": "b", "SIGNALWIRE_TOKEN": "token-1"}
 REPORT = {
@@ -56,6 +58,7 @@ async def said(harness, value, code=None):
         (7.0, "Unit 7. Balance: $15.00."),
         ("unit number four B", "Unit 4B. Balance: $120.50."),
         ("double oh seven", "Unit 007. Balance: $0.00."),
+        ("one hundred one", "Unit 101. Balance: $3.50."),
         ("07", "No record has the Unit 07. Check it with the caller."),
         ("1-12", "Unit 1-12. Balance: $1.00."),
         ("112", "Several records have the Unit 112. Check it with the caller."),
@@ -146,6 +149,11 @@ async def test_a_spoken_pin_opens_the_row_and_its_digits_become_private(tenants)
         await harness.call("take_message", message="My PIN is 0042.")
         [item] = await harness.inbox()
     assert item.details["message"] == "My PIN is [redacted]."
+
+
+async def test_a_cell_that_says_there_is_no_pin_is_no_pin(tenants):
+    async with tenants(verify={"column": "PIN"}) as harness:
+        assert "do not match" in await said(harness, "101", "NA")
 
 
 async def test_the_word_none_is_no_try(tenants):

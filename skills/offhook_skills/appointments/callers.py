@@ -44,13 +44,11 @@ class CallersAppointments:
         found = await (self._all() if means_any(reference) else self._named(reference or ""))
         if not (found := [(one, is_sure) for one, is_sure in found if self._is_ahead(one)]):
             return self._has_none() if means_any(reference) else "That is cancelled, or over."
-        names = await self._store.read(
-            lambda diary: [diary.customer(one.reference) for one, _ in found]
-        )
+        lines = await self._named_lines([one for one, _ in found])
         return "\n".join(
-            f"{customer.name if customer else 'Booked'}: {self.line(one)}."
+            f"{line}."
             + ("" if is_sure and not one.pending else " The calendar has not confirmed this.")
-            for (one, is_sure), customer in zip(found, names, strict=True)
+            for (one, is_sure), line in zip(found, lines, strict=True)
         )
 
     async def one(self, reference: str | None, *, to_cancel: bool = False) -> Appointment:
@@ -64,6 +62,7 @@ class CallersAppointments:
         ahead = [one for one, _ in await self._all() if self._is_ahead(one)]
         listed = "; ".join(map(self.line, ahead))
         if len(ahead) > 1:
+            listed = "; ".join(await self._named_lines(ahead))
             raise ToolError(f"Ask which is meant, and give its reference: {listed}.")
         if to_cancel and (done := await self._store.read(self._last_cancelled)):
             # A repeated "cancel" must not take the one that the caller meant to keep.
@@ -79,6 +78,16 @@ class CallersAppointments:
 
     def line(self, appointment: Appointment) -> str:
         return f"{say_appointment(appointment, self._now)} (reference {appointment.reference})"
+
+    async def _named_lines(self, appointments: list[Appointment]) -> list[str]:
+        """A family books from one number, so only the name may tell two appointments apart."""
+        customers = await self._store.read(
+            lambda diary: [diary.customer(one.reference) for one in appointments]
+        )
+        return [
+            f"{customer.name if customer else 'Booked'}: {self.line(one)}"
+            for one, customer in zip(appointments, customers, strict=True)
+        ]
 
     async def _all(self) -> list[tuple[Appointment, bool]]:
         owned = await self._store.read(Diary.owned_by, self.owner)

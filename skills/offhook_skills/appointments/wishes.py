@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -13,14 +14,24 @@ _ANY = re.compile(
     r"|none|(?:the )?(?:soonest|earliest|first|next)(?: available)?)?"
 )
 _WEEK = re.compile(r"(?:this |the |(next) )?(week|weekend)")
-_PART = re.compile(r"\b(morning|afternoon|evening|lunch|(?:to)?night)")
-_BOUND = re.compile(r"(after|from|before|by) (.+)")
+_PART = re.compile(r"\b(morning|afternoon|evening|lunch|(?:to)?night)(?:time)?")
+_ONLY_PARTS = re.compile(
+    rf"(?:{_PART.pattern}s?|\b(?:in|the|this|at|around|any|some|time|or|and)\b|[ ,.])+"
+)
+_EDGE_OF_PART = re.compile(r"(?:in the )?(early|late)[ -](?:in the )?(morning|afternoon)")
+_BOUND = re.compile(
+    r"(?:(?:any|some) ?time |(?:in the )?(?:morning|afternoon|evening),? )?"
+    r"(after|from|not before|before|by|until|not after) (.+)"
+)
+_BETWEEN = re.compile(r"(?:between |from )?(.+?)(?: and | to | until | ?- ?(?=\d))(.+)")
+_TIME_IN_DAY = re.compile(r"\bat (.+)")
 _PARTS = {
     "morning": (time.min, time(11, 59)),
     "lunch": (time(11, 30), time(13, 30)),
     "afternoon": (time(12), time(16, 59)),
     **dict.fromkeys(("evening", "night", "tonight"), (time(17), time.max)),
 }
+_MIDDLES = {"morning": time(10), "afternoon": time(14, 30)}
 _USUAL_DAY = time(7), time(19)
 _SATURDAY = 5
 
@@ -71,24 +82,37 @@ class WishReader:
             on = None if not day or means_any(day) else self._day(day)
         is_one_day = bool(on) and not week
         words = _plain(at)
-        if means_any(at):
-            part = _PART.search(_plain(day))
-            return Wish(on, is_one_day, *(_PARTS[part[1]] if part else ()))
+        if means_any(at):  # A model may put it all in the day.
+            if clock := _TIME_IN_DAY.search(_plain(day)):
+                words = clock[1]
+            elif part := _PART.search(_plain(day)):
+                words = part[1]
+            else:
+                return Wish(on, is_one_day)
         return Wish(on, is_one_day, *self._range(words, on if is_one_day else None))
 
     def _range(self, words: str, day: date | None) -> tuple[time, time]:
+        """Read the earliest and the latest start. Words that are half understood are refused."""
+        if _ONLY_PARTS.fullmatch(words) and (parts := [_PARTS[p] for p in _PART.findall(words)]):
+            return min(parts)[0], max(parts)[1]
+        if edge := _EDGE_OF_PART.fullmatch(words):
+            (first, last), middle = _PARTS[edge[2]], _MIDDLES[edge[2]]
+            return (first, middle) if edge[1] == "early" else (middle, last)
+        try:
+            return (at := self._time(words, day)), at
+        except ToolError as error:
+            refusal = f'{error} It can also be "morning" or "after 3 PM".'
+        with suppress(ToolError):
+            if ends := _BETWEEN.fullmatch(words):
+                first, last = self._time(ends[1], day), self._time(ends[2], day)
+                if first <= last:
+                    return first, last
         if bound := _BOUND.fullmatch(words):
             at = time(12, 30) if bound[2] == "lunch" else self._time(bound[2], day)
-            if bound[1] in ("after", "from"):
+            if bound[1] in ("after", "from", "not before"):
                 return at, time.max
             return time.min, (datetime.combine(self._now, at) - timedelta(minutes=1)).time()
-        try:
-            at = self._time(words, day)
-        except ToolError:
-            if part := _PART.search(words):
-                return _PARTS[part[1]]
-            raise
-        return at, at
+        raise ToolError(refusal)
 
     def _day(self, words: str) -> date:
         try:

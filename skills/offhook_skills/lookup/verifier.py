@@ -3,7 +3,7 @@
 from functools import partial
 
 from offhook import Call, SignalWireAccount, Skill, SwaigFunctionResult, ToolError, Transaction, log
-from offhook.skill.fields import for_texts, spoken_as_digits
+from offhook.skill.fields import for_texts, is_left_out, spoken_as_digits
 from offhook.skill.templates import lines_of
 from offhook_skills.lookup.index import loose
 from offhook_skills.lookup.options import Verification
@@ -22,6 +22,8 @@ class Verifier:
         """Return if the code is right, and otherwise raise `ToolError`."""
         heard = loose(spoken_as_digits(code, self._skill.agent.language))
         call.keep_private(heard)  # The transcript may have digits where the model gave words.
+        if pin and is_left_out(pin):  # Anyone could guess a cell that says N/A.
+            pin = ""
         check = partial(challenge.check, readings=[code, heard], pin=pin)
         verdict = await self._skill.data.transaction(check)
         if verdict == "locked":

@@ -371,3 +371,31 @@ async def test_a_reference_may_be_given_in_words():
         said = " ".join(digits[int(digit)] for digit in reference_in(await salon.book()))
         salon.new_call("anonymous")
         assert (await salon.cancel(reference=said)).ok
+
+
+@pytest.mark.parametrize(
+    ("day", "time", "words"),
+    [
+        ("Friday at 3pm", None, "March 5 at 3 PM."),
+        ("Friday", "late afternoon", "March 5 at 2:30 PM or 3:30 PM"),
+        ("Friday", "between 2 and 4", "March 5 at 2 PM, 3 PM or 4 PM."),
+        ("Friday", "2-4pm", "March 5 at 2 PM, 3 PM or 4 PM."),
+        ("Friday", "ten to three", "March 5 at 2:15 PM, 2:45 PM or 3:15 PM."),
+        ("Friday", "afternoon, after 3", "March 5 at 3 PM or 4 PM"),
+        ("Friday", "any time after 3", "March 5 at 3 PM or 4 PM"),
+        ("Friday", "mornings or afternoons", "March 5 at 9 AM, noon or 4 PM."),
+        ("Friday", "lunchtime", "March 5 at 11:30 AM, 12:30 PM or 1:30 PM."),
+        ("Friday", "not in the morning", "The time should be"),
+    ],
+)
+async def test_no_part_of_a_wish_is_dropped_in_silence(day, time, words):
+    async with Salon() as salon:
+        assert words in await salon.find(day=day, time=time)
+
+
+async def test_a_familys_appointments_are_told_apart_by_name():
+    async with Salon(staff=TWO) as salon:
+        await salon.book(name="Jo")
+        await salon.book(name="Kit")
+        asked = (await salon.cancel()).response
+    assert "Jo: haircut with Ana" in asked and "Kit: haircut with Ben" in asked

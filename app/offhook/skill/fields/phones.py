@@ -43,7 +43,8 @@ def read_spoken_phone(text: str, region: str, language: str = "en") -> str:
 
 def spoken_as_digits(text: str, language: str = "en") -> str:
     """Turn the number words in a code into digits, so that "double oh four B" is "00 4 b"."""
-    return _as_digits(_as_digits(text[:LONGEST_SPOKEN], "en")[:LONGEST_SPOKEN], language)
+    words = fold(text[:LONGEST_SPOKEN])
+    return _number_words_as_digits(_number_words_as_digits(words, "en"), language)
 
 
 def _is_written(digits: str) -> bool:
@@ -53,9 +54,12 @@ def _is_written(digits: str) -> bool:
 
 def _as_digits(text: str, language: str) -> str:
     check_length(text)
-    words = re.sub(r"\b(?:oh|o)\b", "0", fold(text))
-    # "eight hundred five five five" starts with 800, not 805.
-    digits = with_digits(re.sub(r"hundred(?! and)", "hundred,", words), language)
+    # In a phone number, "eight hundred five five five" starts with 800, not 805.
+    return _number_words_as_digits(re.sub(r"hundred(?! and)", "hundred,", fold(text)), language)
+
+
+def _number_words_as_digits(words: str, language: str) -> str:
+    digits = with_digits(re.sub(r"\b(?:oh|o)\b", "0", words), language)
     digits = re.sub(r"\b(?:plus|mas)\b", "+", digits)
     return re.sub(r"(dou?ble|triple) (\d)", lambda m: m[2] * _REPEATS[m[1]], digits)
 

@@ -63,6 +63,7 @@ async def test_a_whole_order_takes_two_tool_calls(shop):
     [
         ({"item": "Cola"}, "1 Cola."),
         (["Cola"], "1 Cola."),
+        ('[{"item": "Cola", "quantity": 2}]', "2 Cola."),
         ([{"item": "Cola", "quantity": "two", "size": "none", "note": "N/A"}], "2 Cola."),
         ([{"item": "Cola", "size": "regular", "extras": ["none"], "sides": []}], "1 Cola."),
         ([PIZZA | {"extras": "olives"}], "2 large Margherita with olives."),

@@ -1,5 +1,7 @@
 """This module reads the lines of an order, in the shapes that a model really gives them."""
 
+import json
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, PlainValidator, ValidationError, field_validator
@@ -78,4 +80,8 @@ def _read_item(place: int, line: Any) -> AskedItem:
 
 
 def _listed(given: Any) -> list[Any]:
+    """A model may give a list's one entry alone, or the whole list as JSON text."""
+    if isinstance(given, str) and given.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
     return given if isinstance(given, list) else [given]

@@ -14,6 +14,7 @@ from typing import Any
 from offhook.calls.delivery import Deliverer
 from offhook.calls.events import read_event
 from offhook.calls.incoming_texts import IncomingText, receive_text
+from offhook.calls.platform_watch import ANOMALY_SECONDS, REPORT_SWEEP_SECONDS, PlatformWatch
 from offhook.calls.recovery import RECOVERY_SECONDS, recover
 from offhook.calls.retention import RETENTION_SECONDS, apply_retention
 from offhook.dispatch.dispatcher import Dispatcher
@@ -108,6 +109,9 @@ class Runtime:
         supervisor.repeat(
             "retention", partial(apply_retention, database, self.reloader), RETENTION_SECONDS
         )
+        watch = PlatformWatch(database, self.dispatcher.anomalies)
+        supervisor.repeat("anomalies", watch.judge_anomalies, ANOMALY_SECONDS)
+        supervisor.repeat("reports", watch.look_for_missing_reports, REPORT_SWEEP_SECONDS)
 
     async def call_back(self, agent: str, url: str, data: Mapping[str, Any]) -> None:
         """In a rehearsal, post to a URL that `call.callback_url` made, and run its handler."""

@@ -95,7 +95,15 @@ def test_a_sound_deployment_passes_with_no_write_and_no_record(doctor, deploy, t
         ]
         filled = {name for name in tables if sql.execute(f"SELECT 1 FROM {name}").fetchone()}
     assert "calls" in tables
-    assert filled <= {"secrets", "probe", "offhook_format"}
+    upkeep = {
+        "secrets",
+        "probe",
+        "offhook_format",
+        "agents",
+        "word_index_data",
+        "word_index_config",
+    }
+    assert filled <= upkeep
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook.diagnostics.deployment import is_local
-from offhook.diagnostics.faults import Fault
+from offhook.diagnostics.findings import SetupError
 from offhook.diagnostics.link import e164
 from offhook.signalwire.resources import masked
 from tests.deploy.tls import Authority, TlsFront
@@ -193,7 +193,7 @@ def test_local_hosts_are_told_from_public_ones():
 def test_any_text_is_a_number_in_its_one_spelling_or_is_refused(typed):
     try:
         number = e164(typed)
-    except Fault as fault:
+    except SetupError as fault:
         assert "country code" in fault.fix
     else:
         assert number[0] == "+"

@@ -13,7 +13,13 @@ TOKEN = "PT-rest-token-0123456789"
 
 _NUMBERS = "/api/relay/rest/phone_numbers"
 _WEBHOOKS = "/api/fabric/resources/swml_webhooks"
-_SCOPES = {"/api/calling/calls": "voice", "/api/messaging/messages": "messaging"}
+_REGISTRY = "/api/relay/rest/registry/beta"
+_LOGS = {
+    "/api/voice/logs": "voice",
+    "/api/messaging/logs": "messaging",
+    "/api/datasphere/documents": "datasphere",
+}
+_SCOPES = {"/api/calling/calls": "voice", "/api/messaging/messages": "messaging"} | _LOGS
 _LONGEST_TEXT = 1600
 _HANDLERS = {"relay_script": "call_relay_script_url", "laml_webhooks": "call_request_url"}
 
@@ -37,6 +43,7 @@ class FakeSignalWireRest(FakeHttp):
         self.texts = []
         self.webhooks = {}
         self.commands = []
+        self.campaigns = {}
         self.ended = set()
         self.scopes = {"voice", "messaging", "numbers"}
 
@@ -58,9 +65,17 @@ class FakeSignalWireRest(FakeHttp):
         self.numbers.append(entry | dict.fromkeys(unset) | fields)
         return self.numbers[-1]
 
-    async def answer(self, request, seen):
+    def register(self, number, campaign="active", assignment="completed"):
+        """Put a number in a new 10DLC campaign of the project's one brand."""
+        entry = {"id": str(uuid.uuid4()), "state": assignment, "phone_number": {"number": number}}
+        self.campaigns[str(uuid.uuid4())] = campaign, entry
+
+    def knows(self, seen):
         login = b64encode(f"{PROJECT}:{TOKEN}".encode()).decode()
-        if seen.headers.get("Authorization") != f"Basic {login}":
+        return seen.headers.get("Authorization") == f"Basic {login}"
+
+    async def answer(self, request, seen):
+        if not self.knows(seen):
             return refused(401, "Unauthorized")
         if _SCOPES.get(seen.path, "numbers") not in self.scopes:
             return refused(401, "Unauthorized")
@@ -70,12 +85,29 @@ class FakeSignalWireRest(FakeHttp):
             return self._text(seen.json)
         if (seen.method, seen.path) == ("GET", _NUMBERS):
             return self._list(request.url, seen.query)
+        if seen.method == "GET" and seen.path in _LOGS:
+            return web.json_response({"links": {}, "data": []})
+        if seen.method == "GET" and seen.path.startswith(_REGISTRY):
+            return self._registry(seen.path.removeprefix(_REGISTRY))
         if seen.path.startswith("/api/fabric/"):
             return self._fabric(seen)
         entry = next((n for n in self.numbers if seen.path == f"{_NUMBERS}/{n['id']}"), None)
         if entry is None:
             return refused(404, "Not Found")
         return self._update(entry, seen.json) if seen.method == "PUT" else web.json_response(entry)
+
+    def _registry(self, path):
+        if "messaging" not in self.scopes:
+            return refused(401, "Unauthorized")
+        campaigns = self.campaigns.items()
+        lists = {
+            "/brands": [{"id": "brand", "state": "completed"}] if campaigns else [],
+            "/brands/brand/campaigns": [{"id": id, "state": state} for id, (state, _) in campaigns],
+            **{f"/campaigns/{id}/numbers": [entry] for id, (_, entry) in campaigns},
+        }
+        if path not in lists:
+            return refused(404, "Not Found")
+        return web.json_response({"links": {}, "data": lists[path]})
 
     def _command(self, command):
         params = command.get("params", {})

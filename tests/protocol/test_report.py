@@ -7,6 +7,13 @@ from tests.support.fuzz import mutations
 from tests.support.phone import sample
 
 
+def test_a_chats_transcript_leaves_out_the_summary_that_ends_its_log():
+    log = [{"role": "assistant", "content": text} for text in ("Hello.", "Nothing was asked.")]
+    body = {"raw_messages": log, "post_prompt_data": {"raw": "Nothing was asked."}}
+    report = read_report(body | {"conversation_type": "chat"})
+    assert [turn.text for turn in report.transcript] == ["Hello."]
+
+
 def test_a_report_is_read():
     report = read_report(sample("post_prompt"))
     assert (report.parties.caller, report.parties.dialled) == ("+12025550143", "+12025550100")

@@ -4,14 +4,19 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from offhook.cli.running import ConfigArgument, fail, find_agent, load_settings, run
+from offhook.cli.doctor import UrlOption, settings_at
+from offhook.cli.live import SAMPLE_CALLER, AgentOption, YesOption, agree_to_live_chat
+from offhook.cli.running import ConfigArgument, fail, find_agent, find_config, load_settings, run
 
 if TYPE_CHECKING:
+    from offhook.config.environment import Settings
+    from offhook.diagnostics.live_chat import LiveChat
     from offhook.llm.chat import ChatEvent
+    from offhook.skill.outcome import Status
 
 _LONGEST_REPLY = 600
 # A model or a web page could otherwise send commands to the terminal.
@@ -27,12 +32,29 @@ def chat(
     base_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where the model is, if not at its provider.")
     ] = None,
-    caller: Annotated[str, typer.Option(help="The calling number.")] = "+12025550143",
+    caller: Annotated[str, typer.Option(help="The calling number.")] = SAMPLE_CALLER,
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="Talk to the deployed agent through SignalWire. It is billed."),
+    ] = False,
+    url: UrlOption = None,
+    agent: AgentOption = None,
+    yes: YesOption = False,
 ) -> None:
-    """Talk to the agent in the terminal. Its tools run for real, and it leaves no record."""
-    path = find_agent(config)
-    load_settings(path)
-    if not run(_chat(path, model, base_url, caller)):
+    """Talk to the agent in the terminal. Its tools run for real. Only --live leaves a record."""
+    if live and (model or base_url):
+        fail("With --live, SignalWire's model plays the agent. Leave out --model and --base-url.")
+    if not live and (url or agent):
+        fail("--url and --agent name a deployed agent, so they need --live.")
+    if live:
+        path = find_config(config)
+        settings = settings_at(url, path)
+        well = run(_live_chat(agree_to_live_chat(path, agent, settings, yes), settings, caller))
+    else:
+        path = find_agent(config)
+        load_settings(path)
+        well = run(_chat(path, model, base_url, caller))
+    if not well:
         raise typer.Exit(1)
 
 
@@ -67,6 +89,58 @@ async def _chat(path: Path, model: str | None, base_url: str | None, caller: str
             well &= _show_all(await call.hang_up())
             await harness.run_jobs()
     return well
+
+
+async def _live_chat(address: str, settings: "Settings", caller: str) -> bool:
+    """Talk to the deployed agent through SignalWire. Return False if any of it failed."""
+    from offhook.diagnostics.findings import SetupError
+    from offhook.diagnostics.live_chat import ChatApiError, LiveChat
+    from offhook.simulator.callers import CALLER_ADVICE, read_caller
+    from offhook.skill.threads import threaded
+
+    listen, well = threaded(_listen), True
+    number = read_caller(caller, "US") or fail(CALLER_ADVICE)
+    try:
+        async with LiveChat.open(address, settings, number) as call:
+            greeting = await call.begin()
+            _print(f"* This is call {call.id}. Ctrl-D hangs up.", "yellow")
+            well &= await _show_live_turn(call, greeting)
+            while (line := await listen()) is not None:
+                if not line:
+                    continue
+                try:
+                    answer = await call.say(line)
+                except ChatApiError as error:
+                    if not error.is_passing:
+                        raise
+                    _print(str(error), "red", err=True)
+                    answer, well = "", False
+                well &= await _show_live_turn(call, answer)  # A failed turn may have run tools.
+            await call.hang_up()
+    except SetupError as error:
+        fail(str(error))
+    _print(f"* To see its record, run: offhook calls show {call.id}", "yellow")
+    return well
+
+
+async def _show_live_turn(call: "LiveChat", answer: str) -> bool:
+    """Show the tools that the server has run, and the answer. Return False if it refused one."""
+    from offhook.diagnostics.assumptions import refusals
+    from offhook.llm.chat import ChatNotice, Speech, ToolUse
+
+    progress = await call.progress()
+    events: list[ChatEvent] = [
+        ToolUse(
+            done.tool,
+            done.arguments if isinstance(done.arguments, dict) else {},
+            done.response,
+            cast("Status", done.outcome),
+            done.duration_ms or 0,
+        )
+        for done in call.unseen(progress.tool_calls)
+    ]
+    events += (ChatNotice(str(finding), failed=True) for finding in refusals(progress.observed))
+    return _show_all([*events, Speech(answer)] if answer else events)
 
 
 def _listen() -> str | None:

@@ -1,24 +1,47 @@
+"""This module holds `offhook doctor`."""
+
 import os
 from collections import Counter
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from offhook.cli.live import SAMPLE_CALLER, AgentOption, YesOption, agree_to_live_chat
 from offhook.cli.running import ConfigArgument, fail, find_config, load_settings, run
 
 if TYPE_CHECKING:
     from offhook.config.environment import Settings
+    from offhook.diagnostics.findings import Finding
 
 UrlOption = Annotated[
     str | None, typer.Option(help="The public URL. By default SWML_PROXY_URL_BASE.")
 ]
 
 
-def doctor(config: ConfigArgument = None, url: UrlOption = None) -> None:
+def doctor(
+    config: ConfigArgument = None,
+    url: UrlOption = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Also have SignalWire run one turn, which is billed.")
+    ] = False,
+    agent: AgentOption = None,
+    yes: YesOption = False,
+) -> None:
     """Test a running server from outside, as SignalWire would."""
+    from offhook.diagnostics.assumptions import examine_platform
+    from offhook.diagnostics.doctor import examine
+
+    if agent and not live:
+        fail("--agent picks the agent for --live. Without that, every agent is checked.")
     path = find_config(config)
-    levels = run(_report(path, settings_at(url, path)))
+    settings = settings_at(url, path)
+    address = agree_to_live_chat(path, agent, settings, yes) if live else None
+    levels = run(_show(examine(path, settings)))
+    if address:
+        typer.echo("\nSignalWire now runs one turn. Its report can take a minute.")
+        levels += run(_show(examine_platform(address, settings, SAMPLE_CALLER)))
     typer.echo(f"\nFailures: {levels['FAIL']}. Warnings: {levels['warn']}.")
     if levels["FAIL"]:
         raise typer.Exit(1)
@@ -30,15 +53,15 @@ def settings_at(url: str | None, config: Path) -> "Settings":
     return load_settings(config)
 
 
-async def _report(config: Path, settings: "Settings") -> Counter[str]:
-    from offhook.diagnostics.doctor import examine
-    from offhook.diagnostics.faults import Fault
+async def _show(findings: AsyncIterator["Finding"]) -> Counter[str]:
+    """Print each finding as it comes, and count them by level."""
+    from offhook.diagnostics.findings import SetupError
 
     levels: Counter[str] = Counter()
     try:
-        async for finding in examine(config, settings):
+        async for finding in findings:
             typer.echo(finding)
             levels[finding.level] += 1
-    except Fault as fault:
-        fail(str(fault))
+    except SetupError as error:
+        fail(str(error))
     return levels

@@ -5,19 +5,20 @@ from typing import Annotated
 import typer
 
 from offhook.cli.doctor import UrlOption, settings_at
+from offhook.cli.live import AgentOption, YesOption
 from offhook.cli.running import ConfigOption, fail, find_config, run
 
 
 def link(
     number: Annotated[str, typer.Argument(help="A number of your project, as in +12025550100.")],
     config: ConfigOption = None,
-    agent: Annotated[str | None, typer.Option(help="Which agent, if a folder is served.")] = None,
+    agent: AgentOption = None,
     url: UrlOption = None,
     texts: Annotated[bool, typer.Option(help="Point its texts here too.")] = True,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: YesOption = False,
 ) -> None:
     """Point a SignalWire number's calls and texts at this server."""
-    from offhook.diagnostics.faults import Fault, printable
+    from offhook.diagnostics.findings import SetupError, printable
     from offhook.diagnostics.link import make_link, plan_link
 
     path = find_config(config)
@@ -39,6 +40,6 @@ def link(
         if not (yes or typer.confirm(f"Send its {what} to the new address?")):
             fail("Nothing was changed.")
         run(make_link(plan, settings))
-    except Fault as fault:
+    except SetupError as fault:
         fail(str(fault))
     typer.echo(f"Done. Call {plan.number.number}.")

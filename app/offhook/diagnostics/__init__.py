@@ -1,1 +1,1 @@
-"""Connects a deployment to SignalWire, and tests it from outside."""
+"""This package connects a deployment to SignalWire, and tests it from outside."""

@@ -1,4 +1,4 @@
-"""The checks of `offhook doctor`. No request here names a call, so none leaves a record."""
+"""This module runs `offhook doctor`'s checks. No request names a call, so none leaves a record."""
 
 import ssl
 import time
@@ -12,8 +12,9 @@ import msgspec
 from offhook.config.environment import Settings
 from offhook.config.problems import ConfigError
 from offhook.diagnostics import deployment
-from offhook.diagnostics.faults import Fault, Finding
-from offhook.diagnostics.visitor import BadTls, Reply, Visitor
+from offhook.diagnostics.account import examine_account
+from offhook.diagnostics.deployment_client import DeploymentClient, DeploymentReply, TlsError
+from offhook.diagnostics.findings import Finding, SetupError
 from offhook.loading.agent import Agent
 from offhook.loading.agent_files import name_problem
 from offhook.protocol.credentials import Keys
@@ -32,42 +33,51 @@ _DATABASE_FIX = (
 )
 
 
-class _Function(msgspec.Struct):
+class _ServedFunction(msgspec.Struct):
+    """This is one tool of the served document."""
+
     function: str
 
 
-class _Defaults(msgspec.Struct):
+class _ServedDefaults(msgspec.Struct):
+    """This says where the served document sends tool calls."""
+
     web_hook_url: str
 
 
-class _Swaig(msgspec.Struct):
-    defaults: _Defaults
-    functions: list[_Function] = []
+class _ServedSwaig(msgspec.Struct):
+    """This is the `SWAIG` object of the served document."""
+
+    defaults: _ServedDefaults
+    functions: list[_ServedFunction] = []
 
 
-class _Ai(msgspec.Struct):
+class _ServedAi(msgspec.Struct):
+    """This is the `ai` verb of the served document."""
+
     prompt: dict[str, Any]
     post_prompt_url: str
-    swaig: _Swaig = msgspec.field(name="SWAIG")
+    swaig: _ServedSwaig = msgspec.field(name="SWAIG")
 
 
 async def examine(config: Path, settings: Settings) -> AsyncIterator[Finding]:
     """Run every check that the failures before it leave possible."""
     paths = deployment.agent_paths(config)
     base = keys = None
-    async with Visitor.open(settings) as visitor:
+    skills: set[str] = set()
+    async with DeploymentClient.open(settings) as client:
         try:
             url = deployment.public_url(settings)
             yield _address(url)
-            yield _tls(await visitor.get(f"{url}/health"))
+            yield _tls(await client.get(f"{url}/health"))
             base = url
-        except Fault as fault:
-            yield Finding.of("TLS" if isinstance(fault, BadTls) else "Address", fault)
+        except SetupError as fault:
+            yield Finding.of("TLS" if isinstance(fault, TlsError) else "Address", fault)
         if base:
-            yield await _store(visitor, base)
+            yield await _store(client, base)
         try:
             keys = await deployment.operator_keys(settings)
-        except Fault as fault:
+        except SetupError as fault:
             yield Finding.of("Auth", fault)
         except (StoreUnavailable, NewerFormat) as error:
             yield Finding("FAIL", "Store", f"It cannot be used from here. {error}", _DATABASE_FIX)
@@ -82,11 +92,14 @@ async def examine(config: Path, settings: Settings) -> AsyncIterator[Finding]:
             except ConfigError as error:
                 agent = None
                 yield Finding("FAIL", f"{label}Config", str(error), "Correct it and save.")
+            skills.update(skill.name for skill in (agent.skills.values() if agent else ()))
             for finding in _keys_and_warnings(agent, label) if agent else ():
                 yield finding
             if base and keys:
-                async for finding in _call(visitor, base + path, keys, agent, label):
+                async for finding in _call(client, base + path, keys, agent, label):
                     yield finding
+    async for finding in examine_account(settings, skills):
+        yield finding
 
 
 def _address(url: str) -> Finding:
@@ -96,7 +109,7 @@ def _address(url: str) -> Finding:
     return Finding("ok", "Address", url)
 
 
-def _tls(reply: Reply) -> Finding:
+def _tls(reply: DeploymentReply) -> Finding:
     if not reply.certificate:
         return Finding("warn", "TLS", "There is none.", "Go live on an https:// address.")
     start, end = (ssl.cert_time_to_seconds(reply.certificate[k]) for k in ("notBefore", "notAfter"))
@@ -108,10 +121,10 @@ def _tls(reply: Reply) -> Finding:
     return Finding("ok", "TLS", f"The certificate is trusted, and valid until {until}.")
 
 
-async def _store(visitor: Visitor, base: str) -> Finding:
+async def _store(client: DeploymentClient, base: str) -> Finding:
     try:
-        reply = await visitor.get(f"{base}/ready")
-    except Fault as fault:
+        reply = await client.get(f"{base}/ready")
+    except SetupError as fault:
         return Finding.of("Store", fault)
     if reply.json == {"status": "ok"}:
         return Finding("ok", "Store", "The server can write to its database.")
@@ -145,13 +158,13 @@ def _keys_and_warnings(agent: Agent, label: str) -> list[Finding]:
 
 
 async def _call(
-    visitor: Visitor, url: str, keys: Keys, agent: Agent | None, label: str
+    client: DeploymentClient, url: str, keys: Keys, agent: Agent | None, label: str
 ) -> AsyncIterator[Finding]:
     """Go through a call's requests in order, as far as they succeed."""
     check = f"{label}Auth"
     try:
-        fetched = await visitor.fetch_document(url, keys)
-        yield await _auth(visitor, url, keys, check)
+        fetched = await client.fetch_document(url, keys)
+        yield await _auth(client, url, keys, check)
         check = f"{label}Document"
         ai = _ai_of(fetched)
         yield _document(ai, fetched, agent, check)
@@ -159,35 +172,37 @@ async def _call(
         swaig, report = f"{url}swaig", f"{url}post_prompt"
         swaig_login = _login_for(swaig, ai.swaig.defaults.web_hook_url)
         report_login = _login_for(report, ai.post_prompt_url)
-        await _try_swaig(visitor, swaig, swaig_login)
-        await _try_report(visitor, report, report_login)
+        await _try_swaig(client, swaig, swaig_login)
+        await _try_report(client, report, report_login)
         yield Finding("ok", check, "They lead back here, and take tool calls and long reports.")
-    except Fault as fault:
+    except SetupError as fault:
         yield Finding.of(check, fault)
 
 
-async def _auth(visitor: Visitor, url: str, keys: Keys, check: str) -> Finding:
-    if not visitor.signing_key:
+async def _auth(client: DeploymentClient, url: str, keys: Keys, check: str) -> Finding:
+    if not client.signing_key:
         return Finding("ok", check, "The login is required, and accepted.")
-    unsigned = await visitor.post(url, {}, (keys.user, keys.password), signed=False)
+    unsigned = await client.post(url, {}, (keys.user, keys.password), signed=False)
     if unsigned.status == 200:
         fix = "Set SIGNALWIRE_SIGNING_KEY for the server too, and restart it."
         return Finding("warn", check, "The server takes requests with no signature.", fix)
     return Finding("ok", check, "The login and a signature are required, and accepted.")
 
 
-def _ai_of(fetched: Reply) -> _Ai:
+def _ai_of(fetched: DeploymentReply) -> _ServedAi:
     try:
         verbs = fetched.json["sections"]["main"]
-        return msgspec.convert(next((verb["ai"] for verb in verbs if "ai" in verb), None), _Ai)
+        return msgspec.convert(
+            next((verb["ai"] for verb in verbs if "ai" in verb), None), _ServedAi
+        )
     except (LookupError, TypeError, msgspec.ValidationError):
-        raise Fault(
+        raise SetupError(
             f"{fetched.url} does not answer with an agent's SWML.",
             "Have the proxy pass replies on unchanged.",
         ) from None
 
 
-def _document(ai: _Ai, fetched: Reply, agent: Agent | None, check: str) -> Finding:
+def _document(ai: _ServedAi, fetched: DeploymentReply, agent: Agent | None, check: str) -> Finding:
     served = {function.function for function in ai.swaig.functions}
     if fetched.seconds > _FETCH_SECONDS:
         text = f"It took {fetched.seconds:.1f} s, and SignalWire waits about {_FETCH_SECONDS}."
@@ -199,37 +214,37 @@ def _document(ai: _Ai, fetched: Reply, agent: Agent | None, check: str) -> Findi
 
 
 def _login_for(expected: str, given: str) -> tuple[str, str]:
-    """The login in a webhook URL, provided that the URL is beside the document it came in."""
+    """Return the login in a webhook URL, provided that the URL is beside its document."""
     try:
         url = httpx.URL(given)
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.copy_with(userinfo=b"") != httpx.URL(expected):
-        raise Fault(
+        raise SetupError(
             f"The document sends SignalWire to {given}, not {expected}. Nothing was sent there.",
             "Set the server's SWML_PROXY_URL_BASE to the public URL, and restart it.",
         )
     return url.username, url.password
 
 
-async def _try_swaig(visitor: Visitor, url: str, login: tuple[str, str]) -> None:
+async def _try_swaig(client: DeploymentClient, url: str, login: tuple[str, str]) -> None:
     for _ in range(_REPLICAS_TRIED):
-        reply = await visitor.post(url, _SIGNATURES, login)
+        reply = await client.post(url, _SIGNATURES, login)
         if not (reply.status == 200 and isinstance(reply.json, list)):
             raise _webhook_fault(reply)
 
 
-async def _try_report(visitor: Visitor, url: str, login: tuple[str, str]) -> None:
+async def _try_report(client: DeploymentClient, url: str, login: tuple[str, str]) -> None:
     # Offhook refuses this only after it has accepted the login, the signature and the size.
-    reply = await visitor.post(url, {"padding": " " * _LONG_REPORT}, login)
+    reply = await client.post(url, {"padding": " " * _LONG_REPORT}, login)
     if not (reply.status == 400 and "call_id" in reply.error):
         raise _webhook_fault(reply)
 
 
-def _webhook_fault(reply: Reply) -> Fault:
+def _webhook_fault(reply: DeploymentReply) -> SetupError:
     if not reply.is_challenge:
         return reply.fault()
-    return Fault(
+    return SetupError(
         f"{reply.url} refuses the credentials that the document gave for it.",
         "Give every replica the same OFFHOOK_DATABASE_URL and SIGNALWIRE_SWAIG_SECRET.",
     )

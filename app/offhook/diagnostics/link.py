@@ -8,19 +8,18 @@ import phonenumbers
 
 from offhook.config.environment import Settings
 from offhook.diagnostics import deployment
-from offhook.diagnostics.faults import Fault
-from offhook.diagnostics.numbers import SWML_HANDLER, Number, Numbers
-from offhook.diagnostics.visitor import Unreachable, Visitor
-from offhook.loading.agent_files import agent_id
+from offhook.diagnostics.deployment_client import DeploymentClient, UnreachableError
+from offhook.diagnostics.findings import SetupError
+from offhook.diagnostics.numbers import NumberRouter
 from offhook.protocol.credentials import Keys, operator_url
-from offhook.signalwire.resources import masked
+from offhook.signalwire.resources import SWML_HANDLER, OwnedNumber, masked
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkPlan:
     """This is where a number points now, and where it should."""
 
-    number: Number
+    number: OwnedNumber
     address: str
     """This is the agent's public URL."""
     keys: Keys
@@ -54,37 +53,37 @@ class Link:
 
 async def plan_link(
     typed: str, config: Path, agent: str | None, settings: Settings, *, with_texts: bool
-) -> Link:
+) -> LinkPlan:
     """Look everything up, and change nothing."""
     wanted = e164(typed)
     base = deployment.public_url(settings)
     if deployment.is_local(base):
         raise deployment.out_of_reach(base)
-    address = base + _path(config, agent)
+    address = base + deployment.path_of_agent(config, agent)
     keys = await deployment.operator_keys(settings)
-    async with aclosing(Numbers(settings.account)) as numbers:
+    async with aclosing(NumberRouter(settings.account)) as numbers:
         number = await numbers.find(wanted)
         with_texts = with_texts and "sms" in number.capabilities
         old_url = await numbers.url_for_texts(number) if with_texts else None
     doubt = await _try_agent(address, keys, settings)
-    return Link(number, address, keys, doubt, with_texts, old_url)
+    return LinkPlan(number, address, keys, doubt, with_texts, old_url)
 
 
-async def make_link(link: Link, settings: Settings) -> None:
-    async with aclosing(Numbers(settings.account)) as numbers:
+async def make_link(link: LinkPlan, settings: Settings) -> None:
+    async with aclosing(NumberRouter(settings.account)) as numbers:
         if link.moves_calls:
             await numbers.point(link.number, operator_url(link.address, link.keys))
         if link.moves_texts:
             try:
                 url = operator_url(link.address_for_texts, link.keys)
                 await numbers.point_texts(link.number, url)
-            except Fault as fault:
+            except SetupError as fault:
                 problem = f"Calls come here, but texts do not. {fault.problem}"
-                raise Fault(problem, fault.fix) from None
+                raise SetupError(problem, fault.fix) from None
 
 
 def e164(typed: str) -> str:
-    """A number as SignalWire lists it. One with no country code is taken as North American."""
+    """Return a number as SignalWire lists it. One with no country code is North American."""
     try:
         number = phonenumbers.parse(typed, "US")
     except phonenumbers.NumberParseException:
@@ -92,27 +91,15 @@ def e164(typed: str) -> str:
     reason = number and phonenumbers.is_possible_number_with_reason(number)
     if number is None or reason != phonenumbers.ValidationResult.IS_POSSIBLE:
         fix = "Write it with its country code, as in +12025550100."
-        raise Fault(f'"{typed}" is not a whole phone number.', fix)
+        raise SetupError(f'"{typed}" is not a whole phone number.', fix)
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-
-
-def _path(config: Path, agent: str | None) -> str:
-    paths = {path.strip("/") or agent_id(config): path for path in deployment.agent_paths(config)}
-    if agent is None and len(paths) == 1:
-        return next(iter(paths.values()))
-    if agent in paths:
-        return paths[agent]
-    fix = f"Pass --agent with one of: {', '.join(paths)}."
-    if agent is None:
-        raise Fault(f"{config} holds {len(paths)} agents.", fix)
-    raise Fault(f'{config} has no agent "{agent}".', fix)
 
 
 async def _try_agent(address: str, keys: Keys, settings: Settings) -> str:
     """A wrong answer would fail every call, and is raised. No answer may be only our network."""
-    async with Visitor.open(settings) as visitor:
+    async with DeploymentClient.open(settings) as client:
         try:
-            await visitor.fetch_document(address, keys)
-        except Unreachable as fault:
+            await client.fetch_document(address, keys)
+        except UnreachableError as fault:
             return fault.problem
     return ""

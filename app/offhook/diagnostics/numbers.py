@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from offhook.diagnostics.faults import Fault
+from offhook.diagnostics.account import WHERE_CREDENTIALS_ARE, require_credentials
+from offhook.diagnostics.findings import SetupError
 from offhook.outbound.client import HttpClient
 from offhook.signalwire.errors import SignalWireError
-from offhook.signalwire.resources import SWML_HANDLER as SWML_HANDLER
-from offhook.signalwire.resources import OwnedNumber
+from offhook.signalwire.resources import SWML_HANDLER, OwnedNumber
 from offhook.skill.signalwire_account import SignalWireAccount
 
 _AGAIN = "Run this again; it shows where the number points."
-_DASHBOARD = "SignalWire's dashboard has them under API Credentials."
 _FIXES = {
     401: "Check SIGNALWIRE_PROJECT_ID and SIGNALWIRE_API_TOKEN, and that the token has the Numbers "
-    f"scope. {_DASHBOARD}",
+    f"scope. {WHERE_CREDENTIALS_ARE}",
     403: "Give the API token the Numbers scope.",
     404: "Check SIGNALWIRE_SPACE.",
     422: "Correct what it names.",
@@ -25,19 +24,11 @@ _FIX_FOR_TEXTS = (
 )
 
 
-Number = OwnedNumber
-
-
-class Numbers:
-    """These are a project's phone numbers. Every method raises `Fault` when it fails."""
+class NumberRouter:
+    """This finds and points a project's phone numbers. A failure raises `SetupError`."""
 
     def __init__(self, account: SignalWireAccount) -> None:
-        if not account.is_complete:
-            raise Fault(
-                "SignalWire's API credentials are not all set.",
-                "Set SIGNALWIRE_SPACE, SIGNALWIRE_PROJECT_ID and SIGNALWIRE_API_TOKEN. "
-                + _DASHBOARD,
-            )
+        require_credentials(account)
         self._http = HttpClient()
         self._client = account.client(self._http)
 
@@ -48,7 +39,7 @@ class Numbers:
         with self._explained():
             if found := await self._client.find_number(number):
                 return found
-        raise Fault(
+        raise SetupError(
             f"This SignalWire project has no number {number}.",
             "Check the number, its country code and SIGNALWIRE_PROJECT_ID, or buy one under Phone "
             "Numbers in the dashboard.",
@@ -58,7 +49,7 @@ class Numbers:
         with self._explained():
             changed = await self._client.route_calls(number.id, url)
         if changed.call_handler != SWML_HANDLER:
-            raise Fault(
+            raise SetupError(
                 f"SignalWire took the change, but {number.number} goes to {changed.destination}.",
                 "In the dashboard, set the number to the URL that `offhook url` prints.",
             )
@@ -79,9 +70,11 @@ class Numbers:
         except SignalWireError as error:
             if error.status is None:
                 fix = _AGAIN if error.uncertain else "Check SIGNALWIRE_SPACE and the network."
-                raise Fault(f"{space}: {error}", fix) from None
+                raise SetupError(f"{space}: {error}", fix) from None
             if error.status < 400:
-                raise Fault(f"{space} does not answer as SignalWire does.", _FIXES[404]) from None
+                raise SetupError(
+                    f"{space} does not answer as SignalWire does.", _FIXES[404]
+                ) from None
             if error.status not in _FIXES:
-                raise Fault(error.cause, f"Wait a minute. {_AGAIN}") from None
-            raise Fault(error.cause, fix_for_refusal or _FIXES[error.status]) from None
+                raise SetupError(error.cause, f"Wait a minute. {_AGAIN}") from None
+            raise SetupError(error.cause, fix_for_refusal or _FIXES[error.status]) from None

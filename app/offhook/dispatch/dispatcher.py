@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from offhook.deadlines import DEFAULT_TIMEOUT
+from offhook.dispatch.anomalies import AnomalyLog
 from offhook.dispatch.briefings import open_call
 from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, saying
@@ -58,7 +59,8 @@ class Dispatcher:
         self._is_live = is_live
         self._recorder = Recorder(store.journal if is_live else None)
         self._counts = Batcher(metrics.count_tool_calls)
-        self._writes = WriteRunner(store, self._recorder, signalwire)
+        self.anomalies = AnomalyLog()
+        self._writes = WriteRunner(store, self._recorder, signalwire, self.anomalies)
         self._turns: WeakValueDictionary[CallKey, asyncio.Lock] = WeakValueDictionary()
 
     async def dispatch(self, agent: Agent, request: ToolRequest) -> Outcome:

@@ -14,6 +14,7 @@ from time import time
 from typing import Any
 
 from offhook.dispatch import digests
+from offhook.dispatch.anomalies import AnomalyKind, AnomalyLog
 from offhook.dispatch.effects import effect_of, essence_of
 from offhook.dispatch.idempotency import Claim, Decision, Verdict
 from offhook.dispatch.late_results import send_late_result
@@ -49,6 +50,7 @@ class _Progress:
     """This is what a write's task shares with the identical requests that wait for it."""
 
     key: Hashable
+    has_receipts: bool
     began: float = field(default_factory=time)
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     waiting: int = 0
@@ -60,12 +62,17 @@ class WriteRunner:
     """This answers every request for a write."""
 
     def __init__(
-        self, store: Store, recorder: Recorder, signalwire: SignalWireClient | None
+        self,
+        store: Store,
+        recorder: Recorder,
+        signalwire: SignalWireClient | None,
+        anomalies: AnomalyLog,
     ) -> None:
         self._store = store
         self._database = store.database
         self._recorder = recorder
         self._signalwire = signalwire
+        self._anomalies = anomalies
         self._open: dict[Hashable, _Progress] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -77,7 +84,7 @@ class WriteRunner:
         key = run.draft.call or object(), digests.given_digest(run.tool.name, given), receipts
         # A resend joins the task that runs here, so it is answered even if the database has gone.
         joined = self._open.get(key)
-        progress = joined or self._start(run, given, arguments, key)
+        progress = joined or self._start(run, given, arguments, _Progress(key, bool(receipts)))
         is_resend, began = bool(progress.waiting) or progress.outcome.done(), time()
         progress.waiting += 1
         try:
@@ -96,9 +103,9 @@ class WriteRunner:
         return outcome
 
     def _start(
-        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any], key: Hashable
+        self, run: ToolRun, given: dict[str, Any], arguments: dict[str, Any], progress: _Progress
     ) -> _Progress:
-        progress = self._open[key] = _Progress(key)
+        self._open[progress.key] = progress
         task = asyncio.create_task(self._see_through(run, given, arguments, progress))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -135,6 +142,8 @@ class WriteRunner:
             claim = _claim(run, given, arguments)
             decide = partial(_decide, run=run, claim=claim, progress=progress)
             verdict = await self._database.write(decide, claim.write.call)
+            if call := run.draft.call:
+                self._note_echo(call, verdict, progress.has_receipts)
             if verdict.decision in (Decision.RUN, Decision.RESUME):
                 await self._perform(run, arguments, verdict.write, progress)
             else:
@@ -149,6 +158,14 @@ class WriteRunner:
             self._tell(run, progress, told)
         finally:
             self._stop_joining(progress)
+
+    def _note_echo(self, call: CallKey, verdict: Verdict, has_receipts: bool) -> None:
+        """A request that follows an answered write should carry a receipt."""
+        write = verdict.write
+        if has_receipts:
+            self._anomalies.echoing_agents.add(call.agent)
+        elif not write.unheard and (write.position > 1 or write.status == "succeeded"):
+            self._anomalies.note(AnomalyKind.NO_RECEIPT, call)
 
     async def _perform(
         self, run: ToolRun, arguments: dict[str, Any], write: Write, progress: _Progress

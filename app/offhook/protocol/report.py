@@ -11,6 +11,7 @@ import msgspec
 from offhook.protocol.requests import CallDetails, Parties
 
 _SPEAKERS = {"user": "caller", "assistant": "agent", "assistant-manual": "agent"}
+_LOGS = ("call_log", "raw_call_log", "raw_messages")
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 _YEAR_2200 = 7_258_118_400
 _LARGEST_FIGURE = 10**12
@@ -81,10 +82,15 @@ def read_report(body: dict[str, Any]) -> Report:
     call = _object(body, "SWMLCall")
     answer = _object(body, "post_prompt_data")
     variables = _object(body, "SWMLVars")
-    log = list(_entries(body, "call_log" if body.get("call_log") else "raw_call_log"))
+    log = list(_entries(body, next(filter(body.get, _LOGS), "")))
+    summary = text_at(answer, "raw", "substituted") or text_at(body, "post_prompt_data")
     # The summary follows `session_end` as an assistant's entry, though nobody heard it.
     spoken = list(takewhile(lambda entry: entry.get("action") != "session_end", log))
     ending = _object(log[len(spoken)], "metadata") if len(spoken) < len(log) else {}
+    # A chat has no such entry, and its log just ends with the summary.
+    is_chat = body.get("conversation_type") == "chat"
+    if is_chat and spoken and text_at(spoken[-1], "content").strip() == summary.strip():
+        spoken.pop()
     results = _results(variables)
     details = CallDetails(
         direction=text_at(call, "direction"),
@@ -99,7 +105,7 @@ def read_report(body: dict[str, Any]) -> Report:
         started_at=_time(body, "call_start_date", "ai_start_date"),
         ended_at=_time(body, "call_end_date", "ai_end_date"),
         ended_by=text_at(body, "call_ended_by") or text_at(ending, "ended_by"),
-        summary=text_at(answer, "raw", "substituted") or text_at(body, "post_prompt_data"),
+        summary=summary,
         summary_data=_summary_data(answer),
         conversation_summary=text_at(body, "conversation_summary"),
         recording_url=text_at(variables, "record_call_url"),

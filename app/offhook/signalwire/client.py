@@ -1,5 +1,6 @@
 """This module makes Offhook's requests to SignalWire's REST API."""
 
+import uuid
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlsplit
@@ -8,11 +9,14 @@ import msgspec
 
 from offhook.outbound.client import HttpClient
 from offhook.outbound.failures import NoAnswer
-from offhook.signalwire.errors import SignalWireError
+from offhook.signalwire.errors import NO_SUCH_CONVERSATION, SignalWireError
 from offhook.signalwire.resources import (
     SWML_HANDLER,
-    NumbersPage,
+    ChatEnvelope,
+    ChatResult,
     OwnedNumber,
+    RegistryEntry,
+    ResourcePage,
     SentText,
     SwmlWebhook,
 )
@@ -24,7 +28,15 @@ T = TypeVar("T")
 
 _NUMBERS = "/api/relay/rest/phone_numbers"
 _RESOURCES = "/api/fabric/resources"
+_REGISTRY = "/api/relay/rest/registry/beta"
+_LISTS_BY_SCOPE = {
+    "Numbers": _NUMBERS,
+    "Voice": "/api/voice/logs",
+    "Messaging": "/api/messaging/logs",
+    "DataSphere": "/api/datasphere/documents",
+}
 _MOST_PAGES = 100
+_CHAT_SECONDS = 40  # SignalWire itself gives up on a turn after 30.
 _COMMAND_SECONDS = 8
 _NUMBERS_SECONDS = 20
 
@@ -64,18 +76,61 @@ class SignalWireClient:
 
     async def find_number(self, number: str) -> OwnedNumber | None:
         """Look up one of the project's numbers, in E.164. The token needs the Numbers scope."""
-        query = f"filter_number={quote(number)}"
-        for _ in range(_MOST_PAGES):
-            reply = await self._send("GET", f"{_NUMBERS}?{query}", None, _NUMBERS_SECONDS)
-            page = _read(reply, NumbersPage)
-            # The filter matches any number that contains this one.
-            if found := next((entry for entry in page.data if entry.number == number), None):
-                return found
-            if not page.links.next:
-                break
-            # Only the query is taken, so that the token goes to no other host.
-            query = urlsplit(page.links.next).query
-        return None
+        alike = await self._list(
+            _NUMBERS, ResourcePage[OwnedNumber], f"filter_number={quote(number)}"
+        )
+        # The filter matches any number that contains this one.
+        return next((entry for entry in alike if entry.number == number), None)
+
+    async def list_numbers(self) -> list[OwnedNumber]:
+        """Return all of the project's numbers. The token needs the Numbers scope."""
+        return await self._list(_NUMBERS, ResourcePage[OwnedNumber])
+
+    async def numbers_in_campaigns(self) -> set[str]:
+        """Return the numbers that an active 10DLC campaign lets send texts.
+
+        The token needs the Messaging and Numbers scopes.
+        """
+
+        async def entries(*parts: str) -> list[RegistryEntry]:
+            path = "/".join([_REGISTRY, *(quote(part, safe="") for part in parts)])
+            return await self._list(path, ResourcePage[RegistryEntry])
+
+        return {
+            assignment.phone_number.number
+            for brand in await entries("brands")
+            for campaign in await entries("brands", brand.id, "campaigns")
+            if campaign.state == "active"
+            for assignment in await entries("campaigns", campaign.id, "numbers")
+            if assignment.phone_number and assignment.state == "completed"
+        }
+
+    async def try_scope(self, scope: str) -> None:
+        """Make a request that needs this scope of the token, and that changes nothing."""
+        if scope != "Chat":
+            await self._send("GET", f"{_LISTS_BY_SCOPE[scope]}?page_size=1", None, _NUMBERS_SECONDS)
+            return
+        try:
+            await self._chat_method("chat_log", id=f"offhook-{uuid.uuid4()}")
+        except SignalWireError as error:
+            if error.code != NO_SUCH_CONVERSATION:
+                raise
+
+    async def start_chat(self, id: str, config_url: str) -> str:
+        """Start a conversation with the agent at `config_url`, and return its greeting, if any.
+
+        Chats are billed, and the token needs the Chat scope.
+        """
+        result = await self._chat_method("create_conversation", id=id, config_url=config_url)
+        return result.initial_message or ""
+
+    async def chat(self, id: str, message: str) -> str:
+        """Run one whole turn of a conversation, tools included, and return the agent's answer."""
+        return (await self._chat_method("chat", id=id, message=message)).response or ""
+
+    async def end_chat(self, id: str) -> None:
+        """End a conversation. SignalWire posts its report some seconds later."""
+        await self._chat_method("end_conversation", id=id)
 
     async def route_calls(self, number_id: str, url: str) -> OwnedNumber:
         """Have a number's calls fetch their SWML from `url`, and return its new record."""
@@ -104,6 +159,28 @@ class SignalWireClient:
         path = f"{_RESOURCES}/{quote(_read(made, SwmlWebhook).id, safe='')}/phone_routes"
         route = {"phone_route_id": number.id, "handler": "messaging"}
         await self._send("POST", path, route, _NUMBERS_SECONDS)
+
+    async def _list(self, path: str, shape: type[ResourcePage[T]], query: str = "") -> list[T]:
+        found: list[T] = []
+        for _ in range(_MOST_PAGES):
+            reply = await self._send("GET", f"{path}?{query}".rstrip("?"), None, _NUMBERS_SECONDS)
+            page = _read(reply, shape)
+            found += page.data
+            if not page.links.next:
+                break
+            # Only the query is taken, so that the token goes to no other host.
+            query = urlsplit(page.links.next).query
+        return found
+
+    async def _chat_method(self, method: str, **params: str) -> ChatResult:
+        request = {"jsonrpc": "2.0", "id": str(uuid.uuid4()), "method": method, "params": params}
+        reply = await self._send("POST", "/api/ai/chat", request, _CHAT_SECONDS)
+        envelope = _read(reply, ChatEnvelope)
+        if envelope.error:
+            raise SignalWireError.from_chat(envelope.error.code, envelope.error.message)
+        if envelope.result is None:
+            raise SignalWireError("unreadable", uncertain=True, status=reply.status_code)
+        return envelope.result
 
     async def _send(
         self, method: str, path: str, body: object, seconds: float | None = None

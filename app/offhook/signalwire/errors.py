@@ -18,6 +18,9 @@ _KINDS: dict[str, Kind] = {
     "max_queued_calls_exceeded": "rate_limit",
     "max_queued_messages_exceeded": "rate_limit",
 }
+NO_SUCH_CONVERSATION = "-32001"
+DOCUMENT_NOT_FETCHED = "-32002"
+_CHAT_KINDS: dict[int, Kind] = dict.fromkeys((-32005, -32006, -32007), "rate_limit")
 _PASSING: tuple[Kind, ...] = ("unreachable", "timeout", "broken", "outage", "rate_limit")
 
 
@@ -30,9 +33,10 @@ class _ErrorItem(msgspec.Struct):
 
 
 class _ErrorBody(msgspec.Struct):
-    """This is the body of a refusal, in either of SignalWire's two shapes."""
+    """This is the body of a refusal, in any of SignalWire's shapes."""
 
     error: str | None = None
+    message: str | None = None
     errors: list[_ErrorItem] = []
 
 
@@ -60,17 +64,25 @@ class SignalWireError(ToolError):
 
     @property
     def can_retry(self) -> bool:
-        """Whether the request certainly had no effect, and may succeed later as it is."""
+        """This says that the request certainly had no effect, and may succeed later as it is."""
         return self.kind in _PASSING and not self.uncertain
 
     @property
     def cause(self) -> str:
-        """What went wrong, in words for the operator."""
+        """This says what went wrong, in words for the operator."""
         if self.status is None or self.kind == "unreadable":
             return str(self)
-        answered = f"SignalWire answered {self.status}"
+        answered = (
+            "SignalWire refused" if self.status == 200 else f"SignalWire answered {self.status}"
+        )
         said = f"{answered}: {self.message}" if self.message else answered
         return f"{said} ({self.code})" if self.code else said
+
+    @classmethod
+    def from_chat(cls, code: int, message: str) -> Self:
+        """Describe a JSON-RPC error of the chat API, which comes with status 200."""
+        kind = _CHAT_KINDS.get(code, "outage")
+        return cls(kind, status=200, code=str(code), message=scrub(message)[:_LONGEST_MESSAGE])
 
     @classmethod
     def from_silence(cls, error: NoAnswer) -> Self:
@@ -91,5 +103,7 @@ class SignalWireError(ToolError):
             uncertain=reply.is_server_error and not safe,
             status=reply.status_code,
             code=code,
-            message=scrub(said or body.error or reply.reason_phrase)[:_LONGEST_MESSAGE],
+            message=scrub(said or body.error or body.message or reply.reason_phrase)[
+                :_LONGEST_MESSAGE
+            ],
         )

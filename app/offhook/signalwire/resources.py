@@ -1,8 +1,11 @@
 """This module holds the records that SignalWire's REST API answers with."""
 
 import re
+from typing import Generic, TypeVar
 
 import msgspec
+
+T = TypeVar("T")
 
 SWML_HANDLER = "relay_script"
 
@@ -20,6 +23,7 @@ class OwnedNumber(msgspec.Struct, frozen=True):
     id: str
     number: str
     name: str | None = None
+    number_type: str | None = None
     call_handler: str | None = None
     call_relay_script_url: str | None = None
     call_request_url: str | None = None
@@ -32,7 +36,7 @@ class OwnedNumber(msgspec.Struct, frozen=True):
 
     @property
     def destination(self) -> str:
-        """Where its calls go, without a key that another service's URL may hold."""
+        """This says where its calls go, without a key that another service's URL may hold."""
         if not self.call_handler:
             return "nothing"
         targets = {
@@ -63,11 +67,46 @@ class PageLinks(msgspec.Struct, frozen=True):
     next: str | None = None
 
 
-class NumbersPage(msgspec.Struct, frozen=True):
-    """This is one page of the project's phone numbers."""
+class ResourcePage(msgspec.Struct, Generic[T], frozen=True):
+    """This is one page of a list of the project's records."""
 
-    data: list[OwnedNumber]
+    data: list[T]
     links: PageLinks = PageLinks()
+
+
+class RegisteredPhone(msgspec.Struct, frozen=True):
+    """This is the phone number that an assignment to a campaign is about."""
+
+    number: str = ""
+
+
+class RegistryEntry(msgspec.Struct, frozen=True):
+    """This is a 10DLC brand, a campaign of a brand, or a number's assignment to a campaign."""
+
+    id: str
+    state: str | None = None
+    phone_number: RegisteredPhone | None = None
+
+
+class ChatResult(msgspec.Struct, frozen=True):
+    """This is what the agent said at the start of a chat, or in answer to a message."""
+
+    initial_message: str | None = None
+    response: str | None = None
+
+
+class ChatFailure(msgspec.Struct, frozen=True):
+    """This says why a method of the chat API failed."""
+
+    code: int
+    message: str = ""
+
+
+class ChatEnvelope(msgspec.Struct, frozen=True):
+    """This is a JSON-RPC reply, which holds either a result or an error."""
+
+    result: ChatResult | None = None
+    error: ChatFailure | None = None
 
 
 def masked(url: str) -> str:

@@ -1,11 +1,14 @@
 """This module reads a webhook's request and sends its reply, straight on ASGI."""
 
+from collections.abc import Awaitable, Callable
 from time import monotonic
 from typing import Any
+from urllib.parse import parse_qs
 
 from starlette.types import Receive, Scope, Send
 
 from offhook.deadlines import Overdue, by
+from offhook.loading.host import AgentHost
 
 LARGEST_BODY = 32 * 1024 * 1024
 LARGEST_OPEN_BODY = 1024 * 1024
@@ -46,6 +49,11 @@ class WebhookRequest:
         self._receive = receive
         self._body: bytes | None = None
 
+    def query(self, name: str) -> str:
+        """Return a value from the URL's query, or an empty text."""
+        query: dict[str, list[str]] = parse_qs(self.scope["query_string"].decode("latin-1"))
+        return query.get(name, [""])[0][:256]
+
     async def body(self, *, authenticated: bool = True) -> bytes:
         """Read the body, stopping as soon as it is known to be too large."""
         if self._body is not None:
@@ -69,6 +77,9 @@ class WebhookRequest:
                 return self._body
         # The platform may send its credentials only after a challenge.
         raise Refusal(413, "The body is over 32 MiB.") if authenticated else unauthorized()
+
+
+Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
 
 
 async def respond(send: Send, status: int, body: bytes) -> None:

@@ -1,13 +1,14 @@
 """This module answers what SignalWire posts: fetches, tool calls, reports, texts and callbacks."""
 
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Container
 from functools import partial
 from time import monotonic, time
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 import msgspec
 from starlette.types import Receive, Scope, Send
 
+from offhook.calls.live_chats import LIVE_CHAT_PATH
 from offhook.calls.reports import earlier_summary, keep_report
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
@@ -38,18 +39,20 @@ from offhook.telemetry.batches import Batcher
 from offhook.web.access_log import log_requests
 from offhook.web.address import local_path, public_base
 from offhook.web.callbacks import take_callback
+from offhook.web.live_chat import LiveChatRoutes
 from offhook.web.number_routing import ROUTED_PATHS, host_by_number
+from offhook.web.refused_requests import note_refusal
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.sms import answer_text
-from offhook.web.webhook_request import Refusal, WebhookRequest, respond, unauthorized
-
-Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
+from offhook.web.webhook_request import Refusal, Route, WebhookRequest, respond, unauthorized
 
 _TOKEN_GRACE = 86_400
 _OPENS_DOCUMENT = frozenset({Kind.OPERATOR, Kind.HANDOFF})
 _OPENS_CALL = frozenset({Kind.OPERATOR, Kind.CALL, Kind.UNBOUND})
 _OPENS_TEXTS = frozenset({Kind.OPERATOR})
 _NOBODY = Parties()
+_DOCUMENTS = ("", LIVE_CHAT_PATH)
+_CALL_WEBHOOKS = ("/swaig", "/post_prompt")
 _encode = msgspec.json.encode
 
 
@@ -67,10 +70,11 @@ class Webhooks:
         self._prefix = urlsplit(service.settings.public_url or "").path
         self._routes: dict[str, Route] = {
             "": self._document,
-            "/swaig": self._swaig,
-            "/post_prompt": self._post_prompt,
+            "/swaig": self.swaig,
+            "/post_prompt": self.post_prompt,
             "/sms": self._sms,
             CALLBACK_PATH: self._callback,
+            **LiveChatRoutes(service, self).routes,
         }
         if self._settings.public_url:
             service.runtime.texts.signer_for = self._signer
@@ -92,7 +96,7 @@ class Webhooks:
         began = monotonic()
         exchange = WebhookRequest(scope, receive)
         try:
-            if scope["method"] != "POST" and (name or scope["method"] != "GET"):
+            if scope["method"] != "POST" and (name not in _DOCUMENTS or scope["method"] != "GET"):
                 raise Refusal(405, "Use POST.")
             if host is None:
                 if self._keys.check(exchange.headers.get(b"authorization"), "") is None:
@@ -102,6 +106,8 @@ class Webhooks:
         except (Refusal, MalformedRequest) as refusal:
             status = refusal.status if isinstance(refusal, Refusal) else 400
             body = _encode({"error": str(refusal)})
+            if host and status in (401, 403) and name in _CALL_WEBHOOKS:
+                await note_refusal(self._dispatcher.anomalies, host.id, exchange, status)
         except StoreUnavailable as error:
             exchange.facts["cause"] = str(error)
             status, body = 503, _encode({"error": "The database is unavailable. Send it again."})
@@ -118,18 +124,24 @@ class Webhooks:
         return True
 
     async def _document(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, _OPENS_DOCUMENT)
+        grant = self.grant(host, exchange, _OPENS_DOCUMENT)
         if grant is None:
             raise unauthorized()
         body = await exchange.body()
-        self._check_signature(exchange, body, required=True)
+        self.check_signature(exchange, body, required=True)
         fetch = decode(body, FetchRequest) if body.strip() else FetchRequest()
         if fetch.is_message:
             raise Refusal(400, "This address answers calls, and the request is about a text.")
-        call_id = grant.call_among(fetch.named_call or _call_in_query(exchange.scope))
+        call_id = grant.call_among(fetch.named_call or exchange.query("call_id"))
         if call_id is None:
             raise unauthorized()
         parties = grant.parties or (Parties.of(fetch.call) if call_id and fetch.call else _NOBODY)
+        return await self.open_call(host, exchange, call_id, parties)
+
+    async def open_call(
+        self, host: AgentHost, exchange: WebhookRequest, call_id: str, parties: Parties
+    ) -> bytes:
+        """Record that a call has begun, and return its document."""
         address = self._webhook_address(host, exchange, call_id, parties)
         agent, opening, began = host.agent, None, time()
         if agent.briefers or agent.template:
@@ -144,12 +156,12 @@ class Webhooks:
                 self._journal.note_call(update)
         return (opening.document if opening else agent.document.render)(address.encode())
 
-    async def _swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, _OPENS_CALL)
+    async def swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
+        grant = self.grant(host, exchange, _OPENS_CALL)
         if grant is None and not host.agent.has_open_tools:
             raise unauthorized()
         body = await exchange.body(authenticated=grant is not None)
-        self._check_signature(exchange, body)
+        self.check_signature(exchange, body)
         request = decode(body, SwaigRequest)
         if request.action == "get_signature":
             return self._signatures(host, exchange, grant, request)
@@ -178,12 +190,12 @@ class Webhooks:
         exchange.facts = {"call_id": asked.call_id, "tool": asked.tool, "outcome": outcome.status}
         return _encode(outcome.reply)
 
-    async def _post_prompt(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        grant = self._grant(host, exchange, _OPENS_CALL)
+    async def post_prompt(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
+        grant = self.grant(host, exchange, _OPENS_CALL)
         if grant is None:
             raise unauthorized()
         body = await exchange.body()
-        self._check_signature(exchange, body)
+        self.check_signature(exchange, body)
         report = await off_loop_if_large(len(body), decode_report, body)
         conversation = text_at(report, "conversation_id")[:256]
         call_id = grant.call_among(text_at(report, "call_id")[:256], conversation)
@@ -206,10 +218,10 @@ class Webhooks:
         return b'{"stored":true}'
 
     async def _sms(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
-        if self._grant(host, exchange, _OPENS_TEXTS) is None:
+        if self.grant(host, exchange, _OPENS_TEXTS) is None:
             raise unauthorized()
         body = await exchange.body()
-        self._check_signature(exchange, body, required=True, is_message=True)
+        self.check_signature(exchange, body, required=True, is_message=True)
         return await answer_text(self._service.store, host.agent, body)
 
     async def _callback(self, host: AgentHost, exchange: WebhookRequest) -> bytes:
@@ -234,7 +246,7 @@ class Webhooks:
             address = self._address(exchange, host.id, login)
         return host.agent.document.signatures(request.functions or (), address)
 
-    def _grant(
+    def grant(
         self, host: AgentHost, exchange: WebhookRequest, kinds: Container[int]
     ) -> Grant | None:
         grant = self._keys.check(exchange.headers.get(b"authorization"), host.id)
@@ -264,7 +276,7 @@ class Webhooks:
     def _base(self, exchange: WebhookRequest) -> str:
         return public_base(self._settings.public_url, exchange.scope, exchange.headers)
 
-    def _check_signature(
+    def check_signature(
         self,
         exchange: WebhookRequest,
         body: bytes,
@@ -272,24 +284,27 @@ class Webhooks:
         required: bool = False,
         is_message: bool = False,
     ) -> None:
-        if (key := self._settings.signing_key) is None:
+        if self._settings.signing_key is None:
             return
         # The platform's docs and its SDK disagree on whether other requests are signed.
         required = required or self._settings.require_signatures
         if not (required or signature.is_signed(exchange.headers)):
             return
-        scope = exchange.scope
+        if not self.has_valid_signature(exchange, body, is_message=is_message):
+            url = self._base(exchange) + self.local_path(exchange.scope)
+            exchange.facts["cause"] = f"signature missing or not for {url}"
+            raise Refusal(403, "The signature is missing or wrong.")
+
+    def has_valid_signature(
+        self, exchange: WebhookRequest, body: bytes, *, is_message: bool = False
+    ) -> bool:
+        key, scope = self._settings.signing_key, exchange.scope
         url = self._base(exchange) + self.local_path(scope)
         query = f"?{scope['query_string'].decode('latin-1')}" if scope["query_string"] else ""
         # A final slash changes the signature, and is not always passed on as it was sent.
         urls = [url + query, f"{url}/{query}"]
         if is_message:  # Unlike a call's, a text's signature covers the login in its URL.
             urls += [operator_url(spelling, self._keys) for spelling in urls]
-        if not signature.verify(key.get_secret_value(), urls, body, exchange.headers):
-            exchange.facts["cause"] = f"signature missing or not for {url}"
-            raise Refusal(403, "The signature is missing or wrong.")
-
-
-def _call_in_query(scope: Scope) -> str:
-    query: dict[str, list[str]] = parse_qs(scope["query_string"].decode("latin-1"))
-    return query.get("call_id", [""])[0][:256]
+        return key is not None and signature.verify(
+            key.get_secret_value(), urls, body, exchange.headers
+        )

@@ -1,4 +1,4 @@
-"""What a check finds, always with what to do about it."""
+"""This module describes what a check finds, together with what to do about it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,8 +6,8 @@ from typing import Literal
 from offhook.telemetry.redaction import scrub
 
 
-class Fault(Exception):
-    """Something that would fail a call or stops a command, and its fix."""
+class SetupError(Exception):
+    """This is something that would fail a call or that stops a command, with its fix."""
 
     def __init__(self, problem: str, fix: str) -> None:
         super().__init__(problem, fix)
@@ -20,13 +20,15 @@ class Fault(Exception):
 
 @dataclass(frozen=True)
 class Finding:
-    level: Literal["ok", "warn", "FAIL"]
+    """This is one line of the doctor's report. A note is something that it could not test."""
+
+    level: Literal["ok", "note", "warn", "FAIL"]
     check: str
     text: str
     fix: str = ""
 
     @classmethod
-    def of(cls, check: str, fault: Fault) -> "Finding":
+    def of(cls, check: str, fault: SetupError) -> "Finding":
         return cls("FAIL", check, fault.problem, fault.fix)
 
     def __str__(self) -> str:
@@ -35,5 +37,5 @@ class Finding:
 
 
 def printable(text: str) -> str:
-    """Text with no secret in it, and nothing from a server that a terminal would obey."""
+    """Return the text without secrets, and without anything that a terminal would obey."""
     return "".join(sign for sign in scrub(text) if sign.isprintable() or sign == "\n")

@@ -1,4 +1,4 @@
-"""Sends requests to a deployment as SignalWire does, and explains those that get nowhere."""
+"""This module sends a deployment requests as SignalWire does, and explains those that fail."""
 
 import asyncio
 import socket
@@ -13,7 +13,7 @@ import httpx
 import msgspec
 
 from offhook.config.environment import Settings
-from offhook.diagnostics.faults import Fault
+from offhook.diagnostics.findings import SetupError
 from offhook.protocol import signature
 from offhook.protocol.credentials import Keys
 
@@ -40,18 +40,20 @@ _STATUS_FIXES = {
 }
 
 
-class Unreachable(Fault):
+class UnreachableError(SetupError):
     """No connection was made, or it gave no answer."""
 
 
-class BadTls(Fault):
-    pass
+class TlsError(SetupError):
+    """The certificate was refused, or the handshake failed."""
 
 
 @dataclass(frozen=True)
-class Reply:
+class DeploymentReply:
+    """This is what the public address answered."""
+
     url: str
-    """Without its login."""
+    """This is the address that was asked, without its login."""
     status: int
     headers: httpx.Headers
     body: bytes
@@ -60,7 +62,7 @@ class Reply:
 
     @property
     def json(self) -> Any:
-        """None if the body is not JSON."""
+        """This is the decoded body, or None if it is not JSON."""
         try:
             return msgspec.json.decode(self.body)
         except ValueError:
@@ -68,52 +70,58 @@ class Reply:
 
     @property
     def error(self) -> str:
-        """Offhook's reason for a refusal."""
+        """This is Offhook's reason for a refusal."""
         return str(body.get("error", "")) if isinstance(body := self.json, dict) else ""
 
     @property
     def is_challenge(self) -> bool:
         return self.status == 401 and self.headers.get("www-authenticate") == _CHALLENGE
 
-    def fault(self) -> Fault:
-        """What is wrong, given that this is not the answer that was due."""
+    def fault(self) -> SetupError:
+        """Say what is wrong, given that this is not the answer that was due."""
         if 300 <= self.status < 400:
-            return Fault(
+            return SetupError(
                 f"{self.url} redirects to {self.headers.get('location', 'another address')}.",
                 "SignalWire follows no redirect. Use the final address, or remove the redirect.",
             )
         if self.status == 403 and "signature" in self.error:
-            return Fault(
+            return SetupError(
                 f"{self.url} refuses the request's signature, or the lack of one.",
                 "Give this command and the server the same SIGNALWIRE_SIGNING_KEY, and set the "
                 "server's SWML_PROXY_URL_BASE to the public URL.",
             )
         if self.error and self.status != 404:
-            return Fault(f"{self.url} answers {self.status}: {self.error[:200]}", "See its log.")
+            return SetupError(
+                f"{self.url} answers {self.status}: {self.error[:200]}", "See its log."
+            )
         fix = _STATUS_FIXES.get(self.status, "Point this address at Offhook, or correct the URL.")
-        return Fault(f"{self.url} answers {self.status}, and not as Offhook's agent would.", fix)
+        return SetupError(
+            f"{self.url} answers {self.status}, and not as Offhook's agent would.", fix
+        )
 
 
-class Visitor:
+class DeploymentClient:
+    """This reaches a deployment at its public address, and signs requests if it has the key."""
+
     def __init__(self, client: httpx.AsyncClient, signing_key: str | None) -> None:
         self._client = client
         self.signing_key = signing_key
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, settings: Settings) -> AsyncIterator["Visitor"]:
+    async def open(cls, settings: Settings) -> AsyncIterator["DeploymentClient"]:
         # A connection for each request, so that a balancer spreads them over the replicas.
         limits = httpx.Limits(max_keepalive_connections=0)
         async with httpx.AsyncClient(limits=limits, timeout=None) as client:  # noqa: S113
             key = settings.signing_key
             yield cls(client, key.get_secret_value() if key else None)
 
-    async def get(self, url: str) -> Reply:
+    async def get(self, url: str) -> DeploymentReply:
         return await self._send("GET", url)
 
     async def post(
         self, url: str, body: object, login: tuple[str, str] | None = None, *, signed: bool = True
-    ) -> Reply:
+    ) -> DeploymentReply:
         content = msgspec.json.encode(body)
         headers = {"Content-Type": "application/json"}
         if signed and self.signing_key:
@@ -121,14 +129,14 @@ class Visitor:
                 headers[name.decode()] = signature.sign(self.signing_key, url, content, digest)
         return await self._send("POST", url, content=content, headers=headers, auth=login)
 
-    async def fetch_document(self, url: str, keys: Keys) -> Reply:
+    async def fetch_document(self, url: str, keys: Keys) -> DeploymentReply:
         """Fetch for no call, which leaves no record. Only an Offhook is shown the password."""
         reply = await self.post(url, {})
         if not reply.is_challenge:
             raise reply.fault()
         reply = await self.post(url, {}, (keys.user, keys.password))
         if reply.status == 401:
-            raise Fault(
+            raise SetupError(
                 f"{url} refuses the operator's login.",
                 "Run this where the server runs, with its variables and database, and restart a "
                 "server whose password has changed. A proxy must pass the Authorization header on.",
@@ -137,7 +145,7 @@ class Visitor:
             raise reply.fault()
         return reply
 
-    async def _send(self, method: str, url: str, **options: Any) -> Reply:
+    async def _send(self, method: str, url: str, **options: Any) -> DeploymentReply:
         began = monotonic()
         try:
             async with asyncio.timeout(_SECONDS), self._client.stream(method, url, **options) as r:
@@ -147,33 +155,35 @@ class Visitor:
                 async for chunk in r.aiter_bytes():
                     body += chunk
                     if len(body) > _LARGEST_REPLY:
-                        raise Fault(f"{url} answers with over 8 MiB.", "Check the URL.")
+                        raise SetupError(f"{url} answers with over 8 MiB.", "Check the URL.")
             took = monotonic() - began
-            return Reply(url, r.status_code, r.headers, bytes(body), certificate, took)
+            return DeploymentReply(url, r.status_code, r.headers, bytes(body), certificate, took)
         except TimeoutError:
             problem = f"{url} did not answer within {_SECONDS} s."
-            raise Unreachable(problem, "Open the port in the firewall, and check DNS.") from None
+            raise UnreachableError(
+                problem, "Open the port in the firewall, and check DNS."
+            ) from None
         except (httpx.InvalidURL, UnicodeError) as error:
-            raise Fault(f"{url} is not a usable URL: {error}.", "Correct it.") from None
+            raise SetupError(f"{url} is not a usable URL: {error}.", "Correct it.") from None
         except httpx.HTTPError as error:
             raise _explain(url, error) from None
 
 
-def _explain(url: str, error: httpx.HTTPError) -> Fault:
+def _explain(url: str, error: httpx.HTTPError) -> SetupError:
     for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
             problem = f"The certificate of {url} is refused: {cause.verify_message.rstrip('.')}."
-            return BadTls(problem, _CERTIFICATE_FIXES.get(cause.verify_code, _UNTRUSTED))
+            return TlsError(problem, _CERTIFICATE_FIXES.get(cause.verify_code, _UNTRUSTED))
         if isinstance(cause, ssl.SSLError) and cause.errno == ssl.SSL_ERROR_SSL:
-            return BadTls(
+            return TlsError(
                 f"{url} did not complete a TLS handshake ({cause.reason}).",
                 "Offhook itself speaks plain HTTP. Use the address of a TLS proxy or tunnel, and "
                 "look in that one's log for why it has no certificate.",
             )
         if isinstance(cause, socket.gaierror):
             problem = f"The host name in {url} is not in DNS."
-            return Unreachable(problem, "Correct it, or add its record and wait a minute.")
-    return Unreachable(
+            return UnreachableError(problem, "Correct it, or add its record and wait a minute.")
+    return UnreachableError(
         f"{url} gave no answer ({type(error).__name__}).",
         "Start Offhook and its proxy or tunnel, and open the port in the firewall.",
     )

@@ -35,7 +35,8 @@ class Unreliable:
             return web.json_response({"error": f"Refused: {quoted}"}, status=status)
         response = await super().answer(request, seen)
         await asyncio.sleep(_ANSWER_SECONDS)
-        return await drop(request, seen) if is_failing else response
+        is_connected = request.transport is not None
+        return await drop(request, seen) if is_failing and is_connected else response
 
 
 class Recipient(FakeHttp):

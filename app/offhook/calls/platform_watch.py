@@ -94,8 +94,8 @@ class PlatformWatch:
 
         for anomaly in await self._database.read(genuine) if anomalies else ():
             await self._database.write(partial(_count, anomaly=anomaly))
-        for agent in echoing:
-            await self._database.write(partial(_clear, agent=agent, what=RECEIPTS))
+        if echoing:
+            await self._database.write(partial(_clear_receipts, agents=echoing))
 
     async def look_for_missing_reports(self) -> None:
         """Judge the agents that have a newly overdue call, and those that may have recovered."""
@@ -177,6 +177,11 @@ def _show(sql: Connection, agent: str, what: Disagreement, fix: str) -> None:
     inbox.add(
         sql, inbox.NewItem(what.item_id(agent), agent, "", SETUP_PROBLEM, what.title, details)
     )
+
+
+def _clear_receipts(sql: Connection, agents: set[str]) -> None:
+    for agent in sorted(agents):  # Replicas lock the rows in one order, so they cannot deadlock.
+        _clear(sql, agent, RECEIPTS)
 
 
 def _clear(sql: Connection, agent: str, what: Disagreement) -> None:

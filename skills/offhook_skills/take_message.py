@@ -93,7 +93,10 @@ class TakeMessage(Skill):
 
 
 def _names_no_number(given: str) -> bool:
-    """A model may write "same number" or "n/a" where it should leave the argument out."""
+    """Say whether an argument holds no number.
+
+    A model may write "same number" or "n/a" where it should leave the argument out.
+    """
     words = set(given.lower().split())
     has_digits = any(character.isdigit() for character in given)
     return not has_digits and (is_placeholder(given) or bool(words & _OWN_NUMBER))

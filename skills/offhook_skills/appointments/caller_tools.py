@@ -30,7 +30,10 @@ _MOST_BRIEFED = 5
 
 
 def _text(description: str, longest: int = 100, *, required: bool = False) -> Any:
-    """No caller comes near the limit, so the model is not made to read it on every turn."""
+    """Return the type of a text argument, whose limit is not in its description.
+
+    No caller comes near the limit, so the model is not made to read it on every turn.
+    """
     field = Field(... if required else None, max_length=longest)
     return Annotated[str, field, WithJsonSchema({"type": "string", "description": description})]
 

@@ -45,7 +45,7 @@ class WantedTime(NamedTuple):
 
 
 class TimeTaken(Exception):
-    """None of the wanted staff is free then."""
+    """This means that none of the wanted staff is free then."""
 
 
 class AlreadyBooked(Exception):
@@ -201,12 +201,18 @@ def _still_held(diary: Diary, held: Appointment) -> Appointment | None:
 
 
 def _failure_key(request: ChangeRequest) -> str:
-    """A call has one inbox item for its refusals, however often the model tries."""
+    """Return the key of a refusal's inbox item.
+
+    A call has one inbox item for its refusals, however often the model tries.
+    """
     return f"refused/{request.call.id}" if request.call else request.key
 
 
 def _refuse_a_second(diary: Diary, customer: Customer, wanted: WantedTime) -> None:
-    """One person cannot be in two places, so this is the same wish in other words."""
+    """Refuse a booking that overlaps the same person's.
+
+    One person cannot be in two places, so this is the same wish in other words.
+    """
     for other in diary.owned_by(customer.owner):
         if other.place.starts < wanted.ends and wanted.starts < other.place.ends:
             theirs = diary.customer(other.reference)

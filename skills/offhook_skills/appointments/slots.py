@@ -13,7 +13,9 @@ _NEAREST_APART = 1_800
 
 
 class WorkPeriod(NamedTuple):
-    """Appointments start from `opens` until before `closes`, and must end by `reach`.
+    """This is one stretch of working time.
+
+    Appointments start from `opens` until before `closes`, and must end by `reach`.
 
     The two differ where a period runs straight into the next day's.
     """

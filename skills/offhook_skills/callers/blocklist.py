@@ -72,7 +72,7 @@ class Blocklist:
                     yield f"line {line} has no phone number, and was left out"
 
     def _entries_in(self, cell: str) -> list[str]:
-        """A cell may have a name or a note beside its number."""
+        """Return the numbers to block in a cell, which may have a name or a note beside them."""
         with suppress(ValueError):
             return [self._entry(cell)]
         entries = []

@@ -69,7 +69,7 @@ def values_of(templates: Mapping[str, Template], event: Event, now: datetime) ->
 
 
 def _unmasked(value: Any) -> Any:
-    """The record masks all that is sensitive. Here that becomes absent, so no template has it."""
+    """Leave out what the record has masked, so that no template has it."""
     if isinstance(value, dict):
         return {key: _unmasked(item) for key, item in value.items() if not _is_masked(item)}
     if isinstance(value, list):

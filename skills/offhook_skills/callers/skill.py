@@ -102,7 +102,10 @@ class Callers(Skill):
         return dict.fromkeys(self.config.remember) | _ALWAYS_KNOWN
 
     def briefing(self, call: Call) -> Briefing | Awaitable[Briefing | None] | None:
-        """The YAML's list needs no database, so it holds even while that is down."""
+        """Turn a blocked caller away, or say what is known of this one.
+
+        The YAML's list needs no database, so it holds even while that is down.
+        """
         if call.outbound or not (call.caller or call.dialled):
             entry = None  # A request that names no parties is not a call from a withheld number.
         else:

@@ -85,7 +85,7 @@ class Challenge:
         return _digest(f"{self.call_id} {self.row}", code)
 
     def _at(self, kind: str, *more: str) -> str:
-        """A key may name a person, so only its digest is stored."""
+        """Return where a value is stored. A key may name a person, so only its digest is stored."""
         return "/".join([kind, _digest("", self.key), *more])
 
 

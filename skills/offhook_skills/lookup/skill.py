@@ -30,7 +30,7 @@ _IN_DIGITS = ", with numbers in digits"
 
 
 def _without_point(given: object) -> object:
-    """A model may give 7 as 7.0, which would otherwise be taken for 70."""
+    """Turn 7.0, which a model may give for 7, into 7. It would otherwise be taken for 70."""
     return int(given) if isinstance(given, float) and given.is_integer() else given
 
 

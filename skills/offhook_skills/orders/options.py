@@ -50,7 +50,10 @@ class DeliveryArea(Options):
     taxed: bool = Field(False, description="Whether the fee is taxed too.")
 
     def covers(self, code: str) -> bool:
-        """A listed code also covers its longer forms, such as 60614-1234 and SW1A 1AA."""
+        """Say whether a postal code is in the area.
+
+        A listed code also covers its longer forms, such as 60614-1234 and SW1A 1AA.
+        """
         whole = compact(code)
         forms = {whole, whole[:5] if whole.isdigit() and len(whole) == 9 else whole}
         if not whole.isdigit() and len(whole) > 4:
@@ -58,7 +61,10 @@ class DeliveryArea(Options):
         return not self.zips or any(compact(one) in forms for one in self.zips)
 
     def could_be_whole(self, code: str) -> bool:
-        """Where all codes are numbers, a short one was misheard, or has lost a leading zero."""
+        """Say whether a postal code is long enough.
+
+        Where all codes are numbers, a short one was misheard, or has lost a leading zero.
+        """
         listed, given = [compact(one) for one in self.zips], compact(code)
         if not all(map(str.isdigit, listed)):
             return True

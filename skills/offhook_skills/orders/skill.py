@@ -186,7 +186,10 @@ class Orders(Skill):
 
     @property
     def _draft_key(self) -> str:
-        """What is only read back stays apart, so that nothing takes it for a placed order."""
+        """This is the state key of the order that was read back.
+
+        What is only read back stays apart, so that nothing takes it for a placed order.
+        """
         return f"_{self._key}_draft"
 
     def _placing(self, arguments: dict[str, Any], call: Call) -> object:

@@ -14,7 +14,7 @@ _SCRIPT = re.compile(r"https?://[^\s{}/]+[^\s{}]*", re.I)
 
 
 def is_script(address: str) -> bool:
-    """Whether it is the URL of another SWML document, rather than something that rings."""
+    """Say whether it is the URL of another SWML document, rather than something that rings."""
     return _SCRIPT.fullmatch(address) is not None
 
 
@@ -23,7 +23,7 @@ def holds_login(address: str) -> bool:
 
 
 def configured_address(text: str, region: str) -> str | None:
-    """An address that the operator wrote, as the platform wants it."""
+    """Return an address that the operator wrote, as the platform wants it."""
     text = text.strip()
     if any(kind.fullmatch(text) for kind in (_E164, _SIP, _RESOURCE, _SCRIPT)):
         return text
@@ -31,7 +31,7 @@ def configured_address(text: str, region: str) -> str | None:
 
 
 def asked_address(text: str, region: str) -> str | None:
-    """An address that the model gave: a whole phone number or a SIP address, and nothing more."""
+    """Read an address that the model gave: a whole phone number or a SIP address, and nothing more."""
     if _PLAIN_SIP.fullmatch(text := text.strip()):
         return text
     number = _number(text, region)

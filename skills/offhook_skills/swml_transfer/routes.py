@@ -25,7 +25,7 @@ CONFIRM_SECONDS = 60
 
 
 def folded(name: str) -> str:
-    """A name without its case, spaces or punctuation."""
+    """Return a name without its case, spaces or punctuation."""
     return re.sub(r"[\s_.,'\u2019\"-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -81,7 +81,7 @@ class Routes:
         return self._named.get(folded(name))
 
     def chain(self, first: Route) -> Iterator[Route]:
-        """The route and its fallbacks. Two that fall back on each other each ring once."""
+        """Yield the route and its fallbacks. Two that fall back on each other each ring once."""
         tried: list[Route] = []
         route: Route | None = first
         while route and route not in tried:

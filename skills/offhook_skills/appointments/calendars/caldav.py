@@ -129,7 +129,10 @@ class CalDavCalendar(WritableCalendar):
         )
 
     async def _check_exists(self) -> None:
-        """A missing calendar answers for an event just as a deleted event does."""
+        """Raise an error if the calendar is gone.
+
+        A missing calendar answers for an event just as a deleted event does.
+        """
         found = await webdav.describe(self._client, (await self._calendar()).url)
         if not (found and found.holds_events):
             raise self._client.refusal(404)

@@ -32,7 +32,10 @@ _YEARLY_PART = re.compile(
 
 
 class UnreadableIcs(Exception):
-    """iCalendar text could not be read. The message follows a calendar's name, and quotes none."""
+    """This means that iCalendar text could not be read.
+
+    The message follows a calendar's name, and quotes none.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +171,7 @@ class IcsDocument:
 
 
 def _latest_revisions(events: list[IcsEvent]) -> list[IcsEvent]:
-    """Some feeds keep an event's earlier versions beside its latest."""
+    """Keep only each event's latest version, since some feeds have the earlier ones too."""
     latest: dict[object, int] = {}
     for event in events:
         key = event.uid, event.replaces

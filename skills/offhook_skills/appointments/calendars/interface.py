@@ -10,7 +10,9 @@ from datetime import datetime
 
 
 class CalendarError(Exception):
-    """A calendar could not be read or changed. The message is for staff, and holds no secret.
+    """This means that a calendar could not be read or changed.
+
+    The message is for staff, and holds no secret.
 
     With `uncertain`, a change may have happened or may yet happen. Without it, nothing changed.
     """

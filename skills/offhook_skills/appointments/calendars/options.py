@@ -47,7 +47,7 @@ class CalendarOptions(Options):
     @field_validator("username", "password", "name", "google", "microsoft", mode="before")
     @classmethod
     def _as_typed(cls, value: Any) -> Any:
-        """A pasted value often ends in a space or a line break."""
+        """Trim a value, since a pasted one often ends in a space or a line break."""
         return value.strip() if isinstance(value, str) else value
 
     @field_validator("caldav")

@@ -63,7 +63,8 @@ class CallerTools(AppointmentsBase):
         when = {"day": _text(_DAY, required=True), "time": _text(_TIME, required=True)}
         loosely = {"day": _text(_DAY), "time": _text("A time, or morning, afternoon or evening.")}
         name = {"name": _text("Who it is for.", required=True)}
-        note = {"note": _text("Anything that staff should know.", 1_000)}
+        meaning = config.ask_for or "Anything that staff should know."
+        note = {"note": _text(meaning, 1_000, required=bool(config.ask_for))}
         reference = {"reference": _text(_REFERENCE)}
         write: Arguments = {"writes": True, "resumable": True}
         own: Arguments = {"requires": config.requires}
@@ -89,7 +90,7 @@ class CallerTools(AppointmentsBase):
                 description=description,
                 handler=handler,
                 parameters=Parameters.typed(fields),
-                uses_state=False,
+                uses_state=handler == self.book_appointment,
                 **options,
             )
 
@@ -147,6 +148,8 @@ class CallerTools(AppointmentsBase):
                 raise ToolError(f"Not booked. Ask which service: {one_of(possible)}.")
         callers, note = self._of(call), one_line(arguments["note"] or "")
         note = "" if is_left_out(note) else call.for_staff(note)
+        if self.config.ask_for and not note:
+            raise ToolError(f"Not booked. Ask for this, and give it as note: {self.config.ask_for}")
         customer = Customer(name, note, callers.number, callers.owner, lines_of(call)[1])
         search = self._search(call, self._staff(service, staff), self._length(service))
         wish, wanted = await self._wanted(search, arguments, staff)
@@ -159,6 +162,7 @@ class CallerTools(AppointmentsBase):
             raise ToolError(
                 f"Not booked. {await self._instead(search, wish, wanted, what)}"
             ) from None
+        call.state[self.id] = {"name": name}
         return await self._report("booked", booked, call)
 
     async def find_my_appointments(self, arguments: Arguments, call: Call) -> str:
@@ -242,8 +246,9 @@ class CallerTools(AppointmentsBase):
             return given or ""
         if means_any(given):
             return ""
-        if singular := [name for name in names if f"{name}s".casefold() == str(given).casefold()]:
-            return singular[0]
+        alike = [name for name in names if _letters(str(given)) in (n := _letters(name), f"{n}s")]
+        if len(alike) == 1:
+            return alike[0]
         try:
             return str(Reader(ValueSpec(enum=list(names)), agent.region, agent.now).read(given))
         except ValueError as error:
@@ -277,6 +282,11 @@ class CallerTools(AppointmentsBase):
         return {
             name: WorkingHours(config, one, business, zone) for name, one in config.members.items()
         }
+
+
+def _letters(name: str) -> str:
+    """Spell a name without case, spaces or punctuation, so that "hair cut" is haircut."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _request(call: Call) -> ChangeRequest:

@@ -116,6 +116,9 @@ class AppointmentsConfig(SkillConfig):
         alias="from",
         description="The number that texts come from; by default, the one called.",
     )
+    ask_for: str | None = Field(
+        None, min_length=1, description="What each booking's note must hold, such as the address."
+    )
     business: str | None = Field(None, description="The name that texts begin with.")
     requires: OneOrMore[str] = Field(
         [], description="State that a call needs before it can see, move or cancel appointments."

@@ -31,7 +31,7 @@ def configured_address(text: str, region: str) -> str | None:
 
 
 def asked_address(text: str, region: str) -> str | None:
-    """Read an address that the model gave: a whole phone number or a SIP address, and nothing more."""
+    """Read an address that the model gave: only a whole number or a SIP address."""
     if _PLAIN_SIP.fullmatch(text := text.strip()):
         return text
     number = _number(text, region)

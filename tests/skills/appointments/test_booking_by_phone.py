@@ -399,3 +399,18 @@ async def test_a_familys_appointments_are_told_apart_by_name():
         await salon.book(name="Kit")
         asked = (await salon.cancel()).response
     assert "Jo: haircut with Ana" in asked and "Kit: haircut with Ben" in asked
+
+
+async def test_a_business_can_demand_a_note():
+    async with Salon(ask_for="The address of the job") as salon:
+        assert not (await salon.book()).ok
+        assert "The address of the job" in (await salon.book(note="none")).response
+        assert (await salon.book(note="1 Elm St")).ok
+    assert [event.data["note"] for event in salon.events] == ["1 Elm St"]
+
+
+async def test_names_match_whatever_their_spaces_and_the_booked_name_is_saved():
+    async with Salon(staff=["Dr. Example", "Ben"]) as salon:
+        booked = await salon.book(service="hair cut", staff="Dr Example")
+        assert "haircut with Dr. Example" in booked.response
+        assert (await salon.state())["appointments"] == {"name": "Jo"}

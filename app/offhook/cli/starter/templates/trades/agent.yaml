@@ -22,6 +22,7 @@ skills:
   appointments:
     business: Dripless Plumbing
     services: {visit: 90m}
+    ask_for: The address and the problem
     staff: {Van 1: , Van 2: {hours: {weekdays: 8am-4pm}}}
     every: 2h
     buffer: 30m

@@ -48,10 +48,10 @@ scenarios:
           texts: ["Wednesday, March 3 at 10 AM"]
       - new_call: +13035550144
       - call: book_appointment
-        args: {day: Wednesday, time: 10 AM, name: Ann Example}
+        args: {day: Wednesday, time: 10 AM, name: Ann Example, note: "2 Example Road, leak"}
       - new_call: +13035550145
       - call: book_appointment
-        args: {day: Wednesday, time: 10 AM, name: Cy Specimen}
+        args: {day: Wednesday, time: 10 AM, name: Cy Specimen, note: "2 Example Road, leak"}
         expect: {status: failed, says: 8 AM, events: []}
 
   - name: A request for a quote waits in the inbox

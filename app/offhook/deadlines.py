@@ -1,4 +1,4 @@
-"""Deadlines, and how much of the running tool's is left."""
+"""This module enforces deadlines, and tells how much of the running tool's is left."""
 
 import asyncio
 import types

@@ -260,6 +260,13 @@ def test_a_token_is_good_only_unchanged_and_for_its_agent(call_id, caller, data)
     assert KEYS.check(basic(login[:at] + bytes([other]) + login[at + 1 :]), "a") is None
 
 
+def test_a_token_that_was_accepted_before_still_expires(monkeypatch):
+    header = basic(KEYS.issue(Kind.CALL, "a", "c", Parties(), 60))
+    assert KEYS.check(header, "a")
+    monkeypatch.setattr("offhook.protocol.credentials.time", lambda: time.time() + 62)
+    assert KEYS.check(header, "a") is None
+
+
 @given(st.binary(max_size=80))
 def test_no_header_is_taken_for_credentials(noise):
     assert not any(KEYS.check(header, "a") for header in (noise, b"Basic " + noise, basic(noise)))

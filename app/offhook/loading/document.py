@@ -9,7 +9,8 @@ import msgspec
 from offhook.config.agent import AgentConfig
 from offhook.config.outcomes import outcome_sections
 from offhook.loading.contributions import Contributions
-from offhook.protocol import swml
+from offhook.protocol import script, swml
+from offhook.protocol.contexts import Context
 from offhook.protocol.expansion import defuse
 from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.skill.parameters import NO_PARAMETERS
@@ -73,7 +74,7 @@ class Document:
             {"ai": ai | {"prompt": _PROMPT_GAP, "params": _PARAMS_GAP}},
             *config.after_ai,
         ]
-        parts = _encode(swml.document(verbs)).split(_ENCODED_ADDRESS_GAP)
+        parts = _encode(script.document(verbs)).split(_ENCODED_ADDRESS_GAP)
         self._parts = [_ENCODED_VALUE_GAP.split(part) for part in parts]
         """These lie between the addresses. Every second piece of each names a gap."""
         self._is_pom = bool(config.prompt.pom)
@@ -213,7 +214,7 @@ class Document:
         return clean
 
 
-def _context(context: swml.Context, awaited: Container[str]) -> dict[str, Any]:
+def _context(context: Context, awaited: Container[str]) -> dict[str, Any]:
     """Leave out the tools that a skill has yet to provide."""
     wired = context.wire()
     for step in wired["steps"]:

@@ -3,11 +3,11 @@
 import msgspec
 
 from offhook.loading.document import Document, OwnWords
-from offhook.protocol import swml
+from offhook.protocol import script
 from offhook.telemetry.redaction import display_json
 
 # Nothing answers before this, so the call is not billed.
-_DECLINE = msgspec.json.encode(swml.document([{"hangup": {"reason": "decline"}}]))
+_DECLINE = msgspec.json.encode(script.document([{"hangup": {"reason": "decline"}}]))
 
 
 class Opening(msgspec.Struct):

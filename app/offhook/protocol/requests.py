@@ -24,6 +24,8 @@ _STRING_OR_NOT_A_NUMBER = re.compile(
     r'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b', re.IGNORECASE | re.DOTALL
 )
 
+_decoder_for: Callable[[type], "msgspec.json.Decoder[Any]"] = cache(msgspec.json.Decoder)
+
 Identifier = Annotated[str, msgspec.Meta(max_length=256)]
 
 
@@ -141,7 +143,7 @@ def read_arguments(given: object) -> dict[str, Any]:
 
 def decode(body: bytes, shape: type[T]) -> T:
     """Decode a request body, or raise `MalformedRequest` with the cause."""
-    return _checked(body, _decoder_for(shape))  # type: ignore[no-any-return]
+    return _checked(body, _decoder_for(shape).decode)  # type: ignore[no-any-return]
 
 
 def decode_report(body: bytes) -> dict[str, Any]:
@@ -150,11 +152,6 @@ def decode_report(body: bytes) -> dict[str, Any]:
     if not isinstance(report, dict):
         raise MalformedRequest("The JSON body is malformed: it is not an object.")
     return report
-
-
-@cache
-def _decoder_for(shape: type) -> Callable[[bytes], Any]:
-    return msgspec.json.Decoder(shape).decode
 
 
 def _checked(body: bytes, decoder: Callable[[bytes], Any]) -> Any:

@@ -69,7 +69,10 @@ class LimitedProtocol(HttpToolsProtocol):
 
 
 class _Corked:
-    """This holds a reply's head until the event loop's next turn, when its body is there too."""
+    """This holds a reply's head until the event loop's next turn, when its body is there too.
+
+    It has only the methods that uvicorn calls once a connection is made.
+    """
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport = transport
@@ -85,9 +88,6 @@ class _Corked:
     def close(self) -> None:
         self.flush()
         self._transport.close()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
 
     def flush(self) -> None:
         if self._held and not self.is_closing():

@@ -63,11 +63,13 @@ class Webhooks:
         self.access = Batcher(log_requests)
         self._service = service
         self._settings = service.settings
+        self._public_url = service.settings.public_url
+        self._signing_key = service.settings.signing_key
         self._keys = service.keys
         self._dispatcher = service.runtime.dispatcher
         self._reloader = service.reloader
         self._journal = service.store.journal
-        self._prefix = urlsplit(service.settings.public_url or "").path
+        self._prefix = urlsplit(self._public_url or "").path
         self._routes: dict[str, Route] = {
             "": self._document,
             "/swaig": self.swaig,
@@ -76,7 +78,7 @@ class Webhooks:
             CALLBACK_PATH: self._callback,
             **LiveChatRoutes(service, self).routes,
         }
-        if self._settings.public_url:
+        if self._public_url:
             service.runtime.texts.signer_for = self._signer
 
     def local_path(self, scope: Scope) -> str:
@@ -229,7 +231,7 @@ class Webhooks:
         return await take_callback(self._service.store, signer, exchange)
 
     def _signer(self, agent: str, exchange: WebhookRequest | None = None) -> CallbackSigner:
-        base = self._base(exchange) if exchange else self._settings.public_url
+        base = self._base(exchange) if exchange else self._public_url
         address = f"{base}{self._service.path_of(agent)}"
         return CallbackSigner(self._keys.callback_key, agent, address)
 
@@ -274,7 +276,7 @@ class Webhooks:
         return with_login(self._base(exchange) + self._service.path_of(agent), login.decode())
 
     def _base(self, exchange: WebhookRequest) -> str:
-        return public_base(self._settings.public_url, exchange.scope, exchange.headers)
+        return public_base(self._public_url, exchange.scope, exchange.headers)
 
     def check_signature(
         self,
@@ -284,7 +286,7 @@ class Webhooks:
         required: bool = False,
         is_message: bool = False,
     ) -> None:
-        if self._settings.signing_key is None:
+        if self._signing_key is None:
             return
         # The platform's docs and its SDK disagree on whether other requests are signed.
         required = required or self._settings.require_signatures
@@ -298,7 +300,7 @@ class Webhooks:
     def has_valid_signature(
         self, exchange: WebhookRequest, body: bytes, *, is_message: bool = False
     ) -> bool:
-        key, scope = self._settings.signing_key, exchange.scope
+        key, scope = self._signing_key, exchange.scope
         url = self._base(exchange) + self.local_path(scope)
         query = f"?{scope['query_string'].decode('latin-1')}" if scope["query_string"] else ""
         # A final slash changes the signature, and is not always passed on as it was sent.

@@ -191,3 +191,10 @@ def test_private_digits_are_masked_however_they_are_spaced(digits, gap, around):
     private = PrivateValues()
     private.add(values=[digits])
     assert private.mask_text(f"{around}{gap.join(digits)}{around}") == f"{around}[redacted]{around}"
+
+
+def test_a_word_for_no_value_is_masked_under_its_name_only():
+    private = PrivateValues()
+    private.add(["code"], ["None"])
+    masked = private.mask({"code": "None", "message": "None of the taps work."})
+    assert masked == {"code": "[redacted]", "message": "None of the taps work."}

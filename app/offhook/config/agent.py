@@ -115,7 +115,7 @@ class AgentConfig(Options):
         None, description="Records and data belong to this name; by default the file's."
     )
     vars: dict[str, Any] = Field({}, description="Values to use anywhere, as {{ vars.NAME }}.")
-    name: str = Field("Agent", description="Shown in the console and in deliveries.")
+    name: str = Field("Agent", description="Shown in the console, deliveries and texts.")
     timezone: Timezone = Field("UTC", description="An IANA name.")
     region: Annotated[str, AfterValidator(_region)] | None = Field(
         None, description="The country that local numbers belong to; by default the timezone's."

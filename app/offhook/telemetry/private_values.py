@@ -25,6 +25,8 @@ _PRIVATE_NAME = re.compile(
 _VAGUE_NAME = re.compile(r"(?:cookie|authorization|credentials?)$", re.IGNORECASE)
 _LOOKS_LIKE_A_KEY = re.compile(r"\S{16}|\w[=:]\S|^(?:Bearer|Basic) ")
 _SHORTEST_INNER_KEY = 16
+# A model sends these when it has no value. Masking one would blot an everyday word out of the call.
+_NO_VALUE = frozenset({"none", "null", "n/a", "unknown", "not given", "not provided"})
 _CODE = re.compile(r"(?=(?:.*[0-9]){3})[A-Za-z0-9 ,./-]{4,32}")
 
 
@@ -56,7 +58,7 @@ class PrivateValues:
     def add(self, names: Iterable[str] = (), values: Iterable[object] = ()) -> None:
         """Mask whatever stands under one of these names, and these values wherever they stand."""
         self.names |= frozenset(names)
-        self.values |= frozenset(_texts_in(list(values)))
+        self.values |= {text for text in _texts_in(list(values)) if text.lower() not in _NO_VALUE}
 
     def add_credentials(self, data: object, depth: int = 8) -> None:
         """Add each value in JSON-like data that has a credential's name."""

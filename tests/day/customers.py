@@ -12,7 +12,8 @@ from tests.day.line import Heard, Line
 CARD = "4111 1111 1111 1111"
 PIN = "0937"
 
-_AREA_CODES = [*range(201, 211), *range(212, 220), *range(301, 311), *range(312, 321)]
+# 202 is left out, since the restaurant blocks a number there.
+_AREA_CODES = [*range(203, 211), *range(212, 220), *range(301, 311), *range(312, 321)]
 _ERRANDS = {"question": 15, "message": 25, "business": 35, "change": 15, "cancel": 10}
 _TRIES_FOR_A_TIME = 4
 _EAGER = 3

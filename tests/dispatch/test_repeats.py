@@ -8,7 +8,8 @@ import pytest
 from aiohttp import web
 
 from offhook import Call, ConfigError, Harness, Skill, ToolError, tool
-from offhook.store.database import CallKey
+from offhook.store import ledger
+from offhook.store.database import CallKey, StoreUnavailable
 from offhook.store.erasure import erase
 from tests.support.custom_tools import with_skills, with_tool
 from tests.support.server import write
@@ -225,6 +226,54 @@ async def test_a_resumable_write_runs_again_under_its_key_and_leaves_the_inbox()
         assert (await harness.call("reserve")).status == "repeated"
         assert await harness.inbox() == []
     assert len(shop.keys) == 2 and len(set(shop.keys)) == 1
+
+
+class Shaky(Skill):
+    def __init__(self, first_try):
+        super().__init__()
+        self.first_try, self.keys = first_try, []
+
+    @tool(writes=True, resumable=True)
+    async def reserve(self, call: Call) -> str:
+        self.keys.append(call.idempotency_key)
+        if len(self.keys) == 1:
+            await self.first_try()
+        return "Reserved."
+
+
+async def test_a_resumable_write_that_loses_the_database_asks_to_be_called_again():
+    async def lose_the_database():
+        raise StoreUnavailable("it is restarting")
+
+    async with Harness(shaky := Shaky(lose_the_database)) as harness:
+        assert "Call this tool again" in (await harness.call("reserve")).response
+        assert (await harness.call("reserve")).status == "ok"
+        assert await harness.inbox() == []
+    assert len(set(shaky.keys)) == 1
+
+
+async def test_a_request_that_sees_a_resumable_write_die_asks_to_be_called_again(monkeypatch):
+    began, seen_running, read_again = asyncio.Event(), asyncio.Event(), ledger.read_again
+    loop = asyncio.get_running_loop()
+
+    async def die():
+        began.set()
+        await seen_running.wait()
+        raise ToolError("Gone.", uncertain=True)
+
+    def watched(sql, write):
+        loop.call_soon_threadsafe(seen_running.set)
+        return read_again(sql, write)
+
+    monkeypatch.setattr(ledger, "read_again", watched)
+    async with Harness(Shaky(die)) as harness:
+        first = asyncio.create_task(harness.call("reserve"))
+        await began.wait()
+        # With other receipts, the request waits through the ledger, as another replica's would.
+        harness.conversation.global_data = {"offhook_receipt_other": "1"}
+        assert "Call this tool again" in (await harness.call("reserve")).response
+        await first
+        assert (await harness.call("reserve")).status == "ok"
 
 
 async def test_state_is_kept_after_a_tool_error_but_not_after_a_crash():

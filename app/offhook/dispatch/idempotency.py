@@ -92,7 +92,7 @@ class Claim:
                 write = self.write._replace(position=related[0].position + 1 if related else 1)
                 if ledger.append(sql, write):
                     return Verdict(Decision.RUN, write)
-            elif verdict.write.status != "unknown" or not self._can_resume(verdict.write):
+            elif verdict.write.status != "unknown" or not self.can_resume(verdict.write):
                 return verdict
             elif ledger.resume(sql, verdict.write):
                 return Verdict(Decision.RESUME, verdict.write)
@@ -169,6 +169,6 @@ class Claim:
             return Result.of(earlier).loose_effect_after == self.write.loose_effect
         return still_hold(Result.of(earlier).loose_readings or [], state, loose=True)
 
-    def _can_resume(self, earlier: Write) -> bool:
+    def can_resume(self, earlier: Write) -> bool:
         mine = self.write
         return self.tool.resumable and (earlier.agent, earlier.tool) == (mine.agent, mine.tool)

@@ -21,6 +21,10 @@ UNKNOWN = (
 )
 
 _MARGIN = 64 * 1024
+INTERRUPTED = (
+    "This was interrupted, and it is not known whether it went through. Call this tool again with"
+    " the same arguments to finish it. It will not be done twice."
+)
 
 # Inside these actions, the platform needs addresses as they are, to dial, fetch or log in with.
 _FOR_THE_PLATFORM = {"SWML", "playback_bg", "transfer"}

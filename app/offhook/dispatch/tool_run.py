@@ -9,7 +9,15 @@ import msgspec
 
 from offhook.deadlines import Overdue, by, ends_at
 from offhook.dispatch.opt_outs import without_stopped_texts
-from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, UNKNOWN, reply_for, saying
+from offhook.dispatch.replies import (
+    APOLOGY,
+    INTERRUPTED,
+    NO_STORE,
+    TOO_SLOW,
+    UNKNOWN,
+    reply_for,
+    saying,
+)
 from offhook.dispatch.request import ToolRequest
 from offhook.dispatch.state_draft import StateDraft
 from offhook.errors import ToolError
@@ -62,6 +70,8 @@ class ToolRun(msgspec.Struct):
             if task and task.cancelling():
                 raise
             outcome = self._explain(error, seconds)
+            if tool.writes and tool.resumable and isinstance(error, StoreUnavailable):
+                return saying("unknown", INTERRUPTED)
             return (
                 saying("unknown", f"Sorry, something went wrong. {UNKNOWN}")
                 if tool.writes

@@ -20,7 +20,7 @@ from offhook.dispatch.idempotency import Claim, Decision, Verdict
 from offhook.dispatch.late_results import send_late_result
 from offhook.dispatch.receipts import Receipts
 from offhook.dispatch.recorder import Recorder
-from offhook.dispatch.replies import APOLOGY, NO_STORE, UNKNOWN, saying
+from offhook.dispatch.replies import APOLOGY, INTERRUPTED, NO_STORE, UNKNOWN, saying
 from offhook.dispatch.request import NOTHING
 from offhook.dispatch.settlement import Settlement
 from offhook.dispatch.state_tracking import watch
@@ -147,7 +147,7 @@ class WriteRunner:
             if verdict.decision in (Decision.RUN, Decision.RESUME):
                 await self._perform(run, arguments, verdict.write, progress)
             else:
-                await self._recall(run, claim.write, verdict, progress)
+                await self._recall(run, claim, verdict, progress)
         except StoreUnavailable as error:
             log.error("write refused", tool=run.tool.name, call_id=run.call.id, cause=str(error))
             self._tell(run, progress, saying("refused", NO_STORE))
@@ -224,7 +224,7 @@ class WriteRunner:
             await self._database.write(partial(ledger.mark_heard, write=stored), write.call)
 
     async def _recall(
-        self, run: ToolRun, asked: Write, verdict: Verdict, progress: _Progress
+        self, run: ToolRun, claim: Claim, verdict: Verdict, progress: _Progress
     ) -> None:
         """Answer from an earlier write, waiting for as long as any process is running it."""
         earlier, pause = verdict.write, 0.002
@@ -236,7 +236,9 @@ class WriteRunner:
 
         if not progress.waiting:
             return
-        outcome = reply_to(asked, verdict._replace(write=earlier))
+        outcome = reply_to(claim.write, verdict._replace(write=earlier))
+        if earlier.status == "unknown" and claim.can_resume(earlier):  # Its process has just died.
+            outcome = saying("unknown", INTERRUPTED)
         if earlier.unheard:  # This collects a slow write's result, which has its entry already.
             progress.outcome.set_result(outcome)
             self._stop_joining(progress)

@@ -10,10 +10,8 @@ from typing import Any
 
 import msgspec
 
-from offhook.telemetry.private_values import MASK as MASK
-from offhook.telemetry.private_values import private_in_force
+from offhook.telemetry.private_values import MASK, private_in_force
 from offhook.telemetry.secrets import every_secret, secrets_in_force
-from offhook.telemetry.secrets import keep_secret as keep_secret
 
 # Neither pattern matches a quote or a backslash, so both are safe to apply to encoded JSON.
 _URL_LOGIN = re.compile(r'://[^\s/@"\\]{1,1024}@')

@@ -144,7 +144,7 @@ async def _show_live_turn(call: "LiveChat", answer: str) -> bool:
 
 
 def _listen() -> str | None:
-    """The caller's next line, or None at the end of the input."""
+    """Return the caller's next line, or None at the end of the input."""
     from offhook.telemetry.redaction import scrub
 
     typed = sys.stdin.isatty()
@@ -161,7 +161,7 @@ def _listen() -> str | None:
 
 
 def _show_all(events: list["ChatEvent"]) -> bool:
-    """False if the model failed."""
+    """Show the events, and return False if the model failed."""
     for event in events:
         _show(event)
     return not any(getattr(event, "failed", False) for event in events)

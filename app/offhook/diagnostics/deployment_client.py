@@ -41,7 +41,7 @@ _STATUS_FIXES = {
 
 
 class UnreachableError(SetupError):
-    """No connection was made, or it gave no answer."""
+    """This means that no connection was made, or it gave no answer."""
 
 
 class TlsError(SetupError):

@@ -96,7 +96,10 @@ def e164(typed: str) -> str:
 
 
 async def _try_agent(address: str, keys: Keys, settings: Settings) -> str:
-    """A wrong answer would fail every call, and is raised. No answer may be only our network."""
+    """Fetch the agent's document.
+
+    A wrong answer would fail every call, and is raised. No answer may be only our network.
+    """
     async with DeploymentClient.open(settings) as client:
         try:
             await client.fetch_document(address, keys)

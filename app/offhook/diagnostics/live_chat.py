@@ -37,7 +37,10 @@ _POLL_SECONDS = 0.5
 
 
 class ChatApiError(SetupError):
-    """A method of the chat API failed. After one that `is_passing`, the conversation can go on."""
+    """This means that a method of the chat API failed.
+
+    After one that `is_passing`, the conversation can go on.
+    """
 
     def __init__(self, error: SignalWireError) -> None:
         super().__init__(error.cause, _fix_for(error))

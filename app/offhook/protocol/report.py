@@ -1,4 +1,7 @@
-"""Reads the end-of-call report. It arrives once, so an odd field is passed over, never refused."""
+"""This module reads the end-of-call report.
+
+It arrives once, so an odd field is passed over, never refused.
+"""
 
 import contextlib
 import re
@@ -36,7 +39,7 @@ class Turn(msgspec.Struct, frozen=True):
 
 
 class PlatformCall(msgspec.Struct, frozen=True):
-    """A function that ran on the platform and never reached Offhook."""
+    """This is a function that ran on the platform and never reached Offhook."""
 
     tool: str
     arguments: str
@@ -44,17 +47,17 @@ class PlatformCall(msgspec.Struct, frozen=True):
 
 
 class CallUsage(msgspec.Struct, frozen=True):
-    """What the session cost in time and tokens. A figure is None if the report lacks it."""
+    """This is what the session cost in time and tokens. A figure is None if the report lacks it."""
 
     waits_ms: list[int] | None = None
-    """For each turn of the caller's, the wait from their last word to the agent's answer."""
+    """These are the waits from the end of each of the caller's turns to the agent's answer."""
     minutes: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
 
 
 class Report(msgspec.Struct, frozen=True):
-    """One AI session of a call. Times are seconds since the epoch."""
+    """This is one AI session of a call. Times are seconds since the epoch."""
 
     session_id: str = ""
     conversation_id: str = ""
@@ -71,9 +74,9 @@ class Report(msgspec.Struct, frozen=True):
     transcript: list[Turn] = []
     platform_calls: list[PlatformCall] = []
     results: dict[str, str] = {}
-    """How the verbs that the platform ran ended, such as `{"send_sms_result": "failed"}`."""
+    """These say how the platform's verbs ended, as in `{"send_sms_result": "failed"}`."""
     problems: list[str] = []
-    """One sentence for each thing that a person should check."""
+    """This has one sentence for each thing that a person should check."""
     voicemail_url: str = ""
     usage: CallUsage = CallUsage()
 
@@ -138,7 +141,7 @@ def read_report(body: dict[str, Any]) -> Report:
 
 
 def text_at(source: dict[str, Any], *keys: str) -> str:
-    """The first of these keys that holds text."""
+    """Return the text under the first of these keys that holds any."""
     for key in keys:
         if (value := source.get(key)) and isinstance(value, str):
             return value
@@ -168,7 +171,7 @@ def _problems(results: dict[str, str], variables: dict[str, Any]) -> list[str]:
 
 
 def _script_error(variables: dict[str, Any]) -> dict[str, Any]:
-    """The platform sends its last error as JSON inside a string."""
+    """Read the platform's last error, which it sends as JSON inside a string."""
     text = text_at(variables, "script_error")
     try:
         return msgspec.json.decode(text, type=dict[str, Any])

@@ -41,7 +41,9 @@ class _ErrorBody(msgspec.Struct):
 
 
 class SignalWireError(ToolError):
-    """A request to SignalWire failed. As text, it is a sentence that is fit for the model.
+    """This means that a request to SignalWire failed.
+
+    As text, it is a sentence that is fit for the model.
 
     `uncertain` says that the request may have taken effect all the same. `status` is the HTTP
     status, or None if no answer came. `code` and `message` are SignalWire's own, or empty.

@@ -15,11 +15,11 @@ ends_at: ContextVar[float | None] = ContextVar("ends_at", default=None)
 
 
 class Overdue(Exception):
-    """The deadline given to `by` passed. A `TimeoutError` is the work's own."""
+    """This means that the deadline given to `by` passed. A `TimeoutError` is the work's own."""
 
 
 def time_left() -> float:
-    """Seconds until the running tool is stopped. Outside a tool, the default timeout."""
+    """Return the seconds until the running tool is stopped, or elsewhere the default timeout."""
     end = ends_at.get()
     return DEFAULT_TIMEOUT if end is None else end - monotonic()
 

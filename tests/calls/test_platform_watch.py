@@ -33,8 +33,8 @@ class WatchedAgent:
 
     def __init__(self, app, http):
         self.http = http
-        self.store = app.service.store
-        self.log = app.service.runtime.dispatcher.anomalies
+        self.store = app.served.store
+        self.log = app.served.runtime.dispatcher.anomalies
         self.sql = self.store.database.write
 
     async def dial(self):
@@ -91,7 +91,7 @@ async def agent(tmp_path, monkeypatch, database_env):
     env = database_env | {"SWML_BASIC_AUTH_PASSWORD": PASSWORD, "SIGNALWIRE_SIGNING_KEY": KEY}
     app = Offhook(write(tmp_path / "agent.yaml", clinic.YAML), env=env)
     async with app.lifespan(), httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http:
-        await app.service.runtime.supervisor.close()
+        await app.served.runtime.supervisor.close()
         yield WatchedAgent(app, http)
 
 

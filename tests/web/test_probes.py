@@ -15,7 +15,7 @@ async def test_ready_names_a_failing_task_while_the_server_stays_healthy(tmp_pat
     probe = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
     async with app.lifespan(), probe, asyncio.timeout(30):
         assert (await probe.get("/ready")).json() == {"status": "ok"}
-        app.service.runtime.supervisor.start("sweeping", crash)
+        app.served.runtime.supervisor.start("sweeping", crash)
         while (ready := await probe.get("/ready")).is_success:
             await asyncio.sleep(0.05)
         assert (ready.status_code, "sweeping" in ready.json()["tasks"]) == (503, True)

@@ -238,7 +238,10 @@ def _local(offer: SkillOffer[Any], moment: datetime) -> datetime:
 
 
 def _as_json(row: BaseModel) -> dict[str, Any]:
-    """A field with a credential's name is masked, as it is in a call's record."""
+    """Turn a row into JSON data.
+
+    A field with a credential's name is masked, as it is in a call's record.
+    """
     private = PrivateValues()
     private.add_credentials(fields := row.model_dump(mode="json", by_alias=False))
     return dict(private.mask(fields))

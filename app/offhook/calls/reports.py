@@ -129,7 +129,10 @@ def _numbers_said(report: Report, body: dict[str, Any]) -> list[str]:
 
 
 def _logged_texts(body: dict[str, Any]) -> set[str]:
-    """The platform's logs have more than the transcript: tools' words, and turns that it merged."""
+    """Return the texts in the platform's logs.
+
+    The platform's logs have more than the transcript: tools' words, and turns that it merged.
+    """
     logs = (body.get(name) for name in ("call_log", "raw_call_log", "swaig_log"))
     entries = (entry for log in logs if type(log) is list for entry in log if type(entry) is dict)
     texts = {
@@ -147,7 +150,10 @@ def _flag_problems(sql: Connection, call: CallKey, report: Report) -> None:
 
 
 def _keep_voicemail(sql: Connection, call: CallKey, url: str) -> None:
-    """A callback should have put the recording in the inbox, but that may never come."""
+    """Put a call's voicemail in the inbox.
+
+    A callback should have put the recording in the inbox, but that may never come.
+    """
     if not url.startswith(("https://", "http://")):
         return
     search = inbox.InboxSearch([call.agent], call.call_id, resolved=None)

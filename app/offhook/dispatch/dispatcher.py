@@ -24,8 +24,9 @@ from offhook.errors import ToolError
 from offhook.loading.agent import Agent
 from offhook.loading.opening import Opening
 from offhook.outbound.exchanges import ExchangeLog, exchange_log
+from offhook.protocol.contexts import Context
 from offhook.protocol.requests import BadArguments, read_arguments
-from offhook.protocol.swml import HOOKS, Context
+from offhook.protocol.swml import HOOKS
 from offhook.signalwire.client import SignalWireClient
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome

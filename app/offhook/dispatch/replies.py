@@ -102,7 +102,10 @@ def _clean(value: Any, *, for_platform: bool, is_address: bool) -> Any:
 
 
 def _key(key: str) -> str:
-    """A password such as "offhook" or "password" must not garble a receipt or a SIP login."""
+    """Mask one key of a reply.
+
+    A password such as "offhook" or "password" must not garble a receipt or a SIP login.
+    """
     return _text(key, None, keep_secrets=key in _ADDRESSES or key.startswith(RECEIPT_PREFIX))
 
 

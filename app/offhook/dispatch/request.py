@@ -18,20 +18,20 @@ class ToolRequest(msgspec.Struct):
 
     tool: str
     arguments: object
-    """An object, JSON text, or None."""
+    """This is an object, JSON text, or None."""
     call_id: str
     parties: Parties
     caller_name: str = ""
     global_data: Mapping[str, Any] | None = None
     meta_data: Mapping[str, Any] | None = None
     trusted: bool = True
-    """False for a request without credentials, which gets no state and leaves no record."""
+    """This is false for a request without credentials, which gets no state and leaves no record."""
     parties_known: bool = True
-    """False if the dialled number has to be looked up."""
+    """This is false if the dialled number has to be looked up."""
     active: Container[str] | None = None
-    """The tools that may run. None leaves that to the platform."""
+    """These are the tools that may run. None leaves that to the platform."""
     link: Callable[[str, "ToolRequest"], str | None] | None = None
-    """Makes the URL that hands this call to the named agent."""
+    """This makes the URL that hands this call to the named agent."""
     exchanges: ExchangeLog | None = None
     """The dispatcher gathers a live tool's HTTP exchanges here, for the record."""
 

@@ -225,7 +225,7 @@ def _context(context: Context, awaited: Container[str]) -> dict[str, Any]:
 
 
 def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:
-    """The platform refuses some empty lists, and needs none."""
+    """Leave out the empty parts. The platform refuses some empty lists, and needs none."""
     return {name: part for name, part in parts.items() if part}
 
 

@@ -11,7 +11,7 @@ _DECLINE = msgspec.json.encode(script.document([{"hangup": {"reason": "decline"}
 
 
 class Opening(msgspec.Struct):
-    """The fetch, `offhook render` and the simulator all begin a call from one of these."""
+    """This is how one call begins, for the fetch, `offhook render` and the simulator alike."""
 
     _document: Document
     _words: OwnWords

@@ -35,11 +35,11 @@ class Kind(IntEnum):
 
     OPERATOR = 0
     CALL = 1
-    """Opens the webhooks for one call."""
+    """This opens the webhooks for one call."""
     UNBOUND = 2
-    """Opens the webhooks for any call of one agent."""
+    """This opens the webhooks for any call of one agent."""
     HANDOFF = 3
-    """Opens one agent's document, for one call."""
+    """This opens one agent's document, for one call."""
 
 
 _FOR_ANY_CALL = (Kind.OPERATOR, Kind.UNBOUND)
@@ -54,7 +54,10 @@ class Grant(msgspec.Struct, frozen=True, gc=False):
     expiry: float = inf
 
     def call_among(self, *ids: str | None) -> str | None:
-        """Which of a body's ids this grant is for: "" if it is good for any, None if for none."""
+        """Return the id among a body's that this grant is for.
+
+        That is "" if the grant is good for any call, and None if it is for none of them.
+        """
         if self.kind in _FOR_ANY_CALL:
             return next(filter(None, ids), "")
         for id in ids:
@@ -67,7 +70,7 @@ _OPERATOR = Grant(Kind.OPERATOR)
 
 
 def read_basic(header: bytes | None) -> bytes:
-    """The `user:password` in an Authorization header. Empty if there is none."""
+    """Return the `user:password` in an Authorization header, or nothing if there is none."""
     if not header or header[:6].lower() != b"basic ":
         return b""
     try:
@@ -94,7 +97,7 @@ class Keys:
         return signer.digest()
 
     def issue(self, kind: Kind, agent: str, call_id: str, parties: Parties, seconds: int) -> bytes:
-        """`user:password` for a URL. Every character of it is URL-safe."""
+        """Return `user:password` for a URL. Every character of it is URL-safe."""
         user = _pack(parties)
         claims = _CLAIMS.pack(kind, min(int(time()) + seconds, 2**32 - 1), _digest(call_id))
         return b"%s:%s" % (user, self._token(agent, user, claims))

@@ -34,11 +34,14 @@ class MalformedRequest(ValueError):
 
 
 class BadArguments(ValueError):
-    """The model's arguments cannot be used. The message is written for the model."""
+    """This means that the model's arguments cannot be used.
+
+    The message is written for the model.
+    """
 
 
 class CallDetails(msgspec.Struct, frozen=True, gc=False):
-    """The `call` object of a request says which call it is about, and between whom."""
+    """This is a request's `call` object, which says which call it is about, and between whom."""
 
     call_id: Identifier | None = None
     direction: str | None = None
@@ -49,7 +52,7 @@ class CallDetails(msgspec.Struct, frozen=True, gc=False):
 
 
 class Parties(msgspec.Struct, frozen=True, gc=False):
-    """Who is on a call: phone numbers or SIP addresses, empty where unknown."""
+    """These are the numbers or SIP addresses on a call, each empty if it is unknown."""
 
     caller: str = ""
     dialled: str = ""
@@ -65,7 +68,7 @@ class Parties(msgspec.Struct, frozen=True, gc=False):
 
 
 class FetchRequest(msgspec.Struct, frozen=True):
-    """A request for the SWML document."""
+    """This is a request for the SWML document."""
 
     call: CallDetails | None = None
     call_id: Identifier | None = None
@@ -74,7 +77,7 @@ class FetchRequest(msgspec.Struct, frozen=True):
 
     @property
     def is_message(self) -> bool:
-        """Whether this is the payload of an incoming text, which a voice document cannot answer."""
+        """Say whether this is an incoming text, which a voice document cannot answer."""
         return self.call is None and isinstance(self.message, dict)
 
     @property
@@ -90,7 +93,7 @@ class _CallData(msgspec.Struct):
 
 
 class SwaigRequest(msgspec.Struct, frozen=True):
-    """A function call, a hook, or a `get_signature` request."""
+    """This is a function call, a hook, or a `get_signature` request."""
 
     function: Identifier | None = None
     action: str | None = None
@@ -112,7 +115,7 @@ class SwaigRequest(msgspec.Struct, frozen=True):
 
     @property
     def given(self) -> object:
-        """The model's arguments, for `read_arguments`: an object, or text that should hold one."""
+        """Return the model's arguments for `read_arguments`: an object, or text that holds one."""
         argument = self.arguments if self.argument is None else self.argument
         if not isinstance(argument, dict) or not ("parsed" in argument or "raw" in argument):
             return argument
@@ -182,7 +185,7 @@ def _finite(number: str) -> float | None:
 
 
 def _refuse_deep(level: Sequence[object]) -> None:
-    """Refused here, deep data cannot overflow the stack of whatever walks it later."""
+    """Refuse deep data here, so that it cannot overflow the stack of whatever walks it later."""
     for _ in range(DEEPEST):
         level = gc.get_referents(*level)  # The items of all these lists and objects, at C speed.
         if not level:

@@ -4,10 +4,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from offhook.protocol.contexts import Context as Context
 from offhook.protocol.model import Model, OneOrMore, listed
 from offhook.protocol.prompt import Text
-from offhook.protocol.script import document as document
 from offhook.protocol.verb_parameters import AudioFormat, Direction
 
 NativeFunction = Literal["check_time", "wait_seconds", "wait_for_user", "adjust_response_latency"]

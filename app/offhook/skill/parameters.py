@@ -22,14 +22,14 @@ class Parameters:
     """These are a tool's parameters. Make them with `typed`, `from_model` or `from_schema`."""
 
     schema: dict[str, Any]
-    """In the platform's dialect."""
+    """This is the schema in the platform's dialect."""
     _check: Callable[[dict[str, Any]], dict[str, Any]]
     _nullable: frozenset[str] = frozenset()
-    """The required arguments for which null is a value."""
+    """These are the required arguments for which null is a value."""
 
     @classmethod
     def typed(cls, fields: Mapping[str, Any]) -> "Parameters":
-        """From annotations, such as `Annotated[int, Field(30, ge=15, description="Length")]`.
+        """Build them from annotations, such as `Annotated[int, Field(30, ge=15)]`.
 
         A parameter is required unless its `Field` has a default.
         """
@@ -38,7 +38,7 @@ class Parameters:
 
     @classmethod
     def from_model(cls, model: type[BaseModel]) -> "Parameters":
-        """From a pydantic model. The handler gets its fields, by name."""
+        """Build them from a pydantic model. The handler gets its fields, by name."""
         checked = cls._checked_by(TypeAdapter(model))
         return replace(checked, _check=lambda given: dict(checked._check(given)))
 
@@ -61,7 +61,7 @@ class Parameters:
 
     @classmethod
     def from_schema(cls, schema: Mapping[str, Any]) -> "Parameters":
-        """From the JSON Schema of an object, for tools that are defined elsewhere."""
+        """Build them from the JSON Schema of an object, for tools that are defined elsewhere."""
         from jsonschema import Draft202012Validator, validators
         from referencing import Registry
 

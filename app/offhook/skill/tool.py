@@ -30,7 +30,7 @@ _ARGUMENT_LINE = re.compile(r"^( +)(\w+)(?: \(.*?\))?: *(.*(?:\n\1 +.*)*)", re.M
 
 @dataclass(frozen=True)
 class WriteEffect:
-    """A tool's `effect` returns this when part of what it sends may or may not matter."""
+    """This is an effect of which a part may or may not matter. A tool's `effect` returns it."""
 
     essence: object
     """Two writes that differ in this are different writes."""
@@ -40,18 +40,21 @@ class WriteEffect:
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
-    """Build one directly when its name or parameters depend on the skill's options."""
+    """This is a function that the model can call.
+
+    Build one directly when its name or parameters depend on the skill's options.
+    """
 
     name: str
     description: str
     handler: Handler | None = None
-    """Takes the checked arguments and the call. Sync or async."""
+    """This takes the checked arguments and the call. It may be sync or async."""
     parameters: Parameters = NO_PARAMETERS
     """A pydantic model or a JSON Schema is turned into one."""
     writes: bool = False
-    """Whether it changes something outside, and so must happen only once."""
+    """This says whether it changes something outside, and so must happen only once."""
     repeatable: bool = False
-    """Whether a caller may really want the same write twice."""
+    """This says whether a caller may really want the same write twice."""
     identity: Sequence[str] | None = None
     """These arguments alone decide whether two writes are the same. `[]` means once a call."""
     effect: Callable[[dict[str, Any], Call], object] | None = None
@@ -61,21 +64,21 @@ class Tool:
     sensitive: Sequence[str] = ()
     """These arguments stay out of records, logs, pages and deliveries."""
     requires: Sequence[str] = ()
-    """Keys that the call's state must hold first."""
+    """These are keys that the call's state must hold first."""
     timeout: float | None = None
     secure: bool | None = None
     fillers: Mapping[str, Sequence[str]] | Sequence[str] | None = None
     active: bool = True
-    """Whether the model sees it from the start of the call."""
+    """This says whether the model sees it from the start of the call."""
     uses_state: bool | None = None
     """False saves a trip to the database, for a handler that takes the call but not its state."""
     takes_call: bool = True
-    """False if the handler ignores the call, so that nothing about it needs looking up."""
+    """This is false if the handler ignores the call, so that nothing needs looking up."""
     max_length: int = LONGEST_RESPONSE
     platform: Mapping[str, Any] = field(default_factory=dict)
-    """More keys for the function's definition, such as `wait_file` or `data_map`."""
+    """These are more keys for the function's definition, such as `wait_file` or `data_map`."""
     skill: str = ""
-    """The id of the skill that it belongs to. The agent sets it."""
+    """This is the id of the skill that it belongs to. The agent sets it."""
 
     def __post_init__(self) -> None:
         given: Any = self.parameters
@@ -182,7 +185,7 @@ _method_signatures: "WeakKeyDictionary[Callable[..., Any], _Signature]" = WeakKe
 
 
 def _signature_of(function: Callable[..., Any]) -> _Signature:
-    """A method is read once, however many agents have its skill."""
+    """Read a function's signature. A method is read once, however many agents have its skill."""
     if not inspect.ismethod(function):
         return _read_signature(function)
     if function.__func__ not in _method_signatures:

@@ -52,7 +52,10 @@ async def each_row(
 
 
 def _tables() -> list[_Table]:
-    """The columns are read from an empty store, as `tables_with` reads the tables."""
+    """List the tables to export.
+
+    The columns are read from an empty store, as `tables_with` reads the tables.
+    """
     driver = Sqlite(None)
     with closing(driver.connect()) as sql:
         migrate(sql, driver)

@@ -139,7 +139,7 @@ def count_open(sql: Connection, agents: Collection[str] | None = None) -> int:
 
 
 def _items(sql: Connection, rows: list[Row]) -> list[InboxItem]:
-    """A value may have become private only after its item was made."""
+    """Turn rows into masked items. A value may have become private only after its item was made."""
     private = read_private(sql, {row[3] for row in rows})
     return [_item(row, private[row[3]]) for row in rows]
 

@@ -110,7 +110,7 @@ class Journal:
             self._page.tool_calls.append(row)
 
     def parties(self, call: CallKey) -> Parties | None:
-        """The parties of a call whose fetch has not been written yet."""
+        """Return the parties of a call whose fetch has not been written yet."""
         for page in (*self._sealed, self._page):
             if (update := page.calls.get(call)) and update.parties.dialled:
                 return update.parties

@@ -30,7 +30,10 @@ _WRITTEN_BY_TOOLS = (
 
 
 def mask_report(report: Report, private: PrivateValues) -> Report:
-    """A short PIN may also be a piece of an id, and a field's name one of the report's own."""
+    """Mask the private values in a report's contents.
+
+    A short PIN may also be a piece of an id, and a field's name one of the report's own.
+    """
     return replace(
         report,
         summary=private.mask(report.summary),

@@ -1,1 +1,1 @@
-"""What the operator sees of a running server: logs and metrics, with secrets taken out."""
+"""This package writes a server's logs and metrics, and takes secrets out of them."""

@@ -86,7 +86,10 @@ def _groups(line: str) -> list[str]:
 
 
 def _numbers_among(groups: list[str], is_about_ssn: bool) -> Iterator[str]:
-    """A card is often followed by its expiry date, so any stretch of whole groups may be one."""
+    """Yield the card and Social Security numbers among groups of digits.
+
+    A card is often followed by its expiry date, so any stretch of whole groups may be one.
+    """
     for start in range(len(groups)):
         digits = ""
         for count, group in enumerate(groups[start : start + _LONGEST_CARD], 1):

@@ -11,7 +11,7 @@ _labels_of = itemgetter("agent", "route", "status")
 
 
 def log_requests(lines: list[dict[str, Any]]) -> None:
-    """Each line has at least `agent`, `route` and `status`."""
+    """Log and count requests. Each line has at least `agent`, `route` and `status`."""
     for labels, count in Counter(map(_labels_of, lines)).items():
         metrics.requests.labels(*labels).inc(count)
     log_each("request", lines)

@@ -68,5 +68,8 @@ def _from_headers(
 
 
 def _first(values: bytes) -> bytes:
-    """Each proxy in a chain adds its own value, and the first is the public one."""
+    """Return a forwarded header's first value.
+
+    Each proxy in a chain adds its own value, and the first is the public one.
+    """
     return values.partition(b",")[0].strip()

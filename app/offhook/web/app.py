@@ -82,7 +82,7 @@ class Offhook:
             app.router.routes.append(Route(path, _MountRoot(self, path)))
 
     @property
-    def service(self) -> ServedRuntime:
+    def served(self) -> ServedRuntime:
         if self._webhooks is None:
             raise RuntimeError("Offhook is not running; call this inside its lifespan")
         served: ServedRuntime = self._app.state.served
@@ -115,7 +115,7 @@ class Offhook:
         return any(name in (skill.name, skill.id) for skill in self.list_skills(agent=agent))
 
     def _host(self, agent: str | None) -> AgentHost:
-        reloader = self.service.reloader
+        reloader = self.served.reloader
         if host := reloader.serving(agent) if agent else reloader.only:
             return host
         raise KeyError(f"pass agent= as one of: {', '.join(reloader.hosts)}")

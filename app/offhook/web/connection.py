@@ -97,7 +97,10 @@ class _Corked:
 
 @lru_cache(maxsize=1)
 def _flusher(_loop: asyncio.AbstractEventLoop) -> Batcher[_Corked]:
-    """One callback sends all the replies that a turn of this loop has made."""
+    """Return this loop's sender of held replies.
+
+    One callback sends all the replies that a turn of this loop has made.
+    """
 
     def flush_all(transports: list[_Corked]) -> None:
         for transport in transports:

@@ -52,7 +52,7 @@ async def serve(config: Path, settings: Settings, listener: socket.socket) -> No
         # uvicorn raises the signal again once it stops, which would skip the skills' cleanup.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
-        await _announce(app.service, listener)
+        await _announce(app.served, listener)
         _tune_runtime()
         await server.serve([listener])
 
@@ -61,7 +61,7 @@ async def rehearse(config: Path, listener: socket.socket) -> None:
     """Start and stop once, so that a fault is reported once rather than by every worker."""
     app = Offhook(config)
     async with app.lifespan():
-        await _announce(app.service, listener)
+        await _announce(app.served, listener)
         os.environ[_BROKEN_AT_START] = "/".join(_broken_agents(app))
 
 
@@ -94,7 +94,7 @@ class _JoiningWorker(Offhook):
 
 
 def _broken_agents(app: Offhook) -> set[str]:
-    reloader = app.service.reloader
+    reloader = app.served.reloader
     return {agent for agent in reloader.hosts if not reloader.serving(agent)}
 
 
@@ -107,7 +107,7 @@ def worker_app() -> Offhook:
 
 
 def login_lines(base: str, paths: list[str], keys: Keys, admin: str) -> str:
-    """What `offhook url` prints. It holds both passwords."""
+    """Return what `offhook url` prints, which holds both passwords."""
     urls = "".join(f"  {operator_url(base, keys)}{path or '/'}\n" for path in paths)
     return (
         f"Give SignalWire this SWML webhook URL:\n{urls}"

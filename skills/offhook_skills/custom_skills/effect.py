@@ -54,7 +54,10 @@ class Effect:
         return sent.actions or None
 
     def _inputs(self, scope: Scope) -> object:
-        """A text that depends on a result is not known yet, so what goes into it stands for it."""
+        """Return what goes into the tool's actions.
+
+        A text that depends on a result is not known yet, so what goes into it stands for it.
+        """
         saved = self._reply.save
         trees = [saved, *([action.arguments, action.when] for action in self._actions)]
         known = {

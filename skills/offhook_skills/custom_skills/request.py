@@ -81,7 +81,7 @@ class RequestTemplate:
         self.fixed_headers = self._standard | fixed
 
     def render(self, scope: Scope, idempotency_key: str) -> Outgoing:
-        """Raises `TemplateFault`."""
+        """Fill the request in, or raise `TemplateFault`."""
         headers = dict(self._standard)
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key

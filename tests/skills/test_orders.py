@@ -1,5 +1,6 @@
 from datetime import timedelta
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from offhook import Harness
+from offhook.dispatch.state_draft import StateChanges
 from offhook_skills.orders.money import read_price
 from offhook_skills.orders.names import plain
 from tests.support.appointments import REST
@@ -282,3 +284,12 @@ async def test_a_doubtful_file_is_refused_with_its_line(tmp_path, name, text, wo
 @given(st.integers(0, 99_999_999), st.sampled_from(["{}.{:02}", "${:,}.{:02}", "{},{:02} €"]))
 def test_a_price_is_read_exactly(cents, form):
     assert read_price(form.format(*divmod(cents, 100))) == Decimal(cents) / 100
+
+
+async def test_an_order_can_be_cancelled_though_an_outage_kept_it_out_of_the_state(shop):
+    await shop.call("set_order", items=[PIZZA])
+    with patch.object(StateChanges, "save"):
+        await shop.call("place_order", name="Ann")
+    assert "order" not in await shop.state()
+    assert "Order 101 is not cancelled until" in (await shop.call("set_order", items=[])).response
+    assert (await shop.call("place_order", name="Ann")).response == "Order 101 is cancelled."

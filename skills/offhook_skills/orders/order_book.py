@@ -20,11 +20,15 @@ class KeptOrder(NamedTuple):
     is_news: bool
 
 
+def order_key(call: Call) -> str:
+    return f"order/{call.id}"
+
+
 def keep_order(
     store: Transaction, call: Call, order: Order, customer: dict[str, Any], menu: Menu, today: date
 ) -> KeptOrder:
     """Store the order in place of the call's earlier one. The same order again changes nothing."""
-    key = f"order/{call.id}"
+    key = order_key(call)
     earlier = store.get(key)
     number = earlier["number"] if earlier else _next_number(store, today)
     data = {"number": number, **order.as_data(), **customer, "cancelled": not order.lines}

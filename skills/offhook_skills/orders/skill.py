@@ -36,7 +36,7 @@ from offhook_skills.orders.money import usual_symbol
 from offhook_skills.orders.names import either, plain
 from offhook_skills.orders.options import MenuEntry, OrdersConfig
 from offhook_skills.orders.order import Order
-from offhook_skills.orders.order_book import KeptOrder, keep_order
+from offhook_skills.orders.order_book import KeptOrder, keep_order, order_key
 
 LONGEST_IN_PROMPT = 8_000
 
@@ -125,7 +125,7 @@ class Orders(Skill):
             items: Everything that the caller wants. None at all cancels the order.
             delivery: True for delivery, false for pickup.
         """
-        placed, earlier = call.state.get(self._key), call.state.get(self._draft_key, {})
+        earlier = call.state.get(self._draft_key, {})
         if delivery is None:
             delivery = earlier.get("delivery", False) and bool(self.config.delivery)
         # An order that the caller has asked to change must not be placed as it was.
@@ -134,6 +134,7 @@ class Orders(Skill):
             asked = read_items(items)
         except ValueError as fault:
             raise ToolError(f"The order is not set. {fault}") from None
+        placed = None if asked else await self._placed(call)
         if not (asked or placed):
             return "The order is empty. Nothing has been placed."
         order = self._priced(asked, delivery, call)
@@ -142,7 +143,7 @@ class Orders(Skill):
         revision = earlier.get("revision", 0) + is_changed
         call.state[self._draft_key] = {**data, "revision": revision, "is_ready": True}
         place = self.tool_name("place_order")
-        if placed and not asked:
+        if placed:
             return f"Order {placed['number']} is not cancelled until you call {place}."
         needs = "a name"
         if order.area:
@@ -159,7 +160,7 @@ class Orders(Skill):
         """Place the order that was read back, or its change. Delivery needs address and zip."""
         order = self._agreed(call)
         address, zip = given(address), given(zip)
-        if order.area and not (address or zip) and (placed := call.state.get(self._key)):
+        if order.area and not (address or zip) and (placed := await self._placed(call)):
             address, zip = placed["address"], placed["zip"]
         customer = customer_of(order, name, address, zip, can_deliver=bool(self.config.delivery))
         customer["phone"] = call.person
@@ -191,6 +192,10 @@ class Orders(Skill):
         What is only read back stays apart, so that nothing takes it for a placed order.
         """
         return f"_{self._key}_draft"
+
+    async def _placed(self, call: Call) -> Any:
+        """Return the order that staff have. After an outage, the call's state may lack it."""
+        return await self.data.get(order_key(call))
 
     def _placing(self, arguments: dict[str, Any], call: Call) -> object:
         """Going back to an earlier order is a change too, so the revision decides."""

@@ -10,12 +10,12 @@ from enum import Enum
 import httpx
 
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, UNKNOWN
-from offhook.dispatch.write_replies import IN_PROGRESS
 from tests.day.deployment import LINES
 from tests.support.phone import Phone, sample
 
 _PATIENCE_SECONDS = 120
 _PAUSE_SECONDS = 0.25
+_TRY_AGAIN = re.compile(f"{NO_STORE}|{TOO_SLOW}|this tool again with the same arguments")
 _TROUBLES = {"none": 70, "lost reply": 10, "overlapping resend": 10, "repeat": 5, "hang-up": 5}
 
 
@@ -47,7 +47,7 @@ class Line:
     def ask(self, tool, **arguments):
         """Call a tool until it has an answer other than "try again", and return its words."""
         give_up = time.monotonic() + _PATIENCE_SECONDS
-        while (words := self._hear(tool, arguments)) in (NO_STORE, TOO_SLOW, IN_PROGRESS):
+        while _TRY_AGAIN.search(words := self._hear(tool, arguments)):
             assert time.monotonic() < give_up, f"{tool} of call {self.id} still says: {words}"
             time.sleep(_PAUSE_SECONDS)
         return words

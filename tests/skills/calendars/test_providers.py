@@ -55,10 +55,10 @@ def account(root, home):
         multistatus(
             found("/1/me/", f"<c:calendar-home-set><href>{home}</href></c:calendar-home-set>")
         ),
-        multistatus(found("/1/tasks/", CALENDAR + tasks), found("/1/work/", CALENDAR)),
+        multistatus(found("/1/tasks/", CALENDAR + tasks), found("/1/diary/", CALENDAR)),
         multistatus(
-            found("/1/work/", "<getetag>1</getetag>"),
-            found("/1/work/a.ics", f"<c:calendar-data>{ics(EVENT)}</c:calendar-data>"),
+            found("/1/diary/", "<getetag>1</getetag>"),
+            found("/1/diary/a.ics", f"<c:calendar-data>{ics(EVENT)}</c:calendar-data>"),
         ),
     ]
 
@@ -101,7 +101,7 @@ async def test_icloud_leads_to_the_accounts_own_host(upstream, connect):
     upstream.script = account("/", "https://p42-caldav.icloud.com:443/1/")
     assert await count(connect({"caldav": "iCloud", **LOGIN}, agent_for(upstream))) == 1
     last = upstream.requests[-1]
-    assert (last.headers["X-Asked-Host"], last.path) == ("p42-caldav.icloud.com", "/1/work/")
+    assert (last.headers["X-Asked-Host"], last.path) == ("p42-caldav.icloud.com", "/1/diary/")
 
 
 @pytest.mark.parametrize("well_known", ["/remote.php/dav/", "http://cloud.example/remote.php/dav/"])

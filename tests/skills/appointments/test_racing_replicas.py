@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, time, timedelta
 from itertools import pairwise
+from time import sleep
 
 from tests.support.caldav import radicale  # noqa: F401
 from tests.support.phone import CALLER, client
@@ -33,8 +34,12 @@ def race(replicas):
     def book(n):
         slot = SLOTS[n * 7 // 2 % 20]
         asked = {"day": str(DAY), "time": f"{slot:%I:%M %p}", "name": f"Caller {n}"}
-        while "still in progress" in (said := phones[n].says("book_appointment", **asked)):
-            pass
+        for _ in range(100):
+            said = phones[n].says("book_appointment", **asked)
+            if "cannot be read just now" in said:  # A slow machine swamps the calendar's server.
+                sleep(n / 10)
+            elif "still in progress" not in said:
+                break
         return slot, said
 
     with ThreadPoolExecutor(200) as pool:

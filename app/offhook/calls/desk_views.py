@@ -155,8 +155,7 @@ async def run_action(
         context = ActionContext(desk.user.name, row)
     elif action.definition.on == "call":
         call = await desk.call(call_id, action.agent.id)
-        outside = call.dialled if call.direction == "outbound" else call.caller
-        context = ActionContext(desk.user.name, call_id=call_id, caller=outside)
+        context = ActionContext(desk.user.name, call_id=call_id, caller=call.other_party)
     said = await _run(action, _checked(action, arguments), context)
     agent, skill, name = action.path
     log.info("staff action", agent=agent, skill=skill, action=name, user=desk.user.name)

@@ -49,8 +49,7 @@ async def read_event(database: Database, job: Job) -> QueuedEvent | None:
             record.prose, _ = split_summary(session.summary)
     data = msgspec.to_builtins(record) | data
     del data["deliveries"], data["delivery_failing"]
-    person = record.dialled if record.direction == "outbound" else record.caller
-    return QueuedEvent(Event(job.event, data, job.call_id, person, job.id), record)
+    return QueuedEvent(Event(job.event, data, job.call_id, record.other_party, job.id), record)
 
 
 def _read_settled(sql: Connection, call: CallKey) -> Record | None:

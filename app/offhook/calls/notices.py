@@ -85,7 +85,7 @@ def shortened(text: str, most: int) -> str:
 
 def _of_call(record: Record, zone: tzinfo) -> Notice:
     is_outbound = record.direction == "outbound"
-    number = unless_withheld(record.dialled if is_outbound else record.caller)
+    number = unless_withheld(record.other_party)
     title = (
         f"Call {'to' if is_outbound else 'from'} {_who(record.name or record.caller_name, number)}"
     )

@@ -56,9 +56,9 @@ def list_line(call: Listing) -> str:
     summary = textwrap.shorten(
         call.prose or ", ".join(_flat(call.summary_data or {})), 70, placeholder="..."
     )
-    person = call.dialled if call.direction == "outbound" else call.caller
+    person = call.other_party or "-"
     started = f"{call.started_at.astimezone():%Y-%m-%d %H:%M}"
-    line = f"{started}  {call.call_id}  {call.agent}  {person or '-':12}  {call.status:10}"
+    line = f"{started}  {call.call_id}  {call.agent}  {person:12}  {call.status:10}"
     return " ".join(printable(f"{line}  {flags}{summary}").rstrip().split("\n"))
 
 

@@ -36,6 +36,11 @@ class Listing(msgspec.Struct):
     usage: CallUsage
     """These are the waits, minutes and tokens of all the call's sessions."""
 
+    @property
+    def other_party(self) -> str:
+        """This is the number of the person who called us, or whom we called."""
+        return self.dialled if self.direction == "outbound" else self.caller
+
 
 class TranscriptLine(msgspec.Struct):
     """This is one turn of the transcript."""

@@ -263,3 +263,15 @@ def test_an_outbound_call_shows_the_person_called(shop):
     page = visit(shop, "/call", id="outbound", agent="agent")
     assert page.texts("h1") == ["To +44 20 7946 0123"]
     assert page.all(".heading a")[0].attributes["href"] == "tel:+442079460123"
+
+
+def test_a_blocked_call_is_listed_with_its_reason(serve):
+    server, fetch = serve("prompt: a\nskills: {callers: {block: withheld}}"), sample("swml_fetch")
+    fetch["call"] |= {"from": "+266696687", "from_number": "+266696687"}
+    client.post(server.url, json=fetch).raise_for_status()
+
+    wait_for(lambda: visit(server, "/calls").all(".party"))
+
+    page = visit(server, "/calls").press("Search", status="blocked")
+    assert page.texts(".status") == ["Blocked"]
+    assert "Blocked, because the number was withheld." in page.follow("Withheld number").text

@@ -30,7 +30,7 @@ def scenario_of(record: Record) -> str | None:
     if not calls:
         return None
     is_outbound = record.direction == "outbound"
-    person = record.dialled if is_outbound else record.caller
+    person = record.other_party
     everything = [
         {"name": record.name, "caller_name": record.caller_name},
         *(record.state, record.global_data),

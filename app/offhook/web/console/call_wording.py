@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from offhook.skill.call import unless_withheld
 from offhook.store.job_states import JobState
 from offhook.store.record_types import Delivery, Listing, Record, RecordedToolCall
 from offhook.web.console.wording import facts, phone, plain, readable
@@ -15,6 +16,7 @@ STATUSES = {
     "open": "In progress",
     "reported": "Completed",
     "unreported": "No report",
+    "blocked": "Blocked",
     "needs_checking": "Needs checking",
     "delivery_failing": "Not passed on",
 }
@@ -59,8 +61,9 @@ _NO_SUMMARY = {
     "open": "The summary appears when the call ends.",
     "reported": "This call has no summary.",
     "unreported": "No summary or transcript arrived for this call.",
+    "blocked": "This call was turned away before it was answered.",
 }
-_STATUS_TONES = {"open": "live", "reported": "plain", "unreported": "warn"}
+_STATUS_TONES = {"open": "live", "reported": "plain", "unreported": "warn", "blocked": "plain"}
 # The phone network sends these in place of a name.
 _NO_NAME = re.compile(
     r"wireless caller|unknown( caller| name)?|unavailable|anonymous|private( caller)?|restricted"
@@ -71,11 +74,6 @@ _NO_NAME = re.compile(
 _EXCEPTION = re.compile(r"\(?\b[A-Z][A-Za-z]*(?:Error|Exception|Timeout)\b\)?:?|\[Errno \d+]")
 
 
-def other_party(call: Listing) -> str:
-    """Return the number of the person who called us, or whom we called."""
-    return call.dialled if call.direction == "outbound" else call.caller
-
-
 def person_name(call: Listing) -> str:
     """Return the name that the person gave, or else the phone network's name for a caller."""
     is_networks_name_fit = call.direction != "outbound" and not _NO_NAME.fullmatch(call.caller_name)
@@ -83,9 +81,8 @@ def person_name(call: Listing) -> str:
 
 
 def party_name(call: Listing) -> str:
-    number = other_party(call)
-    is_withheld = number.lower() in ("", "anonymous", "restricted", "unknown", "unavailable")
-    name = person_name(call) or ("Withheld number" if is_withheld else phone(number))
+    number = unless_withheld(call.other_party)
+    name = person_name(call) or (phone(number) if number else "Withheld number")
     return f"To {name}" if call.direction == "outbound" else name
 
 
@@ -159,7 +156,7 @@ def cause(error: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (other_party, party_name, statuses, gist, results, cause)},
+    **{f.__name__: f for f in (party_name, statuses, gist, results, cause)},
     **{f.__name__: f for f in (outcome_facts, outcome_tags, outcome_value, delivery_status)},
     "is_named": lambda call: bool(person_name(call)),
     "outcome": lambda status: _OUTCOMES.get(status, (status, "plain")),

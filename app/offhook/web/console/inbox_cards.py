@@ -75,7 +75,7 @@ class InboxCard:
     @property
     def number(self) -> str:
         """This is the number to ring: the one that the caller left, or else their own."""
-        own = call_wording.other_party(self.call) if self.call else ""
+        own = self.call.other_party if self.call else ""
         return next(filter(is_phone_number, (self._text("callback"), self.item.person, own)), "")
 
     @property

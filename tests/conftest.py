@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from offhook.telemetry import secrets
 from tests.fakes.http import FakeHttp
-from tests.support import postgres
+from tests.support import postgres, processes
 from tests.support.programs import need
-from tests.support.server import Server, write
+from tests.support.server import Server, clean_env, write
 
 settings.register_profile(
     "seeded",
@@ -18,6 +18,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _commands_are_forked():
+    with processes.forking(clean_env()):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -59,8 +59,10 @@ class Cluster:
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", self.port, "-U", "offhook", name)
-        return f"postgresql://offhook:database-password@127.0.0.1:{self.port}/{name}"
+        server = f"postgresql://offhook:database-password@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
 
     @contextmanager
     def pooled(self, url):

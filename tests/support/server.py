@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import subprocess
 import sys
 import tempfile
 import textwrap
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support import processes
 from tests.support.phone import Phone, client
 from tests.support.waiting import wait_for
 
@@ -40,15 +40,7 @@ def clean_env(env=None):
 
 def offhook(*arguments, cwd, env=None, input=None):
     command = [*OFFHOOK, *map(str, arguments)]
-    return subprocess.run(
-        command,
-        cwd=cwd,
-        env=clean_env(env),
-        input=input,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+    return processes.run(command, cwd=cwd, env=clean_env(env), input=input)
 
 
 class Server:
@@ -73,9 +65,10 @@ class Server:
         self.process = None
 
     def start(self, wait=True):
-        with open(self._log.name, "ab") as log:
-            self.process = subprocess.Popen(
-                self.command, cwd=self.folder, env=clean_env(self.env), stdout=log, stderr=log
+        with open(os.devnull) as nothing, open(self._log.name, "ab") as log:
+            streams = {"stdin": nothing, "stdout": log, "stderr": log}
+            self.process = processes.start(
+                self.command, cwd=self.folder, env=clean_env(self.env), **streams
             )
         return self.wait() if wait else self
 

@@ -1,0 +1,108 @@
+"""This program imports Offhook once, then forks a process for each command that a test runs.
+
+Imports are most of what a short-lived `offhook` costs. A fork is still a process of its own, with
+its own folder, variables, streams, signals and exit code. `processes.py` is the other end.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import pkgutil
+import runpy
+import socket
+import sys
+from contextlib import suppress
+
+LIBRARIES = (
+    "aiohttp",
+    "httpx",
+    "jinja2.sandbox",
+    "jsonschema",
+    "phonenumbers",
+    "psycopg",
+    "uvloop",
+)
+# These take seconds to import, or start threads, which a fork would lose.
+LEFT_OUT = ("offhook.__main__", "offhook.llm", "offhook_skills.native_vector_search")
+
+exit_codes = []
+
+
+def import_package(name):
+    package = importlib.import_module(name)
+    for module in pkgutil.iter_modules(getattr(package, "__path__", []), f"{name}."):
+        if module.name not in LEFT_OUT:
+            import_package(module.name)
+
+
+def fork_for_each_request(requests):
+    """Return a request and its streams in each fork. This process ends when the tests do."""
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+        if not os.fork():
+            requests.close()
+            return fork_and_report(*descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+    os._exit(0)
+
+
+def fork_and_report(channel, *streams):
+    """Return in a fork, whose id and then exit code this process sends to the test."""
+    with open(channel, "r+b", buffering=0) as test:
+        request = json.loads(test.readline())
+        if not (pid := os.fork()):
+            return request, streams
+        for stream in streams:
+            os.close(stream)
+        with suppress(BrokenPipeError):
+            test.write(b"%d\n" % pid)
+            test.write(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    os._exit(0)
+
+
+def run_command(request, streams):
+    """Do what `python -m offhook` would."""
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    sys.stdin = open(0, errors=sys.stdin.errors, closefd=False)  # noqa: SIM115
+    sys.stdout = open(1, "w", errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
+    sys.stderr = open(2, "w", 1, errors=sys.stderr.errors, closefd=False)  # noqa: SIM115
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    sys.path.insert(0, os.getcwd())
+    sys.argv[1:] = request["arguments"]
+    try:
+        runpy.run_module("offhook", run_name="__main__", alter_sys=True)
+    except SystemExit as exit:
+        exit_codes.append(exit.code)
+        raise
+
+
+def exit_quickly():
+    """Spare the tenth of a second that Python takes to free every module's objects.
+
+    This runs last, after threads are joined and the other exit handlers have run.
+    """
+    if exit_codes and isinstance(exit_codes[0], int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit_codes[0])
+
+
+if __name__ == "__main__":
+    atexit.register(exit_quickly)
+    gc.disable()
+    for library in LIBRARIES:
+        importlib.import_module(library)
+    import_package("offhook")
+    import_package("offhook_skills")
+    gc.freeze()
+    gc.enable()
+    run_command(*fork_for_each_request(socket.socket(fileno=int(sys.argv[1]))))

@@ -25,6 +25,8 @@ from .outbound.failures import refusal_of as refusal_of
 from .outbound.google_account import google_service_account as google_service_account
 from .outbound.oauth2 import OAuth2 as OAuth2
 from .outbound.tls import tls_context as tls_context
+from .phrases import counted as counted
+from .phrases import spoken_list as spoken_list
 from .protocol.expansion import Verbatim as Verbatim
 from .protocol.expansion import defuse as defuse
 from .protocol.large_bodies import read_json as read_json

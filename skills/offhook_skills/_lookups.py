@@ -49,10 +49,6 @@ def sentence(text: str) -> str:
     return text if not text or text.rstrip("\"')").endswith((".", "!", "?")) else f"{text}."
 
 
-def counted(number: float, unit: str) -> str:
-    return f"{number:,g} {unit}{'' if abs(number) == 1 else 's'}"
-
-
 def language_of(skill: Skill) -> str:
     """Return the agent's language as a tag that services accept.
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, SecretStr
 from pydantic.alias_generators import to_camel
 
-from offhook import FromEnv, ServiceConfig, Skill, tool
+from offhook import FromEnv, ServiceConfig, Skill, counted, tool
 from offhook_skills._google import GoogleService
-from offhook_skills._lookups import AnyCase, Query, counted, language_of, plain, sentence
+from offhook_skills._lookups import AnyCase, Query, language_of, plain, sentence
 
 Mode = Literal["driving", "walking", "bicycling", "transit"]
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from offhook import FromEnv, Service, ServiceConfig, Skill, tool
-from offhook_skills._lookups import Query, counted, plain
+from offhook import FromEnv, Service, ServiceConfig, Skill, counted, tool
+from offhook_skills._lookups import Query, plain
 
 _PLACE_SECONDS = 24 * 3600
 _WEATHER_SECONDS = 120

@@ -17,9 +17,9 @@ from offhook.store.calls import add_private
 from offhook.store.erasure import erase
 from offhook.store.journal import add_tool_calls
 from offhook.store.records import read_record
+from offhook.store.search_words import has_terms, may_have_terms, terms_in
 from offhook.store.statistics import count_outcomes, read_activity
 from offhook.store.summaries import split_summary
-from offhook.store.words import has_terms, may_have_terms, terms_in
 from tests.store.made_up import report, start, use_tool
 
 SEARCHES = {

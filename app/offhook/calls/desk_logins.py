@@ -14,9 +14,9 @@ from offhook.calls.desk import ADMIN, DeskError, User
 from offhook.calls.desk_users import password_matches, user_name
 from offhook.config.environment import Settings
 from offhook.config.logins import admin_password
-from offhook.store import guesses, users
+from offhook.store import login_attempts, users
 from offhook.store.database import PATIENCE, StoreUnavailable
-from offhook.store.guesses import LoginAttempt
+from offhook.store.login_attempts import LoginAttempt
 from offhook.store.store import Store
 from offhook.telemetry.log import log
 
@@ -107,17 +107,17 @@ class Logins:
         guess = LoginAttempt(
             name, _signed(key, source), _signed(key, f"{name}:{password}")[:4], time()
         )
-        read = partial(guesses.read_standing, guess=guess)
-        standing = await database.read(read, _PATIENCE_SECONDS if name == ADMIN.name else PATIENCE)
-        wait = standing.seconds_to_wait(guess.at)
-        if not wait and standing.is_familiar and login and self._is_known(login, password):
+        read = partial(login_attempts.read_allowance, guess=guess)
+        allowance = await database.read(read, _PATIENCE_SECONDS if name == ADMIN.name else PATIENCE)
+        wait = allowance.seconds_to_wait(guess.at)
+        if not wait and allowance.is_familiar and login and self._is_known(login, password):
             return login
-        if wait := wait or await database.write(partial(guesses.count, guess=guess)):
+        if wait := wait or await database.write(partial(login_attempts.count, guess=guess)):
             raise TooManyGuesses(wait)
         if not await self._is_right(login, password):
             log.warning("wrong password", user=name if login else "(no such user)", source=source)
             return None
-        await database.write(partial(guesses.accept, guess=guess))
+        await database.write(partial(login_attempts.accept, guess=guess))
         return login
 
     async def _is_right(self, login: Login | None, password: str) -> bool:

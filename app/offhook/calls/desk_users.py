@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from offhook.calls.desk import DeskError
 from offhook.config.logins import ADMIN_USER
-from offhook.store import guesses, users
+from offhook.store import login_attempts, users
 from offhook.store.database import Database
 from offhook.store.drivers import Connection
+from offhook.store.store import drop_secret
 
 if TYPE_CHECKING:
     from argon2 import PasswordHasher
@@ -49,7 +50,7 @@ async def add_user(database: Database, name: str, password: str, agents: Iterabl
     def add(sql: Connection) -> None:
         if not users.add_user(sql, user):
             raise DeskError(409, f"There is already a user named {user.name}.")
-        guesses.release(sql, user.name)
+        login_attempts.release(sql, user.name)
 
     await database.write(add)
 
@@ -61,7 +62,7 @@ async def change_password(database: Database, name: str, password: str) -> None:
     def change(sql: Connection) -> None:
         if not users.set_password(sql, name, password_hash):
             raise _unknown(name)
-        guesses.release(sql, name)
+        login_attempts.release(sql, name)
 
     await database.write(change)
 
@@ -73,7 +74,7 @@ async def remove_user(database: Database, name: str) -> list[str]:
 
 def drop_feed_key(sql: Connection, agent: str) -> bool:
     """Make the addresses of an agent's feeds stop working, and say whether it had any."""
-    return bool(sql.run("DELETE FROM secrets WHERE name = ? RETURNING 1", FEED_KEY + agent))
+    return drop_secret(sql, FEED_KEY + agent)
 
 
 def checked_name(typed: str) -> str:
@@ -87,7 +88,7 @@ def checked_name(typed: str) -> str:
 def _remove(sql: Connection, name: str) -> list[str]:
     if (user := users.remove_user(sql, name)) is None:
         raise _unknown(name)
-    guesses.release(sql, name)
+    login_attempts.release(sql, name)
     return [agent for agent in user.agents if drop_feed_key(sql, agent)]
 
 
@@ -109,7 +110,7 @@ def _spelling(password: str) -> bytes:
 
 @cache
 def _hasher() -> "PasswordHasher":
-    """These are OWASP's costs for Argon2id, which take one core and 19 MiB from a busy server."""
+    """Return an Argon2id hasher with OWASP's costs, which are one core and 19 MiB."""
     from argon2 import PasswordHasher
 
     return PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)

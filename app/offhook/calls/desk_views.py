@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -19,7 +18,7 @@ from offhook.deadlines import ends_at
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
 from offhook.skill.skill import Skill
-from offhook.skill.threads import threaded
+from offhook.skill.threads import as_async
 from offhook.skill.views import (
     ACTION_MARK,
     FEED_MARK,
@@ -249,7 +248,7 @@ def _as_json(row: BaseModel) -> dict[str, Any]:
 async def _run(offer: SkillOffer[Any], arguments: dict[str, Any], supplied: object) -> Any:
     """Run a marked method as its skill, and turn its failures into words for a person."""
     method = getattr(offer.skill, offer.definition.name)
-    run = method if inspect.iscoroutinefunction(method) else threaded(method)
+    run = as_async(method)
     caution = f" {_UNKNOWN}" if isinstance(offer.definition, ActionDefinition) else ""
 
     async def as_the_skill() -> Any:

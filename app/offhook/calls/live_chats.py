@@ -81,14 +81,11 @@ class ChatProgress(msgspec.Struct, frozen=True):
 
 
 def read_chat(sql: Connection, call: CallKey) -> StoredLiveChat | None:
-    stored = skill_data.get(sql, _owner(call), call.call_id, time())
-    return msgspec.json.decode(stored, type=StoredLiveChat) if stored else None
+    return skill_data.load(sql, _owner(call), call.call_id, time(), StoredLiveChat)
 
 
 def save_chat(sql: Connection, call: CallKey, chat: StoredLiveChat) -> None:
-    encoded, now = msgspec.json.encode(chat).decode(), time()
-    entry = skill_data.StoredValue(call.call_id, encoded, "", now, now + _IDLE_SECONDS)
-    skill_data.put(sql, _owner(call), entry)
+    skill_data.save(sql, _owner(call), call.call_id, chat, time() + _IDLE_SECONDS)
 
 
 def observe(sql: Connection, call: CallKey, change: Callable[[ChatObservations], object]) -> None:

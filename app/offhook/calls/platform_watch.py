@@ -133,16 +133,12 @@ def _count(sql: Connection, anomaly: Anomaly) -> None:
     skill_data.lock(sql, owner)
     if _is_open(sql, agent, what):
         return
-    stored = skill_data.get(sql, owner, what.name, now) or "[]"
-    calls = msgspec.json.decode(stored, type=set[str]) | {call_id}
+    calls = {call_id, *(skill_data.load(sql, owner, what.name, now, set[str]) or ())}
     if len(calls) >= what.calls_needed:
         skill_data.delete(sql, owner, what.name)
         _show(sql, agent, what, fix)
     else:
-        encoded = msgspec.json.encode(calls).decode()
-        skill_data.put(
-            sql, owner, skill_data.StoredValue(what.name, encoded, "", now, now + 7 * _DAY)
-        )
+        skill_data.save(sql, owner, what.name, calls, now + 7 * _DAY)
 
 
 def _report_verdict(sql: Connection, agent: str, until: float) -> bool | None:

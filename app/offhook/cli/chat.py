@@ -1,7 +1,6 @@
 """This module holds the `offhook chat` command."""
 
 import json
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -11,6 +10,7 @@ import typer
 from offhook.cli.doctor import UrlOption, settings_at
 from offhook.cli.live import SAMPLE_CALLER, AgentOption, YesOption, agree_to_live_chat
 from offhook.cli.running import ConfigArgument, fail, find_agent, find_config, load_settings, run
+from offhook.phrases import without_control_codes
 
 if TYPE_CHECKING:
     from offhook.config.environment import Settings
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from offhook.skill.outcome import Status
 
 _LONGEST_REPLY = 600
-# A model or a web page could otherwise send commands to the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def chat(
@@ -183,4 +181,4 @@ def _show(event: "ChatEvent") -> None:
 
 
 def _print(text: str, colour: str | None = None, *, err: bool = False) -> None:
-    typer.secho(_CONTROL.sub("", text), fg=colour, err=err)
+    typer.secho(without_control_codes(text), fg=colour, err=err)

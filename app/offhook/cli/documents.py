@@ -7,6 +7,7 @@ from typing import Annotated, Protocol, runtime_checkable
 import typer
 
 from offhook.cli.running import ConfigArgument, fail, find_agent, load_settings, run
+from offhook.phrases import counted
 
 SkillOption = Annotated[
     str | None, typer.Option("--skill", help="Show only the skill with this name.")
@@ -48,7 +49,7 @@ async def _print_documents(path: Path, wanted: str | None) -> None:
             fail(f'No skill "{wanted}" has documents. These do: {", ".join(holders)}.')
         for name in [wanted] if wanted else holders:
             passages = holders[name].passages
-            count = f"{len(passages):,} passage{'s' * (len(passages) != 1)}"
+            count = counted(len(passages), "passage")
             where = "in the prompt" if holders[name].is_in_prompt else "found by searching"
             typer.echo(f"# {name}: {count}, {where}\n")
             for passage in passages:

@@ -7,6 +7,7 @@ import typer
 
 from offhook.cli.desk import with_desk
 from offhook.cli.running import ConfigOption
+from offhook.phrases import printable
 
 if TYPE_CHECKING:
     from offhook.store.inbox import InboxItem
@@ -70,4 +71,4 @@ def _line(item: "InboxItem") -> str:
     closed = f"(resolved by {item.resolved_by}{note})" if item.resolved_at else ""
     parts = item.id, when, item.agent, item.kind, item.person, item.title, closed
     # A caller's words must not reach the terminal as control codes.
-    return "".join(c if c.isprintable() else " " for c in "  ".join(filter(None, parts)))
+    return printable("  ".join(filter(None, parts))).replace("\n", " ")

@@ -18,7 +18,7 @@ def link(
     yes: YesOption = False,
 ) -> None:
     """Point a SignalWire number's calls and texts at this server."""
-    from offhook.diagnostics.findings import SetupError, printable
+    from offhook.diagnostics.findings import SetupError, for_terminal
     from offhook.diagnostics.link import make_link, plan_link
 
     path = find_config(config)
@@ -26,15 +26,17 @@ def link(
     try:
         plan = run(plan_link(number, path, agent, settings, with_texts=texts))
         if plan.doubt:
-            typer.echo(printable(f"Warning: {plan.doubt} Calls fail until it answers."), err=True)
+            typer.echo(
+                for_terminal(f"Warning: {plan.doubt} Calls fail until it answers."), err=True
+            )
         if not (plan.moves_calls or plan.moves_texts):
             typer.echo(f"{plan.number.number} already points to {plan.address}")
             return
-        typer.echo(printable(f"{plan.number.number}  {plan.number.name or ''}").rstrip())
-        typer.echo(printable(f"  now: {plan.number.destination}"))
+        typer.echo(for_terminal(f"{plan.number.number}  {plan.number.name or ''}").rstrip())
+        typer.echo(for_terminal(f"  now: {plan.number.destination}"))
         typer.echo(f"  new: {plan.address} (with this server's login)")
         if plan.moves_texts:
-            typer.echo(printable(f"  texts now: {plan.texts_destination}"))
+            typer.echo(for_terminal(f"  texts now: {plan.texts_destination}"))
             typer.echo(f"  texts new: {plan.address_for_texts} (--no-texts leaves them)")
         what = "calls and texts" if plan.moves_texts else "calls"
         if not (yes or typer.confirm(f"Send its {what} to the new address?")):

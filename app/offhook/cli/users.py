@@ -28,7 +28,7 @@ def add(
 ) -> None:
     """Make a login that sees these agents alone."""
     from offhook.calls.desk_users import add_user
-    from offhook.store.users import served_agents
+    from offhook.store.agents import served_agents
 
     if not all(agents := [id.strip() for given in agent for id in given.split(",")]):
         fail("--agent needs an agent's id.")

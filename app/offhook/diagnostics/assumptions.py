@@ -11,6 +11,7 @@ from offhook.calls.live_chats import CHECK_TOOL, ChatObservations, ChatProgress,
 from offhook.config.environment import Settings
 from offhook.diagnostics.findings import Finding, SetupError
 from offhook.diagnostics.live_chat import REPORT_SECONDS, LiveChat
+from offhook.phrases import spoken_list
 
 _MESSAGE = (
     f"This is an automatic test of the line. Call {CHECK_TOOL} now, and do as its result says. "
@@ -124,8 +125,9 @@ def _report(progress: ChatProgress, has_ended: bool) -> Finding:
 
 def _named(requests: Iterable[ObservedRequest]) -> str:
     purposes = {seen.purpose for seen in requests}
-    *first, last = (name for name in ("fetch", "tool call", "report") if name in purposes)
-    return f"{', '.join(first)} and {last}" if first else last
+    return spoken_list(
+        (name for name in ("fetch", "tool call", "report") if name in purposes), "and"
+    )
 
 
 def _held(check: str, text: str) -> Finding:

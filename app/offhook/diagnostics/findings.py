@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from offhook.phrases import printable
 from offhook.telemetry.redaction import scrub
 
 
@@ -15,7 +16,7 @@ class SetupError(Exception):
         self.fix = fix
 
     def __str__(self) -> str:
-        return printable(f"{self.problem}\nFix: {self.fix}")
+        return for_terminal(f"{self.problem}\nFix: {self.fix}")
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Finding:
 
     def __str__(self) -> str:
         text = f"{self.text}\nFix: {self.fix}" if self.fix else self.text
-        return printable(f"{self.level:<5} {self.check}: {text}").replace("\n", "\n      ")
+        return for_terminal(f"{self.level:<5} {self.check}: {text}").replace("\n", "\n      ")
 
 
-def printable(text: str) -> str:
+def for_terminal(text: str) -> str:
     """Return the text without secrets, and without anything that a terminal would obey."""
-    return "".join(sign for sign in scrub(text) if sign.isprintable() or sign == "\n")
+    return printable(scrub(text))

@@ -1,6 +1,5 @@
 """This module runs the methods that a skill has marked with `@job`, `@on` or `@callback`."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ from offhook.skill.callbacks import CALLBACK_MARK, Callback
 from offhook.skill.events import HANDLER_MARK, Event
 from offhook.skill.jobs import GIVE_UP_SECONDS, JOB_MARK, JobError, definition_of
 from offhook.skill.texts import TEXTS
-from offhook.skill.threads import threaded
+from offhook.skill.threads import as_async
 from offhook.store.jobs import Job
 
 MISSING_METHOD_SECONDS = 300
@@ -22,7 +21,7 @@ MISSING_METHOD_SECONDS = 300
 async def run_skill_job(agent: Agent, job: Job, event: Event | None) -> None:
     if (method := _method(agent, job)) is None:
         raise JobError(f"The agent no longer has {job.name} in a skill named {job.skill}.")
-    run = method if inspect.iscoroutinefunction(method) else threaded(method)
+    run = as_async(method)
     if event:
         await run(event)
         return

@@ -15,7 +15,7 @@ from offhook.protocol.swml import HOOKS
 from offhook.skill.call import Call
 from offhook.skill.playbooks import SkillSet
 from offhook.skill.skill import AgentInfo, Skill
-from offhook.skill.tool import MARK, Tool
+from offhook.skill.tool import TOOL_MARK, Tool
 from offhook.telemetry.redaction import scrub
 from offhook.telemetry.secrets import Secrets
 
@@ -113,4 +113,4 @@ def _has_briefing(skill: Skill) -> bool:
     A lazy skill stays out of the prompt, and a tool may happen to be named `briefing`.
     """
     method = type(skill).briefing
-    return method is not Skill.briefing and not hasattr(method, MARK) and not skill.config.lazy
+    return method is not Skill.briefing and not hasattr(method, TOOL_MARK) and not skill.config.lazy

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
-from offhook.skill.tool import MARK
+from offhook.skill.tool import TOOL_MARK
 
 _KINDS = {
     "string": "text",
@@ -41,7 +41,7 @@ def options_of(skill: type[Skill]) -> list[OptionSummary]:
 
 def tool_names(skill: type[Skill]) -> list[str]:
     """Return the names that are known without the skill's options."""
-    return [getattr(getattr(skill, m), MARK).get("name", m) for m in skill.marked_methods()]
+    return [getattr(getattr(skill, m), TOOL_MARK).get("name", m) for m in skill.marked_methods()]
 
 
 def describe_skill(skill: type[Skill]) -> str:

@@ -77,6 +77,17 @@ class Subscriptions:
     ) -> Job:
         # A delivery's id is stored and sent, so its spelling is part of the store's format.
         receiver = f"{lane}/{name}" if skill else lane
-        id = job_id("msg_", event.call_id, self._agent, event.id, receiver)
-        about = event.call_id, skill, name, event.type, payload, event.person
-        return Job(id, self._agent, *about, lane, label, ATTEMPT_SECONDS, due_at)
+        return Job(
+            id=job_id("msg_", event.call_id, self._agent, event.id, receiver),
+            agent=self._agent,
+            call_id=event.call_id,
+            skill=skill,
+            name=name,
+            event=event.type,
+            payload=payload,
+            person=event.person,
+            lane=lane,
+            label=label,
+            seconds=ATTEMPT_SECONDS,
+            due_at=due_at,
+        )

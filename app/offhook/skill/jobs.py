@@ -1,12 +1,13 @@
 """This module marks the methods of a skill that run later, and checks their arguments."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, get_type_hints, overload
+from typing import Any, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict
+
+from offhook.skill.signatures import arguments_model
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,14 +46,8 @@ class JobDefinition:
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        fields: dict[str, Any] = {
-            one.name: (hints.get(one.name, Any), ... if one.default is one.empty else one.default)
-            for one in parameters
-        }
         strict = ConfigDict(extra="forbid", hide_input_in_errors=True)
-        return create_model(self.function.__name__, __config__=strict, **fields)
+        return arguments_model(self.function, strict, untyped=Any)
 
 
 @overload

@@ -14,7 +14,7 @@ from pydantic import Field
 from offhook.errors import OptionError
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
-from offhook.skill.threads import threaded
+from offhook.skill.threads import as_async
 from offhook.telemetry.log import log
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ class SkillSet(Skill):
 
     async def _read(self) -> dict[str, Playbook]:
         # A generator does its work as it is read, so that happens off the event loop too.
-        found = await outcome_of(self.load)
+        found = await call_off_loop(self.load)
         playbooks = (
             [playbook async for playbook in found]
             if inspect.isasyncgen(found)
@@ -138,9 +138,9 @@ def name_key(name: str) -> str:
     return _SEPARATORS.sub("-", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
-async def outcome_of(function: Callable[[], T | Awaitable[T]]) -> T:
+async def call_off_loop(function: Callable[[], T | Awaitable[T]]) -> T:
     """Call a function of either kind without blocking the event loop."""
-    result = function() if inspect.iscoroutinefunction(function) else await threaded(function)()
+    result: T | Awaitable[T] = await as_async(function)()
     return await result if inspect.isawaitable(result) else result
 
 

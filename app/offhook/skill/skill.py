@@ -1,6 +1,5 @@
 """This module defines a skill, which gives an agent tools, prompt sections and more."""
 
-import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +17,8 @@ from offhook.skill.briefing import Briefing
 from offhook.skill.call import Call
 from offhook.skill.data import SkillData
 from offhook.skill.options import SkillConfig
-from offhook.skill.tool import MARK, Tool
+from offhook.skill.signatures import first_paragraph
+from offhook.skill.tool import TOOL_MARK, Tool
 from offhook.skill.transaction import Seconds, Storage
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -117,7 +117,7 @@ class Skill:
         marks = cls.Config.variables().values()
         return Manifest(
             name=cls.name,
-            description=" ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split()),
+            description=first_paragraph(cls.__doc__),
             version=cls.version,
             author=cls.author,
             tags=tuple(cls.tags),
@@ -126,7 +126,7 @@ class Skill:
         )
 
     @classmethod
-    def marked_methods(cls, mark: str = MARK) -> list[str]:
+    def marked_methods(cls, mark: str = TOOL_MARK) -> list[str]:
         """Return the names of the methods with a decorator's mark, by default that of `@tool`."""
         bases = [base for base in reversed(cls.__mro__) if base not in Skill.__mro__]
         names = dict.fromkeys(name for base in bases for name in vars(base))
@@ -139,7 +139,7 @@ class Skill:
         """
         tools = []
         for method in (getattr(self, name) for name in self.marked_methods()):
-            marked = getattr(method, MARK)
+            marked = getattr(method, TOOL_MARK)
             tools.append(
                 Tool.from_function(
                     method,

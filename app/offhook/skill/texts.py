@@ -20,6 +20,7 @@ _ATTEMPT_SECONDS = 20.0
 
 
 def is_e164(number: str | None) -> bool:
+    """Say whether text has the shape of an international number, such as +12025550143."""
     return bool(_E164.fullmatch(number or ""))
 
 
@@ -55,10 +56,20 @@ class Text(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, status_url=signer.url(ticket))
 
     def job(self, agent: str, id: str) -> Job:
-        # The job names no call, or a reminder would keep its call past `retention_days`.
-        payload = msgspec.json.encode(self).decode()
-        about = "", TEXTS, SEND, "", payload, self.person
-        return Job(id, agent, *about, f"{agent}/{TEXTS}", "", _ATTEMPT_SECONDS, self.at)
+        return Job(
+            id=id,
+            agent=agent,
+            call_id="",  # With one, a reminder would keep its call past `retention_days`.
+            skill=TEXTS,
+            name=SEND,
+            event="",
+            payload=msgspec.json.encode(self).decode(),
+            person=self.person,
+            lane=f"{agent}/{TEXTS}",
+            label="",
+            seconds=_ATTEMPT_SECONDS,
+            due_at=self.at,
+        )
 
 
 def text_job_id(agent: str, skill: str, key: str) -> str:

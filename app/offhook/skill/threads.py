@@ -1,11 +1,12 @@
-"""This module runs blocking tools off the event loop."""
+"""This module runs blocking functions off the event loop."""
 
 import asyncio
 import contextvars
+import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from offhook.errors import ToolError
 
@@ -43,3 +44,8 @@ def threaded(function: Callable[P, T]) -> Callable[P, Awaitable[T]]:
         return await asyncio.wrap_future(future)
 
     return run
+
+
+def as_async(function: Callable[P, Any]) -> Callable[P, Awaitable[Any]]:
+    """Return an async function as it is, and wrap a plain one so that it runs in a thread."""
+    return function if inspect.iscoroutinefunction(function) else threaded(function)

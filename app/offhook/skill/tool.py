@@ -1,31 +1,22 @@
-"""A tool is a typed function that the model can call."""
+"""This module defines a tool, which is a typed function that the model can call."""
 
-import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any, TypedDict, TypeVar, Unpack, get_args, get_type_hints, overload
-from weakref import WeakKeyDictionary
-
-from pydantic import Field, PydanticUserError
-from pydantic.fields import FieldInfo
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from offhook.errors import OptionError
 from offhook.protocol.model import did_you_mean, listed
 from offhook.skill.call import Call
 from offhook.skill.parameters import NO_PARAMETERS, Parameters
-from offhook.skill.threads import threaded
+from offhook.skill.signatures import tool_signature
+from offhook.skill.threads import as_async
 
 F = TypeVar("F", bound=Callable[..., Any])
 Handler = Callable[[dict[str, Any], Call], Any]
 
 LONGEST_RESPONSE = 8_000
-MARK = "__offhook_tool__"
+TOOL_MARK = "__offhook_tool__"
 AGAIN = "again"
-
-_DOCSTRING_SECTION = re.compile(r"^(?:Args|Arguments|Returns|Raises):\s*$", re.MULTILINE)
-_ARGUMENT_LINE = re.compile(r"^( +)(\w+)(?: \(.*?\))?: *(.*(?:\n\1 +.*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -99,8 +90,8 @@ class Tool:
         if self.handler is None:
             if "data_map" not in self.platform:
                 raise ValueError(f'tool "{self.name}" needs a handler or a data_map')
-        elif not inspect.iscoroutinefunction(self.handler):
-            object.__setattr__(self, "handler", threaded(self.handler))
+        else:
+            object.__setattr__(self, "handler", as_async(self.handler))
 
     @property
     def takes_again(self) -> bool:
@@ -125,8 +116,8 @@ class Tool:
         cls, function: Callable[..., Any], **options: Unpack["ToolOptions"]
     ) -> "Tool":
         """Take the name, description and parameters from a function's signature and docstring."""
-        description, parameters, call_names = _signature_of(function)
-        awaitable = function if inspect.iscoroutinefunction(function) else threaded(function)
+        description, parameters, call_names = tool_signature(function)
+        awaitable = as_async(function)
 
         async def run(arguments: dict[str, Any], call: Call) -> Any:
             if call_names:
@@ -137,7 +128,7 @@ class Tool:
             "name": function.__name__,
             "description": description or function.__name__.replace("_", " "),
             "takes_call": bool(call_names),
-            **getattr(function, MARK, {}),
+            **getattr(function, TOOL_MARK, {}),
             **options,
         }
         return cls(handler=run, parameters=parameters, **settings)
@@ -174,59 +165,7 @@ def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Ca
         raise TypeError(f"@tool has no option {', '.join(sorted(unknown))}")
 
     def mark(marked: F) -> F:
-        setattr(marked, MARK, options)
+        setattr(marked, TOOL_MARK, options)
         return marked
 
     return mark(function) if function else mark
-
-
-_Signature = tuple[str, Parameters, list[str]]
-_method_signatures: "WeakKeyDictionary[Callable[..., Any], _Signature]" = WeakKeyDictionary()
-
-
-def _signature_of(function: Callable[..., Any]) -> _Signature:
-    """Read a function's signature. A method is read once, however many agents have its skill."""
-    if not inspect.ismethod(function):
-        return _read_signature(function)
-    if function.__func__ not in _method_signatures:
-        _method_signatures[function.__func__] = _read_signature(function)
-    return _method_signatures[function.__func__]
-
-
-def _read_signature(function: Callable[..., Any]) -> _Signature:
-    """Return the description, the model's parameters, and the names of those that take the call."""
-    description, described = _read_docstring(function)
-    hints = get_type_hints(function, include_extras=True)
-    fields, call_names = {}, []
-    for name, parameter in inspect.signature(function).parameters.items():
-        like = type(parameter.default)
-        hint = hints.get(name, like if like in (bool, int, float) else str)
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f'{function.__qualname__}: "{name}" must be an ordinary parameter')
-        if Call in (hint, *get_args(hint)) or (name == "call" and name not in hints):
-            call_names.append(name)
-        else:
-            fields[name] = _annotate(hint, parameter.default, described.get(name))
-    try:
-        parameters = Parameters.typed(fields) if fields else NO_PARAMETERS
-    except (ValueError, PydanticUserError) as error:
-        code = function.__code__
-        place = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
-        raise OptionError(f"{place}: {function.__name__}: {error}") from None
-    return description, parameters, call_names
-
-
-def _annotate(hint: Any, default: Any, description: str | None) -> Any:
-    if description:
-        hint = Annotated[hint, Field(description=description)]
-    if isinstance(default, FieldInfo):
-        return Annotated[hint, default]
-    if default is not inspect.Parameter.empty:
-        return Annotated[hint, Field(default)]
-    return hint
-
-
-def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
-    summary, *sections = _DOCSTRING_SECTION.split(inspect.getdoc(function) or "")
-    lines = _ARGUMENT_LINE.findall("".join(sections))
-    return " ".join(summary.split()), {name: " ".join(text.split()) for _, name, text in lines}

@@ -10,7 +10,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict
+
+from offhook.skill.signatures import arguments_model, first_paragraph
 
 F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R", bound=BaseModel)
@@ -90,7 +92,7 @@ class StaffMethod:
 
     @property
     def description(self) -> str:
-        return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
+        return first_paragraph(inspect.getdoc(self.function))
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -104,13 +106,7 @@ class StaffMethod:
     @cached_property
     def parameters(self) -> type[BaseModel]:
         """This is a model of the parameters that staff fill in."""
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        fields: dict[str, Any] = {
-            p.name: (self.hints.get(p.name, str), ... if p.default is p.empty else p.default)
-            for p in parameters
-            if p.name not in self.supplied
-        }
-        return create_model(self.name, __config__=_ARGUMENTS, **fields)
+        return arguments_model(self.function, _ARGUMENTS, untyped=str, without=self.supplied)
 
 
 @dataclass(frozen=True, kw_only=True)

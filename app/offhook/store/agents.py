@@ -26,3 +26,8 @@ def note_running(sql: Connection, agents: Iterable[Retention]) -> None:
 def unseen_since(sql: Connection, moment: float) -> list[Retention]:
     query = "SELECT agent, longest_call, retention_days FROM agents WHERE seen_at < ?"
     return [Retention(*row) for row in sql.run(query, moment)]
+
+
+def served_agents(sql: Connection) -> list[str]:
+    """Return the ids of the agents that some server has run."""
+    return [id for (id,) in sql.run("SELECT agent FROM agents ORDER BY agent")]

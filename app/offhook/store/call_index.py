@@ -18,8 +18,8 @@ from offhook.store.drivers import Connection, Row, Rule, insert_many, marks
 from offhook.store.record_types import Record
 from offhook.store.records import read_records
 from offhook.store.reports import LISTED_SUMMARY
+from offhook.store.search_words import Term, has_terms, may_have_terms, words_in
 from offhook.store.summaries import split_summary
-from offhook.store.words import Term, has_terms, may_have_terms, words_in
 from offhook.telemetry.private_values import MASK, PrivateValues
 
 BATCH = 32

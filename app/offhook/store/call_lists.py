@@ -16,7 +16,7 @@ from offhook.store.ledger import IS_ABANDONED
 from offhook.store.outcomes import as_filter
 from offhook.store.record_types import Listing
 from offhook.store.records import COLUMNS, listing_of, read_records
-from offhook.store.words import terms_in
+from offhook.store.search_words import terms_in
 
 MOST_COUNTED = 1_000
 

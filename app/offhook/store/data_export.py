@@ -5,7 +5,6 @@ It keeps no list of tables. Like erasure, it covers every table that has a `pers
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import closing
 from copy import copy
 from datetime import UTC, datetime
 from functools import partial
@@ -15,9 +14,9 @@ import msgspec
 
 from offhook.store.calls import read_private
 from offhook.store.database import Database
-from offhook.store.drivers import Connection, Row, Rule, Sqlite, all_of, marks
+from offhook.store.drivers import Connection, Row, Rule, all_of, marks
 from offhook.store.forgetting import spellings_in
-from offhook.store.migrations import migrate, tables_with
+from offhook.store.migrations import table_columns, tables_with
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import MASK, PrivateValues, is_private_name
 
@@ -37,7 +36,7 @@ async def each_row(
     database: Database, agent: str = "", party: str | None = None
 ) -> AsyncIterator[dict[str, Any]]:
     """Yield the rows of one agent or all, and of one person or all, a page at a time."""
-    for table in _tables():
+    for table in map(_table, tables_with("person")):
         rules: list[Rule] = [("1 = 1",)]
         if "agent" in table.columns:  # Rows with no agent are the server's own.
             rules.append(("agent = ?", agent) if agent else ("agent <> ''",))
@@ -51,22 +50,9 @@ async def each_row(
                 yield {"table": table.name, **row}
 
 
-def _tables() -> list[_Table]:
-    """List the tables to export.
-
-    The columns are read from an empty store, as `tables_with` reads the tables.
-    """
-    driver = Sqlite(None)
-    with closing(driver.connect()) as sql:
-        migrate(sql, driver)
-        query = "SELECT name, pk FROM pragma_table_info(?)"
-        found: dict[str, dict[str, int]] = {
-            name: dict(sql.run(query, name)) for name in tables_with("person")
-        }
-    return [
-        _Table(name, list(ranks), sorted(filter(ranks.get, ranks), key=ranks.__getitem__))
-        for name, ranks in found.items()
-    ]
+def _table(name: str) -> _Table:
+    ranks = table_columns()[name]
+    return _Table(name, list(ranks), sorted(filter(ranks.get, ranks), key=ranks.__getitem__))
 
 
 def _page(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from offhook.store.words import Term, is_prefix
+from offhook.store.search_words import Term, is_prefix
 
 _LONGEST_INDEXED_START = 3
 _MOST_COMPLETIONS = 24

@@ -48,8 +48,8 @@ def migrate(sql: Connection, driver: Driver) -> None:
 
 
 @cache
-def tables_with(*columns: str) -> list[str]:
-    """Return Offhook's tables that have all these columns, in the order that they were made.
+def table_columns() -> dict[str, dict[str, int]]:
+    """Return Offhook's tables, oldest first, with each column's place in the primary key, or 0.
 
     They are read from an empty store, since a real one may share its schema with other programs.
     """
@@ -57,5 +57,10 @@ def tables_with(*columns: str) -> list[str]:
     with closing(driver.connect()) as sql:
         migrate(sql, driver)
         names = sql.run("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid")
-        query = "SELECT name FROM pragma_table_info(?)"
-        return [name for (name,) in names if {(c,) for c in columns} <= set(sql.run(query, name))]
+        query = "SELECT name, pk FROM pragma_table_info(?)"
+        return {name: dict(sql.run(query, name)) for (name,) in names}
+
+
+def tables_with(*columns: str) -> list[str]:
+    """Return the tables that have all these columns."""
+    return [name for name, known in table_columns().items() if known.keys() >= set(columns)]

@@ -1,8 +1,12 @@
 """This module keeps the JSON values that each skill of each agent owns."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+import msgspec
 
 from offhook.store.drivers import Connection
+
+T = TypeVar("T")
 
 _OWNED = "agent = ? AND skill = ?"
 _LIVE = "(expires_at IS NULL OR expires_at > ?)"
@@ -42,6 +46,17 @@ def put(sql: Connection, owner: Owner, entry: StoredValue) -> None:
             person = COALESCE(NULLIF(excluded.person, ''), skill_data.person),
             needed_until = excluded.needed_until, expires_at = excluded.expires_at"""
     sql.run(query, *owner, *entry)
+
+
+def load(sql: Connection, owner: Owner, key: str, now: float, shape: type[T]) -> T | None:
+    """Read a typed value that Offhook keeps for itself in this table."""
+    stored = get(sql, owner, key, now)
+    return None if stored is None else msgspec.json.decode(stored, type=shape)
+
+
+def save(sql: Connection, owner: Owner, key: str, value: object, expires_at: float | None) -> None:
+    """Store a value that Offhook keeps for itself in this table. It is about no person."""
+    put(sql, owner, StoredValue(key, msgspec.json.encode(value).decode(), "", 0, expires_at))
 
 
 def delete(sql: Connection, owner: Owner, key: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import ceil
 from typing import Any
 
-from offhook.store.drivers import Connection, among_agents
+from offhook.store.drivers import Connection, among_agents, marks
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ def read_activity(
         *(value for period in periods for value in (*period, *names)),
     )
 
-    failed = f"CASE WHEN outcome IN ({','.join('?' * len(fine))}) THEN 0 ELSE calls END"
+    failed = f"CASE WHEN outcome IN ({marks(fine)}) THEN 0 ELSE calls END"
     sums = f"SUM(calls), SUM({failed}), SUM(milliseconds), MAX(slowest)"
     hours = [int(edge // 3600) for edge in edges[:-1]]
     runs, total = [ToolRunTotals() for _ in periods], ToolRunTotals()

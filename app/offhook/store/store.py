@@ -82,3 +82,8 @@ class Store:
         value = await self.database.read(stored) or await self.database.write(generated)
         keep_secret(value)
         return value
+
+
+def drop_secret(sql: Connection, name: str) -> bool:
+    """Delete a generated secret, so that a new one is made, and say whether there was one."""
+    return bool(sql.run("DELETE FROM secrets WHERE name = ? RETURNING 1", name))

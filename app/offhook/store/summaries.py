@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from offhook.telemetry.private_values import MASK
+
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _MOST_OBJECTS = 50
 _LABEL = re.compile(r"(?im)(?:^[#* ]*(?:json|outcomes?)[:* ]*\s*)?(?:```\w*\s*)?\Z")
@@ -47,7 +49,7 @@ def given_name(sources: Iterable[Any]) -> str:
         texts = {
             re.sub("[^a-z]", "", key.lower()): " ".join(value.split())
             for key, value in values.items()
-            if isinstance(value, str) and value.strip() and "[redacted]" not in value
+            if isinstance(value, str) and value.strip() and MASK not in value
         }
         whole = next((text for key, text in texts.items() if _WHOLE_NAME.fullmatch(key)), "")
         parts = (texts[key] for keys in _NAME_PARTS for key in keys if key in texts)

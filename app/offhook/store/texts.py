@@ -19,7 +19,7 @@ def has_opted_out(sql: Connection, person: str, line: str) -> bool:
 def set_opted_out(sql: Connection, person: str, line: str, is_opted_out: bool) -> None:
     key = _key("stop", person, line)
     if is_opted_out:
-        skill_data.put(sql, _OWNER, skill_data.StoredValue(key, "true", "", 0, None))
+        skill_data.save(sql, _OWNER, key, True, None)
     else:
         skill_data.delete(sql, _OWNER, key)
 
@@ -30,9 +30,7 @@ def claim(sql: Connection, text_id: str, now: float) -> bool:
     sql.run(sql.driver.lock_name, key)
     if skill_data.get(sql, _OWNER, key, now) is not None:
         return False
-    skill_data.put(
-        sql, _OWNER, skill_data.StoredValue(key, "true", "", 0, now + _REMEMBERED_SECONDS)
-    )
+    skill_data.save(sql, _OWNER, key, True, now + _REMEMBERED_SECONDS)
     return True
 
 

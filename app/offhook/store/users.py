@@ -53,11 +53,6 @@ def remove_user(sql: Connection, name: str) -> StoredUser | None:
     return next(map(_user, removed), None)
 
 
-def served_agents(sql: Connection) -> list[str]:
-    """Return the ids of the agents that some server has run."""
-    return [id for (id,) in sql.run("SELECT agent FROM agents ORDER BY agent")]
-
-
 def add_session(sql: Connection, session: StoredSession) -> None:
     """Store a session, and clear away those that have run out."""
     sql.run("DELETE FROM sessions WHERE expires_at < ?", time())

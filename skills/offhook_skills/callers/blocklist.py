@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from offhook.skill.fields import read_phone
+from offhook.skill.fields import is_e164, read_phone
 from offhook.skill.sheets import Grid, SheetError, read_grids
 
 WITHHELD = "withheld"
 
-_E164 = re.compile(r"\+[1-9][0-9]{6,14}")
 _SIP = re.compile(r"sips?:([^@\s]+)@\S+")
 _PREFIX = re.compile(r"\+[1-9][0-9]{0,9}|\+[1-9][0-9]{0,13}\*")
 _PUNCTUATION = re.compile(r"[\s().'\u2010-\u2015\u202a-\u202e-]")
@@ -31,10 +30,10 @@ class Blocklist:
         """Return the entry that blocks a caller, if any. None stands for a withheld number."""
         candidates = [address.lower() if address else WITHHELD]
         number = sip[1] if (sip := _SIP.fullmatch(candidates[0])) else candidates[0]
-        if not _E164.fullmatch(number) and number.lstrip("+").isdecimal():
+        if not is_e164(number) and number.lstrip("+").isdecimal():
             with suppress(ValueError):  # A SIP trunk may leave out the plus or the country.
                 number = self._whole_number(number)
-        if _E164.fullmatch(number):
+        if is_e164(number):
             candidates += number, *(f"{number[:end]}*" for end in range(2, len(number) + 1))
         return next((entry for entry in candidates if entry in self._entries), None)
 
@@ -104,7 +103,7 @@ class Blocklist:
         except ValueError:
             if len(digits) < 11:
                 raise
-            if _E164.fullmatch(digits):  # A forged number need not be one that could exist.
+            if is_e164(digits):  # A forged number need not be one that could exist.
                 return digits
             return read_phone(f"+{digits}", self._region)  # Spreadsheets drop the plus.
 

@@ -4,9 +4,8 @@ import re
 
 from phonenumbers import PhoneNumberType, number_type, parse
 
-from offhook.skill.fields import read_phone
+from offhook.skill.fields import is_e164, read_phone
 
-_E164 = re.compile(r"\+[1-9][0-9]{6,14}")
 _SIP = re.compile(r"sips?:[^\s{}@]+@[^\s{}@]+|sips?:[\w.-]+(?::[0-9]+)?", re.I)
 _PLAIN_SIP = re.compile(r"sips?:[\w.+-]{1,128}@[a-z0-9.-]{1,253}(?::[0-9]{1,5})?", re.I | re.A)
 _RESOURCE = re.compile(r"/(?:public|private)/[^\s{}]+")
@@ -25,7 +24,7 @@ def holds_login(address: str) -> bool:
 def configured_address(text: str, region: str) -> str | None:
     """Return an address that the operator wrote, as the platform wants it."""
     text = text.strip()
-    if any(kind.fullmatch(text) for kind in (_E164, _SIP, _RESOURCE, _SCRIPT)):
+    if is_e164(text) or any(kind.fullmatch(text) for kind in (_SIP, _RESOURCE, _SCRIPT)):
         return text
     return _number(text, region)
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from offhook.store.guesses import MOST_GUESSES
+from offhook.store.login_attempts import MOST_GUESSES
 from tests.support import history
 from tests.support.businesses import ANA, add_user, api
 from tests.support.phone import client

@@ -13,7 +13,7 @@ from offhook.errors import ToolError
 from offhook.loading.playbooks.library import LibraryEntry, PlaybookLibrary
 from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.protocol.result import SwaigFunctionResult
-from offhook.skill.playbooks import Content, outcome_of
+from offhook.skill.playbooks import Content, call_off_loop
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool
 
@@ -100,7 +100,7 @@ async def _all(contents: list[Content]) -> list[str]:
 
 
 async def _text(content: Content) -> str:
-    text = content if isinstance(content, str) else await outcome_of(content)
+    text = content if isinstance(content, str) else await call_off_loop(content)
     if not isinstance(text, str):
         raise TypeError(f"{content!r} should give text, but gave a {type(text).__name__}")
     return text.strip()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from offhook.simulator.conversation import SAMPLE_PARTIES
+from offhook.telemetry.private_values import MASK
 from offhook.telemetry.redaction import map_strings
 
 _EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}")
@@ -87,5 +88,5 @@ def _texts_by_key(value: Any, key: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         for item in value:
             yield from _texts_by_key(item, key)
-    elif isinstance(value, str) and len(value.strip()) > 1 and value != "[redacted]":
+    elif isinstance(value, str) and len(value.strip()) > 1 and value != MASK:
         yield key, value.strip()

@@ -1,6 +1,5 @@
 """This module runs every scenario that a path stands for, and says how each went."""
 
-import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -8,6 +7,7 @@ from textwrap import indent
 
 from offhook.config.environment import read_environment
 from offhook.config.problems import ConfigError, Problem, shown
+from offhook.phrases import counted, without_control_codes
 from offhook.simulator.scenarios.files import Selection, Suite
 from offhook.simulator.scenarios.player import ScenarioPlayer
 from offhook.simulator.scenarios.run import CallerSimulator, ScenarioResult, run_suite
@@ -15,8 +15,6 @@ from offhook.simulator.scenarios.run import CallerSimulator, ScenarioResult, run
 # It says where drop-ins are. No other variable is passed on, so results match on every machine.
 _KEPT = "SIGNALWIRE_SKILL_PATHS"
 _MARKS = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}
-# A model's words could otherwise send commands to the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 async def run_scenarios(
@@ -45,7 +43,7 @@ async def run_scenarios(
         )
         return False
     broken = counts["broken"]
-    unread = f", {broken} file{'s' if broken > 1 else ''} with errors" if broken else ""
+    unread = f", {counted(broken, 'file')} with errors" if broken else ""
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     say(f"\n{counts['passed']} passed, {counts['failed']} failed{skipped}{unread}")
     return not (counts["failed"] or broken)
@@ -75,4 +73,4 @@ async def _report(
         say(f"{heading}  {_MARKS[ending]}  {result.name}{why}")
         heading = ""
         for line in (*result.notes, *map(str, result.faults)):
-            say(indent(_CONTROL.sub("", line), " " * 8))
+            say(indent(without_control_codes(line), " " * 8))

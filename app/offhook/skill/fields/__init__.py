@@ -14,6 +14,7 @@ from offhook.skill.fields.phones import (
 from offhook.skill.fields.reader import Reader
 from offhook.skill.fields.spec import FieldSpec, ValueSpec, no_repeats
 from offhook.skill.fields.times import read_time, say_time, time_readings
+from offhook.skill.texts import is_e164
 
 __all__ = [
     "LONGEST_SMS",
@@ -24,6 +25,7 @@ __all__ = [
     "for_texts",
     "holds",
     "is_blank",
+    "is_e164",
     "is_left_out",
     "is_placeholder",
     "no_repeats",

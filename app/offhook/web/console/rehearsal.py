@@ -133,11 +133,9 @@ class RehearsalStore:
 
     def _take_lease(self, sql: Connection) -> bool:
         skill_data.lock(sql, self._owner)
-        mine = f'"{self._lease}"'
-        if self._get(sql, _LEASE) not in (None, mine):
+        if skill_data.load(sql, self._owner, _LEASE, time(), str) not in (None, self._lease):
             return False
-        lease = skill_data.StoredValue(_LEASE, mine, "", time(), time() + _LEASE_SECONDS)
-        skill_data.put(sql, self._owner, lease)
+        skill_data.save(sql, self._owner, _LEASE, self._lease, time() + _LEASE_SECONDS)
         return True
 
     def _drop_lease(self, sql: Connection) -> None:

@@ -10,11 +10,13 @@ import phonenumbers
 from phonenumbers import PhoneNumberFormat
 
 from offhook.calls.text import text_or_json
+from offhook.phrases import counted
+from offhook.skill.texts import is_e164
 
 MOST_FIELDS = 100
 DEEPEST = 10
 
-_E164 = re.compile(r"\+[1-9][0-9]{6,14}\b")
+_NUMBER_IN_TEXT = re.compile(r"\+[0-9]+\b")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _WORD_BREAK = re.compile(r"[_.]+|(?<=[a-z]{2})(?=[A-Z])")
 _JSON_LINE = re.compile(r'^( *)("(?:[^"\\\n]|\\.)*":)?(.+\n?)', re.MULTILINE)
@@ -75,12 +77,8 @@ def number(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def is_phone_number(value: Any) -> bool:
-    return isinstance(value, str) and _E164.fullmatch(value) is not None
+    return isinstance(value, str) and is_e164(value)
 
 
 def is_web_address(value: Any) -> bool:
@@ -100,7 +98,7 @@ def phone(party: str) -> str:
 
 
 def with_spaced_numbers(sentence: str) -> str:
-    return _E164.sub(lambda found: phone(found[0]), sentence)
+    return _NUMBER_IN_TEXT.sub(lambda found: phone(found[0]), sentence)
 
 
 def plain(name: str) -> str:

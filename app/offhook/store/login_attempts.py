@@ -9,8 +9,6 @@ from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
 
-import msgspec
-
 from offhook.store import skill_data
 from offhook.store.drivers import Connection
 
@@ -31,7 +29,7 @@ class LoginAttempt(NamedTuple):
 
 
 class LoginAllowance(NamedTuple):
-    """This says how an attempt's name and address stand with the brake."""
+    """This says how many wrong passwords an attempt's name and address have used up."""
 
     is_familiar: bool
     guesses: dict[str, float]
@@ -41,21 +39,22 @@ class LoginAllowance(NamedTuple):
         return ceil(min(self.guesses.values()) - now) if len(self.guesses) >= MOST_GUESSES else 0
 
 
-def read_standing(sql: Connection, guess: LoginAttempt) -> LoginAllowance:
+def read_allowance(sql: Connection, guess: LoginAttempt) -> LoginAllowance:
     owner = _owner(guess.name)
     is_familiar = skill_data.get(sql, owner, f"familiar:{guess.source}", guess.at) is not None
-    stored = skill_data.get(sql, owner, _key(guess, is_familiar), guess.at) or "{}"
-    guesses = msgspec.json.decode(stored, type=dict[str, float])
+    guesses = (
+        skill_data.load(sql, owner, _key(guess, is_familiar), guess.at, dict[str, float]) or {}
+    )
     return LoginAllowance(is_familiar, {one: end for one, end in guesses.items() if end > guess.at})
 
 
 def count(sql: Connection, guess: LoginAttempt) -> int:
     """Count a guess before it is checked. Return the seconds to wait if it may not be checked."""
     skill_data.lock(sql, _owner(guess.name))
-    standing = read_standing(sql, guess)
-    if not (wait := standing.seconds_to_wait(guess.at)):
-        standing.guesses.setdefault(guess.fingerprint, guess.at + WINDOW_SECONDS)
-        _save(sql, guess, standing)
+    allowance = read_allowance(sql, guess)
+    if not (wait := allowance.seconds_to_wait(guess.at)):
+        allowance.guesses.setdefault(guess.fingerprint, guess.at + WINDOW_SECONDS)
+        _save(sql, guess, allowance)
     return wait
 
 
@@ -63,13 +62,10 @@ def accept(sql: Connection, guess: LoginAttempt) -> None:
     """Take back a guess that was right, and remember where it came from."""
     owner = _owner(guess.name)
     skill_data.lock(sql, owner)
-    standing = read_standing(sql, guess)
-    standing.guesses.pop(guess.fingerprint, None)
-    _save(sql, guess, standing)
-    until = guess.at + FAMILIAR_SECONDS
-    skill_data.put(
-        sql, owner, skill_data.StoredValue(f"familiar:{guess.source}", "true", "", 0, until)
-    )
+    allowance = read_allowance(sql, guess)
+    allowance.guesses.pop(guess.fingerprint, None)
+    _save(sql, guess, allowance)
+    skill_data.save(sql, owner, f"familiar:{guess.source}", True, guess.at + FAMILIAR_SECONDS)
 
 
 def release(sql: Connection, name: str) -> None:
@@ -77,10 +73,9 @@ def release(sql: Connection, name: str) -> None:
     sql.run("DELETE FROM skill_data WHERE agent = ? AND skill = ?", *_owner(name))
 
 
-def _save(sql: Connection, guess: LoginAttempt, standing: LoginAllowance) -> None:
-    key, value = _key(guess, standing.is_familiar), msgspec.json.encode(standing.guesses).decode()
-    entry = skill_data.StoredValue(key, value, "", 0, guess.at + WINDOW_SECONDS)
-    skill_data.put(sql, _owner(guess.name), entry)
+def _save(sql: Connection, guess: LoginAttempt, allowance: LoginAllowance) -> None:
+    key, until = _key(guess, allowance.is_familiar), guess.at + WINDOW_SECONDS
+    skill_data.save(sql, _owner(guess.name), key, allowance.guesses, until)
 
 
 def _key(guess: LoginAttempt, is_familiar: bool) -> str:

@@ -11,6 +11,7 @@ from offhook import ConfigError, Harness, Skill, keep_secret, redact, tool
 from offhook.telemetry.card_numbers import find_numbers
 from offhook.telemetry.private_values import PrivateValues
 from tests.support.custom_tools import with_tool
+from tests.support.inbox import open_items
 from tests.support.phone import client
 from tests.support.server import ADMIN, write
 from tests.support.waiting import wait_for
@@ -198,3 +199,56 @@ def test_a_word_for_no_value_is_masked_under_its_name_only():
     private.add(["code"], ["None"])
     masked = private.mask({"code": "None", "message": "None of the taps work."})
     assert masked == {"code": "[redacted]", "message": "None of the taps work."}
+
+
+@pytest.mark.parametrize(
+    ("said", "is_masked"),
+    [
+        ("March 24th, 1985", True),
+        ("twenty-fourth of March nineteen eighty five", True),
+        ("Mar. 24 '85", True),
+        ("24 March", True),
+        ("3/24/85", True),
+        ("24.03.1985", True),
+        ("March 24, 2027", False),
+        ("March 2nd", False),
+        ("3/24/27", False),
+    ],
+)
+def test_a_private_date_is_masked_however_it_is_worded(said, is_masked):
+    private = PrivateValues()
+    private.add(values=["1985-03-24"])
+    assert private.mask_text(f"It is {said}!") == f"It is {'[redacted]' if is_masked else said}!"
+
+
+EVERYDAY = """
+prompt: a
+skills:
+  take_message:
+  info_gatherer:
+    fields: [{name: children, sensitive: true}, guests]
+"""
+
+
+def test_a_private_2_leaves_the_other_2s_that_staff_need(serve):
+    server = serve(EVERYDAY)
+    phone = server.dial(call_id="everyday")
+    phone.call("save_info", children="2", guests="2")
+    phone.call("take_message", message="Bring 2 chairs.")
+    said = [
+        ("user", "I have two. Come at 2:30, to flat 2B."),
+        ("user", "My card is 4111 1111 1111 1111."),
+        ("assistant", "And its security code?"),
+        ("user", "It's 737."),
+    ]
+    phone.report(call_log=[{"role": role, "content": text} for role, text in said])
+
+    record = server.record("everyday")
+    assert record["state"]["gathered_info"] == {"children": "[redacted]", "guests": "2"}
+    [saved] = [done for done in record["tool_calls"] if done["tool"] == "save_info"]
+    assert saved["arguments"] == {"children": "[redacted]", "guests": "2"}
+    assert [turn["text"] for turn in record["transcript"]][::3] == [
+        "I have [redacted]. Come at 2:30, to flat 2B.",
+        "It's [redacted].",
+    ]
+    assert open_items(server)[0].details["message"] == "Bring 2 chairs."

@@ -28,7 +28,8 @@ from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.masking import keep_private_if_stored, mask_report
 from offhook.store.store import Store
 from offhook.store.summaries import split_summary
-from offhook.telemetry.card_numbers import find_numbers, may_have_digits
+from offhook.telemetry.card_details import Passage
+from offhook.telemetry.card_numbers import find_numbers, may_have_digits, with_card_details
 from offhook.telemetry.private_values import MASK, PrivateValues
 from offhook.telemetry.redaction import scrub_json
 
@@ -92,7 +93,7 @@ def _masked(report: Report, body: dict[str, Any], private: PrivateValues) -> tup
     private.add_credentials([report.global_data, body.get("SWMLVars")])
     report = replace(report, global_data=without_receipts(report.global_data))
     if private:
-        report, body = mask_report(report, private), private.mask(body)
+        report, body = mask_report(report, private), private.in_conversation().mask(body)
     return msgspec.json.decode(scrub_json(report), type=Report), scrub_json(body).encode()
 
 
@@ -118,14 +119,16 @@ def _with_outcomes_apart(
 
 
 def _numbers_said(report: Report, body: dict[str, Any]) -> list[str]:
-    """Find card and social security numbers, also those that took the caller several turns."""
+    """Find cards' details and social security numbers, also those that took several turns."""
     turns = [(turn.speaker, turn.text.replace("\n", " ")) for turn in report.transcript]
     # Between two parts of a number, the agent may say "go on" and the caller "then".
     callers = "\n".join(_LEAD_IN.sub("", text) for speaker, text in turns if speaker == "caller")
     rest = [report.summary, report.conversation_summary, str(report.global_data)]
     rest += sorted(_logged_texts(body) - {text for _, text in turns})
     everything = " | ".join([*(text for _, text in turns), *rest])
-    return find_numbers(callers, everything) + find_numbers(everything)
+    numbers = find_numbers(callers, everything) + find_numbers(everything)
+    passages = [Passage(text, speaker == "caller") for speaker, text in turns]
+    return with_card_details(numbers, [*passages, *map(Passage, rest)])
 
 
 def _logged_texts(body: dict[str, Any]) -> set[str]:

@@ -34,17 +34,24 @@ def mask_report(report: Report, private: PrivateValues) -> Report:
 
     A short PIN may also be a piece of an id, and a field's name one of the report's own.
     """
+    said = private.in_conversation()
     return replace(
         report,
-        summary=private.mask(report.summary),
+        summary=said.mask(report.summary),
         summary_data=private.mask(report.summary_data),
-        conversation_summary=private.mask(report.conversation_summary),
+        conversation_summary=said.mask(report.conversation_summary),
         global_data=private.mask(report.global_data),
-        transcript=[replace(turn, text=private.mask(turn.text)) for turn in report.transcript],
+        transcript=[replace(turn, text=said.mask(turn.text)) for turn in report.transcript],
         platform_calls=[
-            replace(done, arguments=private.mask(done.arguments)) for done in report.platform_calls
+            replace(done, arguments=said.mask(done.arguments)) for done in report.platform_calls
         ],
     )
+
+
+def mask_part(name: str, part: Any, private: PrivateValues) -> Any:
+    """Mask a part of a tool call's entry. Only its arguments say by name which one is private."""
+    is_named = name == "arguments" and isinstance(part, dict)
+    return (private if is_named else private.in_conversation()).mask(part)
 
 
 def keep_private_if_stored(sql: Connection, call: CallKey, numbers: Iterable[str]) -> None:
@@ -78,6 +85,7 @@ def _mask_call(sql: Connection, call_id: str) -> None:
     """One agent's private values are masked in the rows of every agent of the call."""
     stored = sql.run("SELECT private FROM calls WHERE call_id = ?", call_id)
     private = PrivateValues.decode(*(encoded for (encoded,) in stored))
+    said = private.in_conversation()
 
     def rewrite(table: str, column: str, mask: Callable[[Any], Any], only: str = "") -> None:
         of_call = f"WHERE call_id = ? {only}"
@@ -90,7 +98,8 @@ def _mask_call(sql: Connection, call_id: str) -> None:
         return without_numbers(scrub_json(private.mask(msgspec.json.decode(encoded))))
 
     def parts(encoded: str) -> str:
-        return _json({key: private.mask(one) for key, one in msgspec.json.decode(encoded).items()})
+        entry = msgspec.json.decode(encoded).items()
+        return _json({key: mask_part(key, one, private) for key, one in entry})
 
     def reply_alone(encoded: str) -> str:
         return parts(_json({"reply": msgspec.json.decode(encoded)["reply"]}))
@@ -100,11 +109,11 @@ def _mask_call(sql: Connection, call_id: str) -> None:
 
     def original(compressed: bytes) -> bytes:
         body = msgspec.json.decode(zlib.decompress(compressed))
-        return zlib.compress(msgspec.json.encode(private.mask(body)), 1)
+        return zlib.compress(msgspec.json.encode(said.mask(body)), 1)
 
     rewrite("calls", "state", whole)
     rewrite("calls", "outcomes", whole)
-    rewrite("calls", "summary", private.mask_text)
+    rewrite("calls", "summary", said.mask_text)
     rewrite("tool_calls", "detail", parts)
     rewrite("ledger", "arguments", whole)
     rewrite("ledger", "result", reply_alone)

@@ -13,6 +13,7 @@ from offhook.protocol.report import CallUsage, Report
 from offhook.store import inbox
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, marks
+from offhook.store.masking import mask_part
 from offhook.store.record_types import (
     Delivery,
     Listing,
@@ -200,17 +201,18 @@ def _masked(record: Record, private: PrivateValues) -> Record:
     A value may have become private only after an earlier part of the call was stored.
     """
     if private:
+        said = private.in_conversation()
         summarised: list[Record | Session] = [record, *record.sessions]
         for part in summarised:
-            part.summary = private.mask(part.summary)
+            part.summary = said.mask(part.summary)
             part.summary_data = private.mask(part.summary_data)
-        record.prose, record.outcomes = private.mask([record.prose, record.outcomes])
+        record.prose, record.outcomes = said.mask(record.prose), private.mask(record.outcomes)
         record.state, record.global_data = private.mask([record.state, record.global_data])
         for line in record.transcript:
-            line.text = private.mask(line.text)
+            line.text = said.mask(line.text)
         for done in (*record.tool_calls, *record.unknown_writes):
-            done.arguments, done.response = private.mask([done.arguments, done.response])
-            done.requests = private.mask(done.requests)
+            done.arguments = mask_part("arguments", done.arguments, private)
+            done.response, done.requests = said.mask([done.response, done.requests])
     return record
 
 

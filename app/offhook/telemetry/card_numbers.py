@@ -1,10 +1,11 @@
 """This module finds payment card numbers and US social security numbers in what people say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from offhook.telemetry.card_details import Passage, find_card_details, names_a_code
 from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, PrivateValues
 
 _DIGIT_OF = {word: str(n) for n, words in enumerate(DIGIT_WORDS) for word in words.split("|")}
@@ -14,9 +15,16 @@ _GROUP = re.compile(rf"[0-9]+|{_WORD}", re.IGNORECASE)
 _WHOLE_GROUP = rf"(?:[0-9]++|{_WORD})(?!\w)"
 # A run may cross from one line to the next, as when a caller reads a card out in several turns.
 _RUN = re.compile(
-    rf"(?<![\w+])(?<!\w-){_WHOLE_GROUP}(?:{BETWEEN_DIGITS}\n?{_WHOLE_GROUP})*+(?!-\w)",
+    rf"(?<![\w+])(?<!\w-){_WHOLE_GROUP}(?:{BETWEEN_DIGITS}\n?{_WHOLE_GROUP})*+(-\w)?",
     re.IGNORECASE,
 )
+# This turns each digit into 0, each letter into lower case, and all else into a space.
+_SIMPLIFIED = bytes(
+    ord("0" if sign.isdigit() else sign.lower() if sign.isalpha() else " ")
+    for sign in map(chr, range(128))
+).ljust(256)
+# This is far quicker than `_RUN`, which then need look only where this has found enough digits.
+_ENOUGH_DIGITS = re.compile(rf" (?=[0zotfsen])(?:(?:0|{_WORD}) *+){{9,}}+".encode())
 # One in ten runs of 16 digits passes a card's check, so what is plainly something else is left out.
 _DECIMAL = re.compile(r"(?<![0-9.])[0-9]{1,3}\.[0-9]{2,}+(?!\.[0-9])")
 _PHONE = re.compile(
@@ -27,14 +35,16 @@ _PHONE = re.compile(
 _ASKS_FOR_A_CARD = re.compile(
     r"card|visa|amex|american express|credit|debit|expir|tarjeta|carte|karte", re.IGNORECASE
 )
-_NINE_DIGITS = re.compile(rf"[0-9](?:{BETWEEN_DIGITS}[0-9]){{8}}")
+_ASKS_FOR_PAYMENT = re.compile(
+    r"(?:credit|debit|master) ?card|visa|amex|american express", re.IGNORECASE
+)
 # These are the prefixes and the lengths that the card networks issue.
 _CARD = re.compile(
     r"(?:4|5[0-8]|2[2-7]|35|6)[0-9]*(?<=^[0-9]{16})|[46][0-9]{18}|3[47][0-9]{13}|3[0689][0-9]{12}"
 )
 _SSN = re.compile(r"(?!000|666)[0-9]{3}(?!00)[0-9]{2}(?!0000)[0-9]{4}")
 _ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.IGNORECASE)
-_LONGEST_CARD = 19
+_SHORTEST_CARD, _LONGEST_CARD = 14, 19
 _CONTEXT = 200
 
 
@@ -44,9 +54,7 @@ def find_numbers(text: str, conversation: str = "") -> list[str]:
     If the text is only one side of a `conversation`, that tells whether a card was asked for.
     """
     found: list[str] = []
-    for run in _RUN.finditer(text):
-        if len(run[0]) < 9:
-            continue
+    for run in _long_runs(text):
         context = text[max(0, run.start() - _CONTEXT) : run.end() + _CONTEXT // 5]
         stretches = _DECIMAL.sub("|", run[0])
         if _PHONE.search(stretches) and not _ASKS_FOR_A_CARD.search(conversation or context):
@@ -54,31 +62,63 @@ def find_numbers(text: str, conversation: str = "") -> list[str]:
         for stretch in stretches.split("|"):
             lines = [_groups(line) for line in stretch.split("\n")]
             groups = [group for line in lines for group in line]
-            for number in _numbers_among(groups, _ASKS_FOR_SSN.search(context) is not None):
+            if sum(map(len, groups)) < 9:
+                continue
+            numbers = list(_numbers_among(groups, _ASKS_FOR_SSN.search(context) is not None))
+            # A card with one digit misheard fails its check, and is still easy to put right.
+            is_card_shaped = not numbers and _CARD.fullmatch(whole := "".join(groups))
+            if is_card_shaped and _ASKS_FOR_PAYMENT.search(context):
+                numbers = [whole]
+            for number in numbers:
                 parts = ("".join(line) for line in lines)
                 found += [number, *(part for part in parts if len(part) > 2 and part in number)]
     return found
 
 
+def with_card_details(numbers: list[str], passages: Sequence[Passage]) -> list[str]:
+    """Add to the numbers that the passages hold the expiry dates and security codes of cards."""
+    has_a_card = any(len(number) >= _SHORTEST_CARD for number in numbers)
+    if not (has_a_card or names_a_code(" ".join(passage.text for passage in passages))):
+        return numbers
+    cards = _private(numbers if has_a_card else [])
+    masked = (passage._replace(text=cards.mask_text(passage.text)) for passage in passages)
+    return [*numbers, *find_card_details(masked)]
+
+
 def may_have_digits(text: str) -> bool:
     """Say, quickly, whether the text has enough digits in a row for such a number."""
-    return _NINE_DIGITS.search(text) is not None
+    return b"000000000" in text.encode("ascii", "ignore").translate(_SIMPLIFIED, b" ,./-")
 
 
 def mask_numbers(text: str) -> str:
     """Mask the numbers in plain text."""
-    numbers = PrivateValues()
-    numbers.add(values=find_numbers(text))
-    return numbers.mask_text(text)
+    return _private(with_card_details(find_numbers(text), [Passage(text)])).mask_text(text)
 
 
 def without_numbers(encoded: str) -> str:
     """Mask the numbers that encoded JSON holds as digits. This is quick when there are none."""
-    if not (_NINE_DIGITS.search(encoded) and (found := find_numbers(encoded.replace("\\n", " ")))):
+    if not may_have_digits(encoded):
         return encoded
-    numbers = PrivateValues()
-    numbers.add(values=found)
+    text = encoded.replace("\\n", " ")
+    if not (found := find_numbers(text)):
+        return encoded
+    numbers = _private(with_card_details(found, [Passage(text)]))
     return msgspec.json.encode(numbers.mask(msgspec.json.decode(encoded))).decode()
+
+
+def _private(numbers: list[str]) -> PrivateValues:
+    private = PrivateValues()
+    private.add(values=numbers)
+    return private
+
+
+def _long_runs(text: str) -> Iterator[re.Match[str]]:
+    """Yield the runs of digits, written or spelt, that may be long enough for such a number."""
+    simplified = b" " + text.encode("ascii", "replace").translate(_SIMPLIFIED)
+    for place in _ENOUGH_DIGITS.finditer(simplified):
+        for run in _RUN.finditer(text, place.start(), place.end() + 1):
+            if not run[1]:  # With a hyphen and a letter after it, it is a piece of an id.
+                yield run
 
 
 def _groups(line: str) -> list[str]:

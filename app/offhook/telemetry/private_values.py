@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
+from datetime import date
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
+
+from offhook.telemetry.spoken_dates import wordings_of
 
 MASK = "[redacted]"
 
@@ -17,8 +21,9 @@ BETWEEN_DIGITS = r"[ ,./\u00a0\u202f\u2010-\u2014-]{0,3}"
 _ONLY_DIGITS = re.compile(r"[0-9 ,./-]*[0-9][0-9 ,./-]*")
 
 _PRIVATE_NAME = re.compile(
-    r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:pin(?:_?code|_?number)?|pass(?:word|code|phrase)|cv[vc]|ssn"
+    r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:pin(?:_?code|_?number)?|pass(?:word|code|phrase)|cv[vc]2?|ssn"
     r"|secret|(?:access|refresh|auth)?token|(?:api|access|secret)[_-]?key|credentials?|jwt"
+    r"|card[_-]?(?:(?:security[_-]?)?code|exp(?:iry|iration)?(?:[_-]?date)?)"
     r"|(?:auth|session|set)[_-]?cookie)$|^(?i:(?:proxy[_-])?authorization)$"
 )
 # A bakery has cookies, an insurer authorizations and a doctor credentials, so the value decides.
@@ -27,6 +32,8 @@ _LOOKS_LIKE_A_KEY = re.compile(r"\S{16}|\w[=:]\S|^(?:Bearer|Basic) ")
 _SHORTEST_INNER_KEY = 16
 # A model sends these when it has no value. Masking one would blot an everyday word out of the call.
 _NO_VALUE = frozenset({"none", "null", "n/a", "unknown", "not given", "not provided"})
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_EVERYDAY = re.compile(r"[0-9]{1,2}|.|yes|no|true|false", re.IGNORECASE)
 _CODE = re.compile(r"(?=(?:.*[0-9]){3})[A-Za-z0-9 ,./-]{4,32}")
 
 
@@ -37,10 +44,15 @@ def is_private_name(name: str) -> bool:
 
 
 class PrivateValues:
-    """These are the names and the values that one call keeps out of its record."""
+    """These are the names and the values that one call keeps out of its record.
+
+    An everyday value, such as 2 or yes, tells nothing away from its name or its question. It is
+    masked only under its name and `in_conversation`, so that an order for 2 stays readable.
+    """
 
     names: frozenset[str] = frozenset()
     values: frozenset[str] = frozenset()
+    _masks_everyday = False
 
     @classmethod
     def decode(cls, *stored: str) -> "PrivateValues":
@@ -74,8 +86,16 @@ class PrivateValues:
                 elif item and item is not True and _is_credential(str(name), item):
                     self.add([name], [item])
 
+    def in_conversation(self) -> "PrivateValues":
+        """Return a copy for transcripts, summaries and tools' replies, which masks every value."""
+        copy = PrivateValues()
+        copy.names, copy.values, copy._masks_everyday = self.names, self.values, True
+        return copy
+
     def mask_text(self, text: str) -> str:
-        return _pattern(self.values).sub(MASK, text) if self.values else text
+        if not self.values:
+            return text
+        return _pattern(self.values, self._masks_everyday).sub(MASK, text)
 
     def mask(self, data: Any) -> Any:
         """Copy JSON-like data without the private values."""
@@ -85,7 +105,8 @@ class PrivateValues:
             return {k: MASK if k in self.names else self.mask(item) for k, item in data.items()}
         if isinstance(data, list | tuple):
             return [self.mask(item) for item in data]
-        return MASK if type(data) in (int, float) and str(data) in self.values else data
+        is_private = type(data) in (int, float) and str(data) in self.values
+        return MASK if is_private and self.mask_text(str(data)) != str(data) else data
 
 
 private_in_force: ContextVar[PrivateValues] = ContextVar(
@@ -97,7 +118,7 @@ private_in_force: ContextVar[PrivateValues] = ContextVar(
 
 def is_in_text(value: str, text: str) -> bool:
     """Say whether the text holds the value in any form that would be masked."""
-    return _pattern(frozenset([value])).search(text) is not None
+    return _pattern(frozenset([value]), True).search(text) is not None
 
 
 def _is_credential(name: str, value: object) -> bool:
@@ -124,15 +145,22 @@ def _texts_in(value: object) -> Iterator[str]:
 
 
 @lru_cache(maxsize=64)
-def _pattern(values: frozenset[str]) -> re.Pattern[str]:
-    longest_first = sorted(values, key=len, reverse=True)
-    return re.compile("|".join(map(_as_written_or_said, longest_first)), re.IGNORECASE)
+def _pattern(values: frozenset[str], with_everyday: bool) -> re.Pattern[str]:
+    wanted = (value for value in values if with_everyday or not _EVERYDAY.fullmatch(value))
+    longest_first = sorted(wanted, key=len, reverse=True)
+    return re.compile("|".join(map(_as_written_or_said, longest_first)) or "(?!)", re.IGNORECASE)
 
 
 def _as_written_or_said(value: str) -> str:
-    """Return a pattern for the value. A transcript may space its digits out, or spell them."""
+    """Return a pattern for the value. A transcript may space out digits, or put them in words."""
     if _ONLY_DIGITS.fullmatch(value):
-        return rf"(?<![0-9]){_read_out(value)}(?![0-9])"
+        if _EVERYDAY.fullmatch(value):  # It is no piece of a time, a date, a price or a reference.
+            return rf"(?<![\w$])(?<![0-9][:./-]){_read_out(value)}(?!\w|[:./-][0-9]| [ap]\.?m\b)"
+        digits = rf"(?<![0-9]){_read_out(value)}(?![0-9])"
+        if _ISO_DATE.fullmatch(value):
+            with suppress(ValueError):
+                return f"{digits}|{wordings_of(date.fromisoformat(value))}"
+        return digits
     spellings = {value, quote(value, safe=""), msgspec.json.encode(value).decode()[1:-1]}
     either = "|".join(r"\s+".join(map(re.escape, spelling.split())) for spelling in spellings)
     if _CODE.fullmatch(value):

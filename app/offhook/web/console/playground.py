@@ -13,6 +13,7 @@ from offhook.simulator.callers import CALLER_ADVICE, read_caller
 from offhook.simulator.conversation import SAMPLE_PARTIES
 from offhook.simulator.wording import ENDINGS, describe
 from offhook.skill.tool import AGAIN, Tool
+from offhook.store.masking import mask_part
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub
 from offhook.web.console.forms import arguments_of, fields_of, worth_keeping
@@ -213,5 +214,5 @@ def _was_offered_again(rehearsal: Rehearsal | None, tool: Tool) -> bool:
 
 def _masked(entry: RehearsalEntry, private: PrivateValues) -> RehearsalEntry:
     parts = ("text", "arguments", "actions", "effects")
-    masked = {part: private.mask(getattr(entry, part)) for part in parts}
+    masked = {part: mask_part(part, getattr(entry, part), private) for part in parts}
     return msgspec.structs.replace(entry, **masked)

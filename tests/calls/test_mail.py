@@ -18,6 +18,7 @@ class Mailbox:
         self.envelopes = []
         self.busy = 1
         self.stalls = False
+        self.hangs_up = False
         self.tokens = set()
         self.logins = []
 
@@ -41,6 +42,8 @@ class Mailbox:
             self.busy -= 1
             return "451 Try later"
         self.envelopes.append(envelope)
+        if self.hangs_up:
+            server.transport.abort()
         return "250 OK"
 
 
@@ -116,6 +119,13 @@ def test_a_mail_that_was_taken_is_delivered_though_quit_stalls(serve, smtp):
     smtp.handler.busy, smtp.handler.stalls = 0, True
     sent = only_delivery(serve(mailing(smtp)))
     assert (sent["status"], sent["attempts"], len(smtp.handler.envelopes)) == ("delivered", 1, 1)
+
+
+def test_a_mail_whose_answer_is_lost_is_not_sent_again(serve, smtp):
+    smtp.handler.busy, smtp.handler.hangs_up = 0, True
+    sent = only_delivery(serve(mailing(smtp)))
+    assert (sent["status"], len(smtp.handler.envelopes)) == ("failed", 1)
+    assert sent["error"].endswith("It may have been mailed.")
 
 
 def test_an_oauth2_token_is_reused_until_it_is_refused(serve, smtp):

@@ -75,7 +75,8 @@ class Deliverer:
             from offhook.calls.mail import mail_event  # It imports the mail libraries.
 
             login = self._mail_login(host, destination.email)
-            await mail_event(destination.email, queued, info, login)
+            id = _sending_id(attempt)
+            await mail_event(destination.email, id, queued, info, login, self._database)
         else:
             words = own.get("text") or notice_of(queued, info.timezone).as_text(info.name)
             if destination.slack:

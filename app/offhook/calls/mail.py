@@ -7,6 +7,7 @@ from email.utils import formatdate, parseaddr
 
 import aiosmtplib
 
+from offhook.calls.at_most_once import at_most_once
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
 from offhook.calls.text import describe, printable
@@ -17,14 +18,24 @@ from offhook.outbound.oauth2 import OAuth2
 from offhook.outbound.tls import tls_context
 from offhook.skill.jobs import JobError
 from offhook.skill.skill import AgentInfo
+from offhook.store.database import Database
 
+_DOUBT = "It may have been mailed."
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 async def mail_event(
-    email: Email, queued: QueuedEvent, agent: AgentInfo, login: OAuth2 | None
+    email: Email,
+    id: str,
+    queued: QueuedEvent,
+    agent: AgentInfo,
+    login: OAuth2 | None,
+    database: Database,
 ) -> None:
-    """Mail one recipient, or raise `JobError`. With a `login`, a token replaces the password."""
+    """Send the mail with this id to one recipient at most once, or raise `JobError`.
+
+    With a `login`, a token replaces the password.
+    """
     if not email.host:
         raise JobError("No mail server is set. Set SMTP_HOST.")
     usual = "tls" if email.port == 465 else "none" if email.host in _LOOPBACK else "starttls"
@@ -36,15 +47,15 @@ async def mail_event(
         use_tls=security == "tls",
         start_tls=security == "starttls",
     )
+    message = _message(email, queued, agent)
     try:
         await smtp.connect()
         await _log_in(smtp, email, login)
-        await smtp.send_message(_message(email, queued, agent))
+        async with at_most_once(database, id, _DOUBT):
+            await _send(smtp, email.host, message)
         # The server has taken the mail, so nothing that happens to QUIT may have it sent again.
         with suppress(aiosmtplib.SMTPException, OSError):
             await smtp.quit(timeout=min(1, time_left() / 2))
-    except aiosmtplib.SMTPRecipientsRefused as refused:
-        raise _refusal(email.host, refused.recipients[0]) from None
     except aiosmtplib.SMTPResponseException as refused:
         raise _refusal(email.host, refused) from None
     except (aiosmtplib.SMTPException, OSError) as error:
@@ -69,12 +80,26 @@ async def _log_in(smtp: aiosmtplib.SMTP, email: Email, login: OAuth2 | None) -> 
         await smtp.login(email.username, password)
 
 
+async def _send(smtp: aiosmtplib.SMTP, host: str, message: EmailMessage) -> None:
+    """Hand the mail over. Only a refusal shows that the server has not taken it."""
+    try:
+        await smtp.send_message(message)
+    except aiosmtplib.SMTPRecipientsRefused as refused:
+        raise _refusal(host, refused.recipients[0]) from None
+    except aiosmtplib.SMTPResponseException as refused:
+        raise _refusal(host, refused) from None
+    except aiosmtplib.SMTPNotSupported as error:
+        raise JobError(f"{host}: {error}", final=True) from None
+    except (aiosmtplib.SMTPException, OSError) as error:
+        raise JobError(f"{host}: {str(error).rstrip('.')}. {_DOUBT}", final=True) from None
+
+
 def _refusal(host: str, reply: aiosmtplib.SMTPResponseException) -> JobError:
     """Turn a mail server's refusal into a job's error.
 
-    In SMTP, a code from 500 up means that the same request would be refused again.
+    In SMTP, only a code in the 400s means that the same request may be taken later.
     """
-    return JobError(f"{host} answered {reply.code} {reply.message}", final=reply.code >= 500)
+    return JobError(f"{host} answered {reply.code} {reply.message}", final=reply.code // 100 != 4)
 
 
 def _message(email: Email, queued: QueuedEvent, agent: AgentInfo) -> EmailMessage:

@@ -2,18 +2,17 @@
 
 import html
 import re
-from functools import partial
-from time import time
 
+from offhook.calls.at_most_once import at_most_once
 from offhook.calls.notices import shortened
 from offhook.config.deliver import Slack
 from offhook.outbound.client import HttpClient
 from offhook.outbound.failures import NoAnswer
 from offhook.outbound.retry_after import retry_after
 from offhook.skill.jobs import JobError
-from offhook.store import texts
 from offhook.store.database import Database
 
+_DOUBT = "It may have been posted."
 _LONGEST_SECTION = 3_000
 _CUT_ENTITY = re.compile(r"&\w{0,3}(?=\.\.\.$)")
 _ERROR_CODE = re.compile(r"\w{1,60}")
@@ -24,16 +23,8 @@ async def post_to_slack(
 ) -> None:
     """Post the message with this id at most once, or raise `JobError`."""
     await http.prepare()
-    # Slack cannot recognise a repeat, so the claim is stored before the request leaves.
-    if not await database.write(partial(texts.claim, text_id=id, now=time())):
-        cause = "Offhook was interrupted while it sent this. It may have been posted."
-        raise JobError(cause, final=True)
-    try:
+    async with at_most_once(database, id, _DOUBT):
         await _post(slack, words, http)
-    except JobError as error:
-        if not error.final:
-            await database.write(partial(texts.release, text_id=id))
-        raise
 
 
 async def _post(slack: Slack, words: str, http: HttpClient) -> None:
@@ -52,7 +43,7 @@ async def _post(slack: Slack, words: str, http: HttpClient) -> None:
     try:
         answer = await http.send("POST", slack.url.get_secret_value(), json=message)
     except NoAnswer as error:
-        doubt = " It may have been posted." if error.uncertain else ""
+        doubt = f" {_DOUBT}" if error.uncertain else ""
         raise JobError(f"{error}{doubt}", final=error.uncertain) from None
     if not answer.is_success:
         code = f" {answer.text}" if _ERROR_CODE.fullmatch(answer.text) else ""

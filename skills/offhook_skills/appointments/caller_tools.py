@@ -19,7 +19,7 @@ from offhook_skills.appointments.records import Appointment, ChangeRequest, Cust
 from offhook_skills.appointments.search import TimeSearch
 from offhook_skills.appointments.wishes import Wish, WishReader, means_any
 from offhook_skills.appointments.wording import one_line, one_of, say_appointment, with_staff
-from offhook_skills.appointments.working_hours import WorkingHours, local_seconds
+from offhook_skills.appointments.working_hours import WorkingHours, hours_of_members, local_seconds
 
 Arguments = dict[str, Any]
 
@@ -278,10 +278,7 @@ class CallerTools(AppointmentsBase):
         return WishReader(self.agent.now(), self.agent.language, search.is_working)
 
     def _work_out_hours(self, business: Schedule | None) -> dict[str, WorkingHours]:
-        config, zone = self.config, self.agent.timezone
-        return {
-            name: WorkingHours(config, one, business, zone) for name, one in config.members.items()
-        }
+        return hours_of_members(self.config, business, self.agent.timezone)
 
 
 def _letters(name: str) -> str:

@@ -13,10 +13,22 @@ from offhook_skills.appointments.wording import say_appointment
 
 MOST_GUESSES = 5
 
+_NORTH_AMERICAN = re.compile(r"\+1[2-9][0-9]{9}")
+
 
 def owner_of(party: str) -> str:
     """Return the name under which one number's appointments are listed."""
     return hashlib.sha256(party.encode(errors="replace")).hexdigest()[:24]
+
+
+def _number_of(person: str, region: str) -> str:
+    """Spell a caller's number as staff's bookings do.
+
+    Most numbers arrive spelt so, and parsing one would be the dearest part of answering a call.
+    """
+    if _NORTH_AMERICAN.fullmatch(person):
+        return person
+    return for_texts(person, region, receiving=False) or person
 
 
 class CallersAppointments:
@@ -32,8 +44,7 @@ class CallersAppointments:
         self._call = call
         self._now = skill.agent.now()
         self._language = skill.agent.language
-        person = call.person or ""
-        self.number = for_texts(person, skill.agent.region, receiving=False) or person
+        self.number = _number_of(call.person or "", skill.agent.region)
         self.owner = owner_of(self.number or f"call {call.id}")
 
     async def stored(self) -> list[Appointment]:

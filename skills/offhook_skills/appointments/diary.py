@@ -21,7 +21,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 import msgspec
 
@@ -39,7 +39,7 @@ _LINKS_OUTLAST = 30 * DAY
 """Staff may move an event that was missed to a later day, so its links outlast it."""
 
 
-class TakenTime(NamedTuple):
+class TakenTime(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     """This is one entry in a day's list."""
 
     starts: int
@@ -98,9 +98,9 @@ class Diary:
         """Return the times that overlap a span, by staff. One is listed for each of its days."""
         found: dict[str, list[TakenTime]] = defaultdict(list)
         days = self.data.range(_day_key(start // DAY), _day_key((end - 1) // DAY + 1))
-        for key, entries in days.items():
+        for key, entries in msgspec.convert(days, dict[str, list[TakenTime]]).items():
             found[key.split("/", 2)[2]] += [
-                TakenTime._make(one) for one in entries if one[0] < end and start < one[1]
+                one for one in entries if one.starts < end and start < one.ends
             ]
         return found
 
@@ -158,7 +158,7 @@ class Diary:
             self.data.set(link, reference, person=person, needed_until=needed, expires=life)
 
     def _list(self, reference: str, place: Placement, *, is_taken: bool) -> None:
-        entry = list(TakenTime(place.starts, place.ends, reference, place.event_id))
+        entry = [place.starts, place.ends, reference, place.event_id]
         for day in range(place.starts // DAY, (place.ends - 1) // DAY + 1):
             key = _day_key(day) + place.staff
             entries = [other for other in self.data.get(key, []) if other != entry]

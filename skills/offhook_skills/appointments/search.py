@@ -122,7 +122,7 @@ class TimeSearch:
     async def _recall_full_days(self) -> None:
         """A long search skips the days that an earlier one found full, unless they have changed."""
         if not self._moving:
-            kind = (*self._hours.values(), self.length)
+            kind = (*self._hours, *self._hours.values(), self.length)
             span = self._span(self.first_day, self.last_day)
             self._full = await self._occupancy.full_days(self._hours, kind, *span)
             if self._full:
@@ -179,12 +179,12 @@ class TimeSearch:
         own = {moving.reference, moving.place.event_id} - {""} if moving else set()
         taken = {
             name: merged(
-                (starts - buffer, ends + buffer)
-                for starts, ends, reference, event_id in (
+                (one.starts - buffer, one.ends + buffer)
+                for one in (
                     *times_against(name, busy.in_diary, self._config),
                     *busy.outside.get(name, ()),
                 )
-                if reference not in own and event_id not in own
+                if one.reference not in own and one.event_id not in own
             )
             for name in staff
             if name not in busy.unreadable

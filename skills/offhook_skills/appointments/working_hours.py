@@ -74,6 +74,16 @@ class WorkingHours:
         return shifts
 
 
+def hours_of_members(
+    config: AppointmentsConfig, business: Schedule | None, zone: ZoneInfo
+) -> dict[str, WorkingHours]:
+    """Return each member's hours. Those who work alike share them, so a day is worked out once."""
+    members = config.members
+    patterns = [(one.hours, one.breaks, one.days_off) for one in members.values()]
+    hours = [WorkingHours(config, one, business, zone) for one in members.values()]
+    return {name: hours[patterns.index(one)] for name, one in zip(members, patterns, strict=True)}
+
+
 def _is_holiday(schedule: Schedule, day: date) -> bool:
     return bool(schedule.describe_holidays(day - _ONE_DAY, 1))
 

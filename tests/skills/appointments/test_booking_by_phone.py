@@ -364,6 +364,16 @@ async def test_days_that_are_full_for_a_long_service_are_offered_for_a_short_one
         assert "March 8 at 9 AM" in await salon.find(service="haircuts")
 
 
+async def test_days_that_are_full_for_one_member_are_offered_with_another():
+    async with Salon(hours={"daily": "9am-9:45am"}, horizon="6d", staff=["Ana", "Ben"]) as salon:
+        for day in range(2, 8):
+            await salon.book("9 AM", f"March {day}", staff="Ana")
+        for day in range(2, 7):
+            await salon.book("9 AM", f"March {day}", name="Sam", staff="Ben")
+        assert (await salon.find(staff="Ana")).startswith("Nothing is free")
+        assert "March 7 at 9 AM" in await salon.find(staff="Ben")
+
+
 async def test_a_reference_may_be_given_in_words():
     digits = ["oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
     async with Salon() as salon:

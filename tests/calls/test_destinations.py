@@ -10,6 +10,7 @@ from aiohttp import web
 from offhook import Event, Harness
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
+from offhook.config.agent import AgentConfig
 from offhook.config.deliver import Destination
 from tests.fakes.http import FakeHttp, drop, hang
 from tests.fakes.signalwire_rest import FakeSignalWireRest
@@ -213,6 +214,11 @@ def test_the_keys_of_released_destinations_have_not_changed():
 def test_any_event_is_put_in_plain_words(type, data, expected):
     queued = QueuedEvent(Event(type, data, person=CALLER), None)
     assert notice_of(queued, ZoneInfo("America/Chicago")).as_text("Maple") == f"Maple: {expected}"
+
+
+def test_the_texts_of_an_agent_without_a_name_begin_with_none():
+    notice = notice_of(QueuedEvent(Event("stamp.added", {}), None), ZoneInfo("UTC"))
+    assert notice.as_text(AgentConfig(prompt="a").name) == "Stamp added"
 
 
 async def test_an_order_is_worded_for_the_kitchen():

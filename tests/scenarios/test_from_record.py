@@ -71,6 +71,21 @@ def test_a_detail_gets_one_stand_in_however_it_is_written():
     )
 
 
+def test_free_text_loses_its_personal_details():
+    data = {
+        "message": "Tell Priya that my biopsy came back.",
+        "echo": "Noted: Tell Priya that my biopsy came back.",
+        "query": "my name is Ines Duarte, can you deliver to 41 N Birch Ave today?",
+        "reason": "cleaning",
+    }
+    assert PersonalDetails("", data).replaced(data) == {
+        "message": "Made-up words 1.",
+        "echo": "Noted: Made-up words 1.",
+        "query": "my name is Alex Sample, can you deliver to 1 Example Street today?",
+        "reason": "cleaning",
+    }
+
+
 @given(json_values)
 def test_any_data_keeps_its_type(value):
     assert type(PersonalDetails("", {"name": value}).replaced(value)) is type(value)

@@ -10,6 +10,7 @@ from offhook.loading.agent import Agent
 from offhook.protocol.expansion import defuse
 from offhook.protocol.requests import Identifier
 from offhook.skill.events import new_event
+from offhook.skill.texts import signed
 from offhook.store import inbox, jobs, texts
 from offhook.store.drivers import Connection
 from offhook.store.store import Store
@@ -36,9 +37,9 @@ _ASKS_TO_STOP = re.compile(
 )
 _COURTESIES = re.compile(r"\b(?:please|pls|plz|thanks|thank you|now)\b")
 _REPLIES: dict[Keyword, str] = {
-    "stop": "{name}: you will get no more texts from this number. Reply START to get them again.",
-    "start": "{name}: you can get texts from this number again. Reply STOP to end them.",
-    "help": "{name}: for help, call {line}. Reply STOP to end texts. Message rates may apply.",
+    "stop": "you will get no more texts from this number. Reply START to get them again.",
+    "start": "you can get texts from this number again. Reply STOP to end them.",
+    "help": "for help, call {line}. Reply STOP to end texts. Message rates may apply.",
 }
 
 
@@ -73,7 +74,7 @@ async def receive_text(store: Store, agent: Agent, text: IncomingText) -> str | 
     store.jobs_added.set()
     if keyword is None or keyword == overtaken:  # A late resend must not confirm what was undone.
         return None
-    return defuse(_REPLIES[keyword].format(name=agent.config.name, line=text.to))
+    return defuse(signed(agent.config.name, _REPLIES[keyword].format(line=text.to)))
 
 
 def understand(body: str) -> tuple[Keyword | None, bool]:

@@ -10,6 +10,7 @@ from offhook.calls.events import QueuedEvent
 from offhook.calls.text import printable
 from offhook.skill.call import unless_withheld
 from offhook.skill.events import Event
+from offhook.skill.texts import signed
 from offhook.store.record_types import Record
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d\S*")
@@ -27,7 +28,7 @@ class Notice(NamedTuple):
     lines: list[str]
 
     def as_text(self, business: str) -> str:
-        return "\n".join([f"{business}: {self.title}", *self.lines])
+        return "\n".join([signed(business, self.title), *self.lines])
 
 
 def notice_of(queued: QueuedEvent, zone: tzinfo) -> Notice:

@@ -28,6 +28,7 @@ from offhook.protocol.swml import (
     Recording,
 )
 from offhook.skill.options import Filled, Options
+from offhook.skill.texts import UNNAMED
 
 AGENT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
 LONGEST_CALL = 14_400
@@ -115,7 +116,7 @@ class AgentConfig(Options):
         None, description="Records and data belong to this name; by default the file's."
     )
     vars: dict[str, Any] = Field({}, description="Values to use anywhere, as {{ vars.NAME }}.")
-    name: str = Field("Agent", description="Shown in the console, deliveries and texts.")
+    name: str = Field(UNNAMED, description="Shown in the console, deliveries and texts.")
     timezone: Timezone = Field("UTC", description="An IANA name.")
     region: Annotated[str, AfterValidator(_region)] | None = Field(
         None, description="The country that local numbers belong to; by default the timezone's."

@@ -18,6 +18,7 @@ from offhook.skill.call import Call
 from offhook.skill.data import SkillData
 from offhook.skill.options import SkillConfig
 from offhook.skill.signatures import first_paragraph
+from offhook.skill.texts import signed
 from offhook.skill.tool import TOOL_MARK, Tool
 from offhook.skill.transaction import Seconds, Storage
 
@@ -48,6 +49,10 @@ class AgentInfo:
     def now(self) -> datetime:
         """Return the time in the agent's timezone. Scenario tests fix it."""
         return datetime.fromtimestamp(self.clock(), self.timezone)
+
+    def sign(self, words: str) -> str:
+        """Begin a text with the agent's `name`, if it was given one."""
+        return signed(self.name, words)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ TEXTS = "offhook/texts"
 SEND = "send_text"
 STATUS = "text_status"
 LONGEST_TEXT = 1_600
+UNNAMED = "Agent"
+"""This is what an agent without a `name` is called."""
 
 _E164 = re.compile(r"\+[1-9][0-9]{6,14}")
 _ATTEMPT_SECONDS = 20.0
@@ -22,6 +24,11 @@ _ATTEMPT_SECONDS = 20.0
 def is_e164(number: str | None) -> bool:
     """Say whether text has the shape of an international number, such as +12025550143."""
     return bool(_E164.fullmatch(number or ""))
+
+
+def signed(name: str, words: str) -> str:
+    """Begin a text with its sender's name, if the sender has one."""
+    return words[:1].upper() + words[1:] if name == UNNAMED else f"{name}: {words}"
 
 
 class Text(msgspec.Struct, frozen=True, kw_only=True):

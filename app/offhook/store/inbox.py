@@ -25,6 +25,9 @@ NEEDS_CHECKING = f"resolved_at IS NULL AND kind IN {_DOUBTS}"
 
 _COLUMNS = """id, kind, agent, call_id, title, details, person, created_at, resolved_at,
     resolved_by, note, job_id"""
+# Inside a JSON string these quotes would be escaped, so a caller's words cannot match.
+_URGENT = '%"urgent":true%'
+_URGENCY = "CASE WHEN details LIKE ? THEN 1 ELSE 0 END"
 
 
 class NewItem(NamedTuple):
@@ -69,6 +72,8 @@ class InboxSearch:
     before: tuple[float, str] | None = None
     """The list continues after this position, which the page before it gave."""
     limit: int = 50
+    urgent_first: bool = False
+    """This puts all urgent items before the others, on however many pages."""
 
 
 def item_id(agent: str, skill: str, key: str) -> str:
@@ -123,10 +128,18 @@ def list_items(
         rules.append(("call_id = ?", search.call_id))
     if search.resolved is not None:
         rules.append(("resolved_at IS NOT NULL" if search.resolved else "resolved_at IS NULL",))
-    if search.before:
+    if search.before and search.urgent_first:
+        # If the page before ended on an item that is gone, repeating is better than skipping.
+        of_last = f"COALESCE((SELECT {_URGENCY} FROM inbox WHERE id = ?), 1)"
+        after = f"({_URGENCY}, created_at, id) < ({of_last}, ?, ?)"
+        rules.append((after, _URGENT, _URGENT, search.before[1], *search.before))
+    elif search.before:
         rules.append(("(created_at, id) < (?, ?)", *search.before))
     where, *values = all_of(rules)
-    query = f"SELECT {_COLUMNS} FROM inbox WHERE {where} ORDER BY created_at DESC, id DESC LIMIT ?"
+    order = "created_at DESC, id DESC"
+    if search.urgent_first:
+        order, values = f"{_URGENCY} DESC, {order}", [*values, _URGENT]
+    query = f"SELECT {_COLUMNS} FROM inbox WHERE {where} ORDER BY {order} LIMIT ?"
     rows = sql.run(query, *values, search.limit + 1)
     last = rows[search.limit - 1] if len(rows) > search.limit else None
     return _items(sql, rows[: search.limit]), (last[7], last[0]) if last else None

@@ -184,8 +184,9 @@ class Notices:
         if not (to and sender and diary.data.may_text(to, sender)):
             return None
         what = write_appointment(appointment.service, appointment.place, self._agent.now())
-        signed = f"{config.business}: " if config.business else ""
-        return CustomerText(to, sender, signed + _SENTENCES[kind].format(what))
+        words = _SENTENCES[kind].format(what)
+        body = f"{config.business}: {words}" if config.business else self._agent.sign(words)
+        return CustomerText(to, sender, body)
 
     def _details(
         self, appointment: Appointment, customer: Customer, before: Placement | None

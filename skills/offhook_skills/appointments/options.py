@@ -119,7 +119,9 @@ class AppointmentsConfig(SkillConfig):
     ask_for: str | None = Field(
         None, min_length=1, description="What each booking's note must hold, such as the address."
     )
-    business: str | None = Field(None, description="The name that texts begin with.")
+    business: str | None = Field(
+        None, description="The name that texts begin with; by default, the agent's."
+    )
     requires: OneOrMore[str] = Field(
         [], description="State that a call needs before it can see, move or cancel appointments."
     )

@@ -87,5 +87,5 @@ class Verifier:
                 reply.send_sms(to=to, from_=sender, body=self._text(code))
 
     def _text(self, code: str) -> str:
-        name = self._skill.agent.name
-        return f"{name}: your code is {code}. Say it only on a call that you made to us."
+        words = f"your code is {code}. Say it only on a call that you made to us."
+        return self._skill.agent.sign(words)

@@ -222,7 +222,7 @@ class Orders(Skill):
         return (to, sender) if to and sender else None
 
     def _text(self, kept: KeptOrder) -> str:
-        return f"{self.agent.name}: {kept.words}"[:LONGEST_SMS]
+        return self.agent.sign(kept.words)[:LONGEST_SMS]
 
     def _priced(self, items: list[AskedItem], delivery: bool, call: Call) -> Order:
         """Check the hours, each line and the terms of delivery, and report all faults at once."""

@@ -13,7 +13,7 @@ _NO_ANSWER = "Nobody answered the transfer. Apologise, and offer other help."
 _CAME_BACK = "The caller is back from the transfer. Ask if they need anything else."
 _MAYBE_DECLINED = (
     "The transfer is over, and it may have been declined. Ask whether the caller reached anyone."
-    " If not, apologise and offer to take a message."
+    " If not, apologise and {}."
 )
 _PRESS_ONE = "Press 1 to take this call."
 
@@ -54,11 +54,14 @@ def verbs_for(stops: Sequence[Stop], farewell: str | None, voicemail: Voicemail)
             {"transfer": {"dest": stop.url}},
         ]
     answered = {"hangup": {}} if options.final else _tell_agent(_CAME_BACK)
-    # SignalWire does not say how a declined call is reported. If it counts as connected, hanging
-    # up would drop a caller who has spoken to nobody.
+    if options.accept:
+        # SignalWire does not say how a declined call is reported. If it counts as connected,
+        # hanging up would drop a caller who has spoken to nobody, and skip the fallback.
+        fallback = f'transfer them to "{stops[1].route.options.name}"' if stops[1:] else ""
+        answered = _tell_agent(_MAYBE_DECLINED.format(fallback or "offer other help"))
     outcome = {
         "variable": "connect_result",
-        "case": {"connected": [_tell_agent(_MAYBE_DECLINED) if options.accept else answered]},
+        "case": {"connected": [answered]},
         "default": verbs_for(stops[1:], farewell, voicemail),
     }
     return [{"connect": _connect(stop)}, {"switch": outcome}]

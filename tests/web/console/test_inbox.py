@@ -119,11 +119,11 @@ def test_a_form_leads_back_only_to_the_console(shop, back):
 def test_urgent_items_come_first_and_older_ones_are_on_later_pages(serve):
     server = serve(salon.YAML, files=salon.FILES)
     for number in range(52):
-        tell_staff(server.dial(), f"Item {number}", urgent=number == 20)
+        tell_staff(server.dial(), f"Item {number}", urgent=number in (0, 20))
     first = visit(server)
     assert "52 things to do" in first.text
     titles = first.texts(".item h2") + first.follow("Older").texts(".item h2")
-    assert titles == [f"Item {number}" for number in (20, *range(51, 20, -1), *range(19, -1, -1))]
+    assert titles == [f"Item {number}" for number in (20, 0, *range(51, 20, -1), *range(19, 0, -1))]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def scenario_of(record: Record) -> str | None:
     person = record.other_party
     everything = [
         {"name": record.name, "caller_name": record.caller_name},
-        *(record.state, record.global_data),
+        *(record.state, record.global_data, record.outcomes, record.summary_data),
         *([_arguments(done), done.requests] for done in calls),
     ]
     details = PersonalDetails(person, everything)

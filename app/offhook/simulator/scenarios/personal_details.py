@@ -14,10 +14,24 @@ _PHONE = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NAME_KEY = re.compile(r"(?i)name$|^(?:patient|customer|client|guest|tenant|caller|contact)$")
+_MADE_UP_STREET = "1 Example Street"
 _OTHER_KEYS = (
     (re.compile(r"(?i)birth|(?:^|_)dob$"), "1990-01-01"),
-    (re.compile(r"(?i)^(?!.*mail).*(?:address|street)"), "1 Example Street"),
+    (re.compile(r"(?i)^(?!.*mail).*(?:address|street)"), _MADE_UP_STREET),
     (re.compile(r"(?i)zip|post(?:al)?_?code"), "00000"),
+)
+# What people write or say in their own words can hold any detail, so none of it is kept.
+_PROSE_KEY = re.compile(
+    r"(?i)(?:message|note|comment|summary|reason|detail|problem|issue|symptom|instruction|remark"
+    r"|transcript)s?$"
+)
+_FEWEST_WORDS_OF_PROSE = 3
+_STREET = re.compile(
+    r"(?<![\w:.])\d{1,6}[A-Za-z]? (?:[A-Z0-9][\w.']{0,24} ){1,3}"
+    r"(?i:st(?:reet)?|ave(?:nue)?|r(?:oa)?d|dr(?:ive)?|lane|ln|way|court|ct|place|blvd|boulevard)\b"
+)
+_INTRODUCED = re.compile(
+    r"\b(?:(?i:name is|name's)|(?:Mrs?|Ms|Miss)\.?) ((?:[A-Z][\w'-]{1,40} ?){1,3})"
 )
 _NAMES = ("Alex", "Sample", "Robin", "Example", "Sam", "Tester")
 _NATIONAL_DIGITS = 9
@@ -26,26 +40,38 @@ _NATIONAL_DIGITS = 9
 class PersonalDetails:
     """This gives each detail the same stand-in wherever it appears, so that a replay still fits.
 
-    It knows phone numbers and email addresses by their shape. It knows names, addresses and dates
-    of birth by the keys that hold them, and cannot find one that stands only in free text.
+    It knows phone numbers, email addresses and streets by their shape, and names, addresses and
+    dates of birth by the keys that hold them. A message or a note is replaced whole.
     """
 
     def __init__(self, person: str, data: Any) -> None:
         self._phones = {_digits(person): SAMPLE_PARTIES.caller}
         self._emails: dict[str, str] = {}
         self._known: dict[str, str] = {}
+        self._prose: dict[str, str] = {}
         for key, text in _texts_by_key(data, ""):
             if stand_in := next((made for kind, made in _OTHER_KEYS if kind.search(key)), None):
                 self._known[text.lower()] = stand_in
             elif _NAME_KEY.search(key):
-                for word in _WORD.findall(_EMAIL.sub("", text).lower()):
-                    turn, place = divmod(len(self._known), len(_NAMES))
-                    self._known.setdefault(word, _NAMES[place] + "a" * turn)
+                self._learn_name(_EMAIL.sub("", text))
+            else:
+                self._learn_from_free_text(key, text)
         longest_first = sorted(self._known, key=len, reverse=True)
         known = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._pattern = re.compile(
             rf"({_EMAIL.pattern})|({_PHONE.pattern})|(?<!\w)({known})(?!\w)", re.IGNORECASE
         )
+
+    def _learn_name(self, name: str) -> None:
+        for word in _WORD.findall(name.lower()):
+            turn, place = divmod(len(self._known), len(_NAMES))
+            self._known.setdefault(word, _NAMES[place] + "a" * turn)
+
+    def _learn_from_free_text(self, key: str, text: str) -> None:
+        self._learn_name(" ".join(_INTRODUCED.findall(text)))
+        self._known |= {street.lower(): _MADE_UP_STREET for street in _STREET.findall(text)}
+        if _PROSE_KEY.search(key) and len(text.split()) >= _FEWEST_WORDS_OF_PROSE:
+            self._prose.setdefault(text, f"Made-up words {len(self._prose) + 1}.")
 
     def replaced(self, value: Any) -> Any:
         """Copy JSON-like data without the details. A key loses only a number or an address."""
@@ -58,7 +84,12 @@ class PersonalDetails:
             return list(map(self.replaced, value))
         if type(value) is int and _digits(str(value)) in self._phones:
             return int(self._phones[_digits(str(value))])
-        return map_strings(value, lambda text: self._pattern.sub(self._stand_in, text))
+        return map_strings(value, self._replaced_text)
+
+    def _replaced_text(self, text: str) -> str:
+        for prose in sorted(self._prose, key=len, reverse=True):
+            text = text.replace(prose, self._prose[prose])
+        return self._pattern.sub(self._stand_in, text)
 
     def _stand_in(self, match: re.Match[str]) -> str:
         email, phone, known = match.groups()

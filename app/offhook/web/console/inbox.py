@@ -17,13 +17,14 @@ async def inbox(
     screen: Screen, served: RunningServer, show: str = "", before: str = ""
 ) -> Response:
     position = read_position(before, tuple[float, str])
-    search = InboxSearch(screen.agents, resolved=show == "done", before=position)
+    is_done = show == "done"
+    search = InboxSearch(screen.agents, resolved=is_done, before=position, urgent_first=not is_done)
     items, older = await screen.desk.inbox(search)
     cards = await cards_of(screen.desk, items)
     hosts = served.reloader.hosts if screen.desk.user.is_admin else {}
     return await screen.page(
         "inbox.html",
-        cards=cards if search.resolved else sorted(cards, key=lambda card: not card.is_urgent),
+        cards=cards,
         shows_done=search.resolved,
         older=write_position(older),
         is_first=not before,

@@ -26,42 +26,55 @@ outcomes:
   day: date
 """
 EMPTY = dict.fromkeys(["booked", "mood", "balance", "topics", "day"])
+GIVEN = {"booked": "Yes", "mood": "Good", "balance": -5, "topics": ["Fees", "Parking"]}
 
 
 def answer(prose, **outcomes):
     return {"raw": f"{prose}\n```json\n{json.dumps(outcomes)}\n```", "parsed": [outcomes]}
 
 
-def test_outcomes_are_asked_for_checked_kept_filtered_and_exported(serve, database_env):
+@pytest.fixture
+def reported(serve, database_env):
+    """This server has three calls, whose outcomes are good, unfit and missing."""
     server = serve(YAML, env=database_env)
     booked, unfit, silent = (server.dial(call_id=id) for id in ("booked", "unfit", "silent"))
-    asked = booked.ai["post_prompt"]["text"]
+    booked.report(post_prompt_data=answer("Ann booked.", **GIVEN, extra=1))
+    unfit.report(post_prompt_data=answer("Ben rang.", booked="maybe", mood="ecstatic", day=[1]))
+    silent.report(post_prompt_data={})
+    return server
+
+
+def test_the_post_prompt_asks_for_each_outcome(serve):
+    asked = serve(YAML).dial().ai["post_prompt"]["text"]
     assert asked.startswith("Summarize the call")
     assert '"booked" (true or false): Whether an appointment was made' in asked
     assert '"mood" (one of "good", "neutral", "bad")' in asked
 
-    given = {"booked": "Yes", "mood": "Good", "balance": -5, "topics": ["Fees", "Parking"]}
-    booked.report(post_prompt_data=answer("Ann booked.", **given, extra=1))
-    unfit.report(post_prompt_data=answer("Ben rang.", booked="maybe", mood="ecstatic", day=[1]))
-    silent.report(post_prompt_data={})
-    records = {
-        r["call_id"]: r for r in map(json.loads, server.cli("calls", "export").stdout.splitlines())
-    }
-    assert records["booked"]["outcomes"] == EMPTY | given | {"booked": True, "mood": "good"}
-    assert (records["booked"]["prose"], records["booked"]["summary_data"]) == (
-        "Ann booked.",
-        {"extra": 1},
-    )
-    assert records["unfit"]["outcomes"] == records["silent"]["outcomes"] == EMPTY
-    assert (records["unfit"]["summary"], records["unfit"]["summary_data"]) == ("Ben rang.", None)
 
+def test_a_record_keeps_only_the_outcomes_that_fit_their_type(reported):
+    exported = reported.cli("calls", "export").stdout.splitlines()
+    records = {record["call_id"]: record for record in map(json.loads, exported)}
+    booked, unfit = records["booked"], records["unfit"]
+    assert booked["outcomes"] == EMPTY | GIVEN | {"booked": True, "mood": "good"}
+    assert (booked["prose"], booked["summary_data"]) == ("Ann booked.", {"extra": 1})
+    assert unfit["outcomes"] == records["silent"]["outcomes"] == EMPTY
+    assert (unfit["summary"], unfit["summary_data"]) == ("Ben rang.", None)
+
+
+def test_an_export_is_filtered_by_outcomes_and_has_a_column_for_each(reported):
     wanted = "--outcome", "booked=yes", "--outcome", "topics=parking"
-    exported = server.cli("calls", "export", "--format", "csv", *wanted).stdout
+    exported = reported.cli("calls", "export", "--format", "csv", *wanted).stdout
     [row] = csv.DictReader(io.StringIO(exported.removeprefix("\ufeff")))
     assert [row[f"outcomes.{name}"] for name in ("booked", "balance", "day")] == ["true", "-5", ""]
-    listed = json.loads(server.cli("calls", "list", "--json", "--outcome", "mood=").stdout)
+
+
+def test_an_empty_filter_finds_the_calls_without_that_outcome(reported):
+    listed = json.loads(reported.cli("calls", "list", "--json", "--outcome", "mood=").stdout)
     assert {call["call_id"] for call in listed} == {"unfit", "silent"}
-    shown = server.cli("calls", "show", "booked").stdout  # The mail has the same text.
+
+
+def test_a_record_as_text_lists_its_outcomes(reported):
+    shown = reported.cli("calls", "show", "booked").stdout  # The mail has the same text.
     assert "Outcomes\n  booked: yes\n  mood: good\n  balance: -5\n  topics: Fees, Parking" in shown
 
 

@@ -22,7 +22,9 @@ def answer(text):
     return {"raw": text, "parsed": [json.loads(text)] if text.startswith("{") else []}
 
 
-def test_a_record_holds_the_whole_call_once(server):
+@pytest.fixture
+def phone(server):
+    """This call used two tools, and its report was posted twice."""
     phone = server.dial()
     phone.call("note", field="name", value="Ann")
     phone.call("book", slot="a")
@@ -30,8 +32,15 @@ def test_a_record_holds_the_whole_call_once(server):
     first = {"SWMLVars": {"record_call_url": "https://example.com/a.wav"}, "swaig_log": log}
     for _ in range(2):
         assert phone.report(**first, global_data=phone.global_data).status_code == 200
-    record = server.record(phone.call_id, lambda record: len(record["tool_calls"]) == 2)
+    return phone
 
+
+@pytest.fixture
+def record(server, phone):
+    return server.record(phone.call_id, lambda record: len(record["tool_calls"]) == 2)
+
+
+def test_a_record_holds_what_the_report_said_once(record):
     assert (record["caller"], record["dialled"]) == ("+12025550143", "+12025550100")
     assert (record["caller_name"], record["status"]) == ("OKAFOR MARISOL", "reported")
     assert (record["started_at"], record["ended_at"]) == (
@@ -40,20 +49,24 @@ def test_a_record_holds_the_whole_call_once(server):
     )
     assert record["summary"].startswith("Marisol Okafor confirmed")
     assert record["transcript"][1]["text"].startswith("Hi, I'm calling about my bike")
-    assert record["state"] == {"patient": {"name": "Ann"}, "booking": "a"}
     assert (record["recording_url"], record["global_data"]) == ("https://example.com/a.wav", {})
-    book = record["tool_calls"][1]
-    assert (book["arguments"], book["outcome"], book["duration_ms"] > 0) == (
-        {"slot": "a"},
-        "ok",
-        True,
-    )
-    assert book["actions"] == ["say"]
     assert len(record["sessions"]) == 1
+
+
+def test_a_record_holds_what_the_tools_did(record):
+    assert record["state"] == {"patient": {"name": "Ann"}, "booking": "a"}
+    book = record["tool_calls"][1]
+    assert (book["arguments"], book["outcome"], book["actions"]) == ({"slot": "a"}, "ok", ["say"])
+    assert book["duration_ms"] > 0
+
+
+def test_the_original_report_is_kept_without_the_calls_password(server, phone):
     original = server.cli("calls", "show", phone.call_id[:8], "--report").stdout
     assert f'"url":"{server.base}/swaig"' in original
     assert httpx.URL(phone.swaig_url).password not in original
 
+
+def test_a_second_sessions_report_joins_the_same_record(server, phone):
     phone.report(ai_session_id="second", post_prompt_data=answer('{"booked": true}'))
     record = server.record(phone.call_id)
     assert (len(record["sessions"]), record["summary_data"]) == (2, {"booked": True})

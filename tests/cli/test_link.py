@@ -52,16 +52,24 @@ def link(tmp_path, rest, internet):
     return run
 
 
-def test_it_shows_what_it_replaces_and_changes_nothing_without_a_yes(link, rest):
+@pytest.fixture
+def linked_elsewhere(rest):
     old = "https://old:old-secret@old.example.com/swml?key=old-key"
     rest.numbers[0].update(call_handler="relay_script", call_relay_script_url=old)
-    for answer in ("n\n", "\n", ""):
-        done = link(NUMBER, input=answer)
-        assert done.returncode == 1
-        assert "now: https://old.example.com/swml?... (relay_script)" in done.text
-        assert f"new: {PUBLIC}/" in done.text
+
+
+@pytest.mark.parametrize("answer", ["n\n", "\n", ""])
+def test_it_shows_what_it_replaces_and_changes_nothing_without_a_yes(
+    link, rest, linked_elsewhere, answer
+):
+    done = link(NUMBER, input=answer)
+    assert done.returncode == 1
+    assert "now: https://old.example.com/swml?... (relay_script)" in done.text
+    assert f"new: {PUBLIC}/" in done.text
     assert not rest.changes
 
+
+def test_a_yes_points_calls_and_texts_here_once(link, rest, linked_elsewhere):
     assert link(NUMBER, input="y\n").returncode == 0
     assert rest.numbers[0]["call_relay_script_url"] == LINKED
     assert rest.url_for_texts(rest.numbers[0]) == f"{LINKED}sms"

@@ -90,18 +90,32 @@ def command(server, platform, *arguments, input=""):
     return done
 
 
-def test_chat_warns_first_shows_each_tool_and_leaves_a_whole_record(server, platform):
+@pytest.fixture
+def chatted(server, platform):
+    """In this run of `chat --live`, the first turn failed and the second made a booking."""
     platform.behaviour.errors = {"chat": -32006}
-    done = command(server, platform, "chat", "--live", input='Hi\n\nbook {"slot": "9"}\n')
-    notice, _, greeting, *turns, _ = done.stdout.splitlines()
+    return command(server, platform, "chat", "--live", input='Hi\n\nbook {"slot": "9"}\n')
+
+
+def test_chat_first_warns_that_it_is_billed_and_real(chatted):
+    notice = chatted.stdout.splitlines()[0]
     assert "billed" in notice
     assert "tools run for real" in notice
+
+
+def test_chat_shows_the_greeting_and_each_tool_and_reply(chatted):
+    _, _, greeting, *turns, _ = chatted.stdout.splitlines()
     assert greeting == "agent> Welcome."
     assert turns[2].startswith('  book(slot="9")  ok')
     assert turns[-1] == "agent> Booked 9."
-    assert (done.returncode, "-32006" in done.stderr) == (1, True)
 
-    call = CallKey(done.stdout.split()[-1], "agent")
+
+def test_chat_fails_if_a_turn_did_and_names_the_error(chatted):
+    assert (chatted.returncode, "-32006" in chatted.stderr) == (1, True)
+
+
+def test_chat_leaves_a_whole_record(server, chatted):
+    call = CallKey(chatted.stdout.split()[-1], "agent")
     record = in_store(server, lambda sql: read_record(sql, call))
     assert (record.status, record.caller) == ("reported", CALLER)
     assert [line.text for line in record.transcript] == ['book {"slot": "9"}', "Booked 9."]

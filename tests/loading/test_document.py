@@ -1,3 +1,5 @@
+import pytest
+
 from offhook import Harness, PromptSection, Skill, tool
 from tests.support.oracle import ai_of, assert_valid, document_of
 from tests.support.server import write
@@ -47,14 +49,22 @@ async def render(tmp_path, yaml, *skills, env=None):
         return document_of(harness.agent)
 
 
-async def test_a_document_with_everything_is_valid_and_says_what_was_typed(tmp_path):
-    document = await render(tmp_path, EVERYTHING)
-    ai = ai_of(document)
-    functions = {function["function"]: function for function in ai["SWAIG"]["functions"]}
+@pytest.fixture
+async def everything(tmp_path):
+    return await render(tmp_path, EVERYTHING)
 
-    assert_valid(document)
-    verbs = [next(iter(verb)) for verb in document["sections"]["main"]]
+
+def test_a_document_with_everything_is_valid(everything):
+    assert_valid(everything)
+
+
+def test_the_verbs_come_in_the_order_of_a_call(everything):
+    verbs = [next(iter(verb)) for verb in everything["sections"]["main"]]
     assert verbs == ["answer", "record_call", "play", "send_digits", "ai", "hangup"]
+
+
+def test_values_mean_what_was_typed(everything):
+    ai = ai_of(everything)
     assert ai["languages"][0]["code"] == "no"
     assert ai["global_data"] == {
         "shop": "Maple",
@@ -68,6 +78,10 @@ async def test_a_document_with_everything_is_valid_and_says_what_was_typed(tmp_p
     assert ai["params"]["static_greeting"] == "Hello ${global_data.shop}."
     assert ai["prompt"]["pom"][0]["bullets"] == ["One", "2"]
     assert ai["prompt"]["contexts"]["default"]["steps"][1]["functions"] == []
+
+
+def test_each_tool_and_hook_is_a_function_with_its_skills_options(everything):
+    functions = {one["function"]: one for one in ai_of(everything)["SWAIG"]["functions"]}
     assert list(functions) == [
         *("get_datetime", "tell_joke", "calculate", "shop_calculate"),
         *("startup_hook", "hangup_hook"),
@@ -75,7 +89,10 @@ async def test_a_document_with_everything_is_valid_and_says_what_was_typed(tmp_p
     assert functions["shop_calculate"]["description"].endswith("For prices.")
     assert functions["tell_joke"]["fillers"] == {"default": ["Let me think."]}
     assert len({function["meta_data_token"] for function in functions.values()}) == 1
-    assert "include-password" in ai["SWAIG"]["includes"][0]["url"]
+
+
+def test_an_include_keeps_the_password_in_its_url(everything):
+    assert "include-password" in ai_of(everything)["SWAIG"]["includes"][0]["url"]
 
 
 async def test_the_known_differences_from_the_schema_are_the_only_ones(tmp_path):

@@ -179,61 +179,85 @@ def test_render_shows_what_one_caller_would_get(tmp_path):
     assert f'"static_greeting": "Hi {CUTS}."' in rendered
 
 
-def test_a_folder_routes_by_number_and_follows_every_edit(serve, tmp_path):
+@pytest.fixture
+def salons(serve):
     files = {
         "templates/salon.yaml": TEMPLATE,
         "Shear Joy.yaml": business("Joy", JOY, more="id: joy"),
         "cuts.yaml": business("Cuts", CUTS),
     }
-    server = serve(None, ".", files=files)
+    return serve(None, ".", files=files)
 
-    def fetched(number, url=server.url, **details):
-        fetch = sample("swml_fetch")
-        fetch["call"] |= {"to": number, "to_number": number} | details
-        return client.post(url, json=fetch)
 
-    def answers(number, words):
-        return wait_for(lambda: words in fetched(number).text)
+def fetched(url, number, **details):
+    fetch = sample("swml_fetch")
+    fetch["call"] |= {"to": number, "to_number": number} | details
+    return client.post(url, json=fetch)
 
-    phone = server.dial(dialled=JOY)
+
+def wait_for_answer(server, number, words):
+    wait_for(lambda: words in fetched(server.url, number).text)
+
+
+def test_a_call_goes_to_the_agent_whose_number_was_dialled(salons):
+    phone = salons.dial(dialled=JOY)
     assert phone.swaig_url.endswith("/joy/swaig")
     assert "4" in phone.says("calculate", expression="2+2")
-    assert server.record(phone.call_id)["agent"] == "joy"
-    assert "for Cuts." in fetched(SPARE, direction="outbound", from_number=CUTS).text
-    assert "for Cuts." in fetched(f"sip:{CUTS}@example.com").text
-    assert (fetched(SPARE).status_code, fetched(JOY, server.base).status_code) == (404, 401)
-    assert client.get(f"{server.url}/salon").status_code == 404
+    assert salons.record(phone.call_id)["agent"] == "joy"
+    assert "for Cuts." in fetched(salons.url, f"sip:{CUTS}@example.com").text
+
+
+def test_an_outbound_call_goes_to_the_agent_whose_number_it_is_from(salons):
+    assert "for Cuts." in fetched(salons.url, SPARE, direction="outbound", from_number=CUTS).text
+
+
+def test_routing_by_number_needs_a_known_number_and_the_password(salons):
+    assert fetched(salons.url, SPARE).status_code == 404
+    assert fetched(salons.base, JOY).status_code == 401
+
+
+def test_a_text_is_routed_by_its_number(salons):
     text = sample("message_fetch")
     for number, status in (CUTS, 200), (SPARE, 404):
         text["message"]["to"] = number
-        assert client.post(f"{server.url}/sms", json=text).status_code == status
-    assert "/joy\n" in server.cli("url", ".").stdout
+        assert client.post(f"{salons.url}/sms", json=text).status_code == status
 
+
+def test_an_agent_has_a_url_by_its_id_and_a_template_has_none(salons):
+    assert "/joy\n" in salons.cli("url", ".").stdout
+    assert client.get(f"{salons.url}/salon").status_code == 404
+
+
+def test_an_edit_of_a_template_reaches_every_agent(salons, tmp_path):
     write(tmp_path / "templates/salon.yaml", TEMPLATE.replace("answer for", "speak for"))
-    answers(JOY, "speak for Joy.")
-    answers(CUTS, "speak for Cuts.")
+    wait_for_answer(salons, JOY, "speak for Joy.")
+    wait_for_answer(salons, CUTS, "speak for Cuts.")
 
-    # A copy takes nothing from the agent that is running.
+
+def test_a_copy_takes_no_number_from_the_agent_that_is_running(salons, tmp_path):
     write(tmp_path / "a copy.yaml", business("Copy", JOY, more="id: copy"))
-    wait_for(lambda: "has the number" in server.log)
-    assert "for Joy." in fetched(JOY).text
-    (tmp_path / "a copy.yaml").unlink()
+    wait_for(lambda: "has the number" in salons.log)
+    assert "for Joy." in fetched(salons.url, JOY).text
 
-    # The first half of a swap is refused, and loads by itself after the second.
+
+def test_the_first_half_of_a_swap_of_numbers_waits_for_the_second(salons, tmp_path):
     write(tmp_path / "cuts.yaml", business("Cuts", JOY))
-    wait_for(lambda: "cuts.yaml:3" in server.log)
-    assert "for Cuts." in fetched(CUTS).text
+    wait_for(lambda: "cuts.yaml:3" in salons.log)
+    assert "for Cuts." in fetched(salons.url, CUTS).text
     write(tmp_path / "Shear Joy.yaml", business("Joy", CUTS, more="id: joy"))
-    answers(CUTS, "for Joy.")
-    answers(JOY, "for Cuts.")
+    wait_for_answer(salons, CUTS, "for Joy.")
+    wait_for_answer(salons, JOY, "for Cuts.")
 
-    # A call in progress does not notice that its agent's file is renamed.
-    removed = server.log.count("agent removed")
+
+def test_a_call_does_not_notice_that_its_agents_file_is_renamed(salons, tmp_path):
+    phone = salons.dial(dialled=JOY)
     (tmp_path / "Shear Joy.yaml").rename(tmp_path / "renamed.yaml")
-    while server.log.count("agent removed") == removed:
+    while "agent removed" not in salons.log:
         assert "4" in phone.says("calculate", expression="2+2")
     assert "4" in phone.says("calculate", expression="2+2")
 
-    write(tmp_path / "cuts.yaml", business("Cuts", JOY, more="id: trims"))
-    answers(JOY, "/trims/swaig")
-    assert client.get(f"{server.url}/cuts").status_code == 404
+
+def test_a_new_id_moves_the_agent_to_a_new_url(salons, tmp_path):
+    write(tmp_path / "cuts.yaml", business("Cuts", CUTS, more="id: trims"))
+    wait_for_answer(salons, CUTS, "/trims/swaig")
+    assert client.get(f"{salons.url}/cuts").status_code == 404

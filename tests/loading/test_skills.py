@@ -70,15 +70,27 @@ def registry():
     return registry
 
 
-def test_the_registry_registers_creates_queries_and_unregisters(registry):
+def test_a_manifest_describes_its_skill(registry):
     manifest = registry["tracked"].manifest()
     assert (manifest.name, manifest.description) == ("tracked", "Notes its own life.")
     assert (manifest.version, manifest.required_env) == ("2.0.0", ("TRACKED_URL",))
     assert "label" in manifest.config_schema["properties"]
+
+
+def test_the_registry_creates_a_skill_with_its_options(registry):
     assert registry.create("tracked", label="x").config.label == "x"
+
+
+def test_a_registered_skill_joins_the_built_ins_of_that_registry_alone(registry):
     assert {"datetime", "joke", "math", "tracked"} <= set(registry)
     assert "tracked" not in SkillRegistry()
+
+
+def test_unregistering_says_whether_the_skill_was_there(registry):
     assert (registry.unregister("tracked"), registry.unregister("tracked")) == (True, False)
+
+
+def test_a_cleared_registry_is_empty(registry):
     registry.clear()
     assert len(registry) == 0
 

@@ -189,39 +189,61 @@ async def test_staff_block_and_unblock_a_number():
             await skill.block_caller(ActionContext("ana", caller="anonymous"))
 
 
-def test_a_real_server_declines_records_remembers_and_forgets(serve, database_env):
-    server = serve(AGENT, env=database_env)
+DECLINE = [{"hangup": {"reason": "decline"}}]
+
+
+@pytest.fixture
+def server(serve, database_env):
+    return serve(AGENT, env=database_env)
+
+
+def fetched(server, call_id, caller):
     fetch = sample("swml_fetch")
-    fetch["call"] |= {"call_id": "pest", "from": PEST, "from_number": PEST}
-    declined = client.post(server.url, json=fetch).json()
-    assert_valid(declined)
-    assert declined["sections"]["main"] == [{"hangup": {"reason": "decline"}}]
-    record = server.record("pest")
-    assert (record["status"], record["caller"]) == ("blocked", PEST)
-    assert record["summary"] == f"Blocked, because {PEST} is on the list."
+    fetch["call"] |= {"call_id": call_id, "from": caller, "from_number": caller}
+    return client.post(server.url, json=fetch).json()
 
-    assert record["ended_at"] and not record["deliveries"]
 
+def greeting(server):
+    return server.dial().ai["params"]["static_greeting"]
+
+
+@pytest.fixture
+def first_call(server):
+    """This call has ended, and the server remembers its caller."""
     phone = server.dial()
     phone.call("save_info", full_name="Dee ${envs.key}", code="zulu77")
     phone.report()
     phone.report(ai_session_id="a second session")
+    wait_for(lambda: greeting(server) == "Hello again, Dee $ {envs.key}.")
+    return phone
 
-    def greeting():
-        return server.dial().ai["params"]["static_greeting"]
 
-    wait_for(lambda: greeting() == "Hello again, Dee $ {envs.key}.")
+def test_a_blocked_call_is_declined_and_recorded(server):
+    declined = fetched(server, "pest", PEST)
+    assert_valid(declined)
+    assert declined["sections"]["main"] == DECLINE
+    record = server.record("pest")
+    assert (record["status"], record["caller"]) == ("blocked", PEST)
+    assert record["summary"] == f"Blocked, because {PEST} is on the list."
+    assert record["ended_at"] and not record["deliveries"]
+
+
+def test_a_call_of_two_sessions_is_remembered_once_without_its_secrets(server, first_call):
     prompt = server.dial().ai["prompt"]["text"].lower()
     assert "called once before" in prompt
     assert "zulu77" not in prompt
 
+
+def test_staff_can_block_and_unblock_the_caller_of_a_call(server, first_call):
     def act(name):
         url = f"{server.base}/api/v1/agents/agent/skills/callers/actions/{name}"
-        client.post(url, json={"call_id": phone.call_id}, auth=ADMIN).raise_for_status()
-        return client.post(server.url, json=sample("swml_fetch") | {"call": again}).json()
+        client.post(url, json={"call_id": first_call.call_id}, auth=ADMIN).raise_for_status()
+        return fetched(server, "again", CALLER)["sections"]["main"]
 
-    again = fetch["call"] | {"call_id": "again", "from": CALLER, "from_number": CALLER}
-    assert act("block_caller") == declined
-    assert act("unblock_caller") != declined
+    assert act("block_caller") == DECLINE
+    assert act("unblock_caller") != DECLINE
+
+
+def test_a_forgotten_caller_is_greeted_as_a_stranger(server, first_call):
     assert server.cli("calls", "forget", CALLER).returncode == 0
-    assert greeting() == "Hello."
+    assert greeting(server) == "Hello."

@@ -12,6 +12,7 @@ from offhook_skills.swml_transfer.addresses import asked_address
 from tests.support.oracle import assert_valid, document_of
 from tests.support.phone import Phone, client, sample
 from tests.support.server import write
+from tests.support.waiting import wait_for
 
 CHICAGO = ZoneInfo("America/Chicago")
 MONDAY = datetime(2027, 3, 1, 10, tzinfo=CHICAGO)
@@ -225,7 +226,8 @@ async def test_a_mapping_of_names_to_local_numbers_is_enough():
         assert play((await transfer(harness, "A")).reply)[0] == ["+442079460958"]
 
 
-def test_one_agent_hands_a_call_to_another_with_a_token_for_that_call_alone(serve):
+@pytest.fixture
+def office(serve):
     front = """
         prompt: You are the front desk.
         skills:
@@ -236,18 +238,39 @@ def test_one_agent_hands_a_call_to_another_with_a_token_for_that_call_alone(serv
               - {name: either, agent: gone, fallback: sales}
     """
     files = {"agents/front.yaml": front, "agents/sales.yaml": "prompt: You sell."}
-    server = serve(None, "agents", files=files)
-    phone = server.dial("/front")
+    return serve(None, "agents", files=files)
+
+
+def test_one_agent_hands_a_call_to_another(office):
+    phone = office.dial("/front")
     [url], ending = play(phone.call("transfer_call", destination="Sales"))
     assert ending == "gone"
-    assert server.env["SWML_BASIC_AUTH_PASSWORD"] not in url
     assert "You sell." in json.dumps(Phone(url, call_id=phone.call_id).ai["prompt"])
+
+
+def test_a_handover_has_a_token_for_that_call_and_agent_alone(office):
+    phone = office.dial("/front")
+    [url], _ = play(phone.call("transfer_call", destination="Sales"))
+    assert office.env["SWML_BASIC_AUTH_PASSWORD"] not in url
     assert client.post(url, json=sample("swml_fetch")).status_code == 401
     elsewhere = httpx.URL(url).copy_with(path="/front")
     assert client.post(elsewhere, json={"call_id": phone.call_id}).status_code == 401
+
+
+def test_a_handovers_token_is_in_no_log_or_record(office):
+    phone = office.dial("/front")
+    [url], _ = play(phone.call("transfer_call", destination="Sales"))
+    Phone(url, call_id=phone.call_id)
+
+    def recorded():
+        shown = office.cli("calls", "show", phone.call_id, "--agent", "front", "--json").stdout
+        return "transfer_call" in shown and shown
+
+    assert httpx.URL(url).password not in wait_for(recorded) + office.log
+
+
+def test_an_agent_that_is_not_served_is_passed_over(office):
+    phone = office.dial("/front")
     assert "cannot be reached" in phone.says("transfer_call", destination="gone")
     assert play(phone.call("transfer_call", destination="either"))[0][0].endswith("/sales")
-    assert "needs gone.yaml" in server.log
-    record = server.cli("calls", "show", phone.call_id, "--agent", "front", "--json").stdout
-    assert "transfer_call" in record
-    assert httpx.URL(url).password not in server.log + record
+    assert "needs gone.yaml" in office.log

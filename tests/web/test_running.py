@@ -139,33 +139,47 @@ class Desk(Skill):
 """
 
 
-def test_a_folder_serves_agents_that_come_and_go_and_share_nothing(serve, tmp_path):
-    files = {"skills/desk.py": HAND_OVER, "sales.yaml": clinic.YAML, "broken.yaml": "prompt: ["}
-    server = serve(
-        None, ".", files=clinic.FILES | files | {"desk.yaml": "prompt: a\nskills: [desk, clinic]"}
-    )
-    desk = server.dial("/desk/")
+@pytest.fixture
+def folder(serve):
+    files = {
+        "skills/desk.py": HAND_OVER,
+        "desk.yaml": "prompt: a\nskills: [desk, clinic]",
+        "sales.yaml": clinic.YAML,
+        "broken.yaml": "prompt: [",
+    }
+    return serve(None, ".", files=clinic.FILES | files)
+
+
+def hand_over(phone):
+    return phone.call("hand_over")["action"][0]["SWML"]["sections"]["main"][0]["transfer"]["dest"]
+
+
+def test_the_agents_of_a_folder_share_no_credentials_or_state(folder):
+    desk = folder.dial("/desk/")
     desk.call("count")
     at_sales = desk.swaig_url.replace("/desk/", "/sales/")
-
     assert client.post(at_sales, json=swaig_body(desk.call_id, "count")).status_code == 401
-    handoff = desk.call("hand_over")["action"][0]["SWML"]["sections"]["main"][0]["transfer"]["dest"]
-    assert Phone(handoff, desk.call_id).says("count") == "1"
-    assert client.post(handoff, json={"call": {"call_id": "another"}}).status_code == 401
-    assert (
-        client.post(handoff.replace("/sales", "/desk"), json={"call_id": desk.call_id}).status_code
-        == 401
-    )
-    assert (
-        client.post(f"{handoff}/swaig", json=swaig_body(desk.call_id, "count")).status_code == 401
-    )
+    assert Phone(hand_over(desk), desk.call_id).says("count") == "1"
 
-    assert client.get(f"{server.url}/broken").status_code == 404
+
+def test_a_handoff_url_opens_only_that_agents_document_for_that_call(folder):
+    desk = folder.dial("/desk/")
+    handoff = hand_over(desk)
+    for url, body in (
+        (handoff, {"call": {"call_id": "another"}}),
+        (handoff.replace("/sales", "/desk"), {"call_id": desk.call_id}),
+        (f"{handoff}/swaig", swaig_body(desk.call_id, "count")),
+    ):
+        assert client.post(url, json=body).status_code == 401
+
+
+def test_a_folder_serves_agents_that_come_and_go(folder, tmp_path):
+    assert client.get(f"{folder.url}/broken").status_code == 404
     write(tmp_path / "broken.yaml", ON)
     write(tmp_path / "new.yml", ON)
     (tmp_path / "sales.yaml").unlink()
     for name, status in (("broken", 200), ("new", 200), ("sales", 404)):
-        wait_for(lambda n=name, s=status: client.get(f"{server.url}/{n}").status_code == s)
+        wait_for(lambda n=name, s=status: client.get(f"{folder.url}/{n}").status_code == s)
 
 
 def test_a_fault_at_start_is_a_plain_message(serve, tmp_path):
@@ -176,33 +190,56 @@ def test_a_fault_at_start_is_a_plain_message(serve, tmp_path):
     assert (broken.returncode, broken.stderr.startswith("bad.yaml:1: ")) == (1, True)
 
 
-async def test_it_mounts_in_another_app_and_takes_skills_while_running(tmp_path):
+@asynccontextmanager
+async def mounted(folder, app):
+    """Run an agent at /phone of this app, and give it with a client of the app."""
+    env = {"OFFHOOK_DATA_DIR": str(folder / "data"), "SWML_BASIC_AUTH_PASSWORD": "mounted-1"}
+    agent = Offhook({"prompt": "a", "skills": ["math"]}, env=env)
+    agent.mount(app, "/phone")
+    browser = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://site")
+    async with app.router.lifespan_context(app), browser:
+        yield agent, browser
+
+
+async def webhook_and_tools(browser, path="/phone"):
+    swaig = ai_of((await browser.get(path, auth=("signalwire", "mounted-1"))).json())["SWAIG"]
+    return swaig["defaults"]["web_hook_url"], [f["function"] for f in swaig["functions"]]
+
+
+async def test_it_mounts_under_a_path_of_another_app(tmp_path):
+    async with mounted(tmp_path, FastAPI()) as (_, browser):
+        for path in ("/phone", "/phone/"):
+            url, names = await webhook_and_tools(browser, path)
+            assert (url.endswith("@site/phone/swaig"), names) == (True, ["calculate"])
+        assert (await browser.get("/phone/ready/")).status_code == 200
+
+
+async def test_the_other_apps_own_lifespan_still_runs(tmp_path):
+    started = []
+
     @asynccontextmanager
     async def own_lifespan(_):
         started.append(True)
         yield
 
-    started, app = [], FastAPI(lifespan=own_lifespan)
-    env = {"OFFHOOK_DATA_DIR": str(tmp_path / "data"), "SWML_BASIC_AUTH_PASSWORD": "mounted-1"}
-    agent = Offhook({"prompt": "a", "skills": ["math"]}, env=env)
-    agent.mount(app, "/phone")
-    browser = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://site")
+    async with mounted(tmp_path, FastAPI(lifespan=own_lifespan)):
+        assert started == [True]
 
-    async def tools(path):
-        swaig = ai_of((await browser.get(path, auth=("signalwire", "mounted-1"))).json())["SWAIG"]
-        return swaig["defaults"]["web_hook_url"], [f["function"] for f in swaig["functions"]]
 
-    async with app.router.lifespan_context(app):
+async def test_a_skill_is_added_while_the_agent_runs(tmp_path):
+    async with mounted(tmp_path, FastAPI()) as (agent, browser):
         assert await agent.add_skill(agent.registry.create("joke"), id="fun") == "fun"
-        url, names = await tools("/phone")
-        assert (started, names) == ([True], ["calculate", "tell_joke"])
-        assert url.endswith("@site/phone/swaig")
+        url, names = await webhook_and_tools(browser)
+        assert names == ["calculate", "tell_joke"]
         assert (await browser.post(url, json=swaig_body("c", "tell_joke"))).json()["response"]
-        assert (await browser.get("/phone/ready/")).status_code == 200
         with pytest.raises(ConfigError, match="give one of them a prefix"):
             await agent.add_skill(agent.registry.create("joke"))
 
+
+async def test_a_skill_is_removed_while_the_agent_runs(tmp_path):
+    async with mounted(tmp_path, FastAPI()) as (agent, browser):
+        await agent.add_skill(agent.registry.create("joke"), id="fun")
         assert (await agent.remove_skill("math"), await agent.remove_skill("math")) == (True, False)
         assert [skill.id for skill in agent.list_skills()] == ["fun"]
         assert (agent.has_skill("joke"), agent.has_skill("math")) == (True, False)
-        assert (await tools("/phone/"))[1] == ["tell_joke"]
+        assert (await webhook_and_tools(browser))[1] == ["tell_joke"]

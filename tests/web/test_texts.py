@@ -52,23 +52,49 @@ def step(response):
     return only
 
 
-def test_replies_are_acted_on_once_however_often_they_are_posted(serve, database_env, rest):
-    server = serve(YAML, files={"skills/texter.py": SKILL}, env=database_env | rest.env)
-    post = partial(client.post, f"{server.url}/sms")
-    stop, words = message("Stop"), message("Running late")
-    assert "no more texts" in step(post(json=stop))["reply"]["body"]
-    server.dial().call("send", body="Unwanted")
-    assert f"call {DIALLED}" in step(post(json=message("HELP")))["reply"]["body"]
-    wait_for(lambda: "has replied STOP" in server.log)
+@pytest.fixture
+def server(serve, database_env, rest):
+    return serve(YAML, files={"skills/texter.py": SKILL}, env=database_env | rest.env)
 
+
+def post(server, text):
+    """Post an incoming text, and return the one step that answers it."""
+    return step(client.post(f"{server.url}/sms", json=text))
+
+
+def test_stop_holds_back_later_texts_until_start(server, rest):
+    assert "no more texts" in post(server, message("Stop"))["reply"]["body"]
+    server.dial().call("send", body="Unwanted")
+    wait_for(lambda: "has replied STOP" in server.log)
+    post(server, message("START"))
+    server.dial().call("send", body="Wanted")
+    assert [text["body"] for text in wait_for(lambda: rest.texts)] == ["Wanted"]
+
+
+def test_help_gives_the_number_to_call_even_after_stop(server):
+    post(server, message("Stop"))
+    assert f"call {DIALLED}" in post(server, message("HELP"))["reply"]["body"]
+
+
+def test_forgetting_a_person_keeps_their_stop(server):
+    post(server, message("Stop"))
+    server.dial().report()
     assert server.cli("calls", "forget", CALLER).returncode == 0
     assert in_store(server, partial(has_opted_out, person=CALLER, line=DIALLED))
 
-    post(json=message("START"))
-    assert step(post(json=stop)) == {"receive": {}}
-    assert step(post(json=words)) == step(post(json=words)) == {"receive": {}}
-    server.dial().call("send", body="Wanted")
-    assert [text["body"] for text in wait_for(lambda: rest.texts)] == ["Wanted"]
+
+def test_a_stop_that_is_posted_again_does_not_undo_a_later_start(server):
+    post(server, stop := message("Stop"))
+    server.dial().report()
+    server.cli("calls", "forget", CALLER).check_returncode()
+    post(server, message("START"))
+    assert post(server, stop) == {"receive": {}}
+    assert not in_store(server, partial(has_opted_out, person=CALLER, line=DIALLED))
+
+
+def test_a_reply_reaches_the_inbox_once_however_often_it_is_posted(server):
+    words = message("Running late")
+    assert post(server, words) == post(server, words) == {"receive": {}}
     assert [item.details for item in open_items(server)] == [{"message": "Running late"}]
 
 

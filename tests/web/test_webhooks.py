@@ -43,17 +43,25 @@ def webhook_of(response):
     return ai_of(response.json())["SWAIG"]["defaults"]["web_hook_url"]
 
 
-def test_a_call_runs_from_the_document_alone(server):
+def test_a_document_is_valid_and_has_a_password_of_the_calls_own(server):
     phone = server.dial()
     assert_valid(phone.document)
     assert PASSWORD not in json.dumps(phone.document)
     assert re.fullmatch(r"[\w-]{43}", httpx.URL(phone.swaig_url).password)
-    assert phone.call("calculate", expression="0.1+0.2") == {"response": "The answer is 0.3."}
+
+
+def test_a_call_runs_from_the_document_alone(server):
+    phone = server.dial()
     assert phone.says("startup_hook") == "+12025550143 to +12025550100"
+    assert phone.call("calculate", expression="0.1+0.2") == {"response": "The answer is 0.3."}
     assert phone.call("hangup_hook") == {"response": ""}
+    assert phone.report().status_code == 200
+
+
+def test_the_model_is_told_what_is_wrong_with_its_tool_call(server):
+    phone = server.dial()
     assert phone.says("gone") == "The tool gone is no longer available."
     assert "expression: is required" in phone.says("calculate")
-    assert phone.report().status_code == 200
 
 
 @pytest.mark.parametrize("path", ["/", "/swaig", "/swaig/", "/post_prompt", "/metrics"])
@@ -219,7 +227,7 @@ def test_each_request_is_one_json_line_without_arguments_or_secrets(server):
 
 
 @pytest.mark.parametrize("everywhere", [False, True])
-def test_signatures(serve, everywhere):
+def test_a_signature_must_be_for_the_public_url_and_a_fetch_needs_one(serve, everywhere):
     env = {"SIGNALWIRE_SIGNING_KEY": "signing-key", "SWML_PROXY_URL_BASE": "https://a.example/x/"}
     server = serve(
         clinic.YAML, files=clinic.FILES, env=env | {"OFFHOOK_REQUIRE_SIGNATURES": str(everywhere)}

@@ -8,78 +8,81 @@ from tests.support.clinic import effects
 from tests.support.waiting import wait_for
 
 
-def test_the_rules_for_a_repeated_write(replica, tmp_path):
+@pytest.fixture
+def phone(replica):
+    return replica().dial()
+
+
+def runs(folder):
+    return sum(line.startswith(("book", "add")) for line in effects(folder))
+
+
+def test_a_resend_gets_the_reply_that_was_lost(phone, tmp_path):
+    first = phone.send("book", {"slot": "a"}).json()
+    assert first["action"][0] == {"say": "Done."}
+    assert phone.send("book", {"slot": "a", "seconds": None}).json() == first
+    assert runs(tmp_path) == 1
+
+
+def test_a_model_that_repeats_a_write_hears_that_it_was_done(phone, tmp_path):
+    phone.call("book", slot="a")
+    again = phone.call("book", slot="a")
+    assert "already done" in again["response"]
+    assert "Booked a." in again["response"]
+    assert "action" not in again
+    assert runs(tmp_path) == 1
+
+
+def test_a_write_that_certainly_failed_runs_again(phone, tmp_path):
+    assert phone.call("book", slot="taken") == {"response": "That slot is taken."}
+    phone.call("book", slot="taken")
+    assert runs(tmp_path) == 2
+
+
+def test_a_write_that_crashed_is_left_for_a_person_to_check(replica, tmp_path):
     server = replica()
+    phone = server.dial()
+    assert "internal detail" not in phone.says("book", slot="crash")
+    assert "needs checking" in phone.says("book", slot="crash")
+    record = server.record(phone.call_id)
+    assert record["needs_checking"]
+    assert record["unknown_writes"][0]["arguments"]["slot"] == "crash"
+    assert runs(tmp_path) == 1
 
-    def booked_in(scene):
-        (tmp_path / "effects.txt").write_text("")
-        scene(server.dial())
-        return sum(line.startswith(("book", "add")) for line in effects(tmp_path))
 
-    def reply_was_lost(phone):
-        first = phone.send("book", {"slot": "a"}).json()
-        assert first["action"][0] == {"say": "Done."}
-        assert phone.send("book", {"slot": "a", "seconds": None}).json() == first
+def test_a_repeatable_write_runs_again_unless_the_request_is_a_resend(phone, tmp_path):
+    phone.call("add", item="tea")
+    phone.send("add", {"item": "tea"})
+    phone.call("add", item="tea")  # The same request again: its reply was lost.
+    assert json.loads(phone.says("recall"))["cart"] == ["tea", "tea"]
+    assert runs(tmp_path) == 2
 
-    def model_repeats_itself(phone):
-        phone.call("book", slot="a")
-        again = phone.call("book", slot="a")
-        assert "already done" in again["response"]
-        assert "Booked a." in again["response"]
-        assert "action" not in again
 
-    def certain_failure(phone):
-        assert phone.call("book", slot="taken") == {"response": "That slot is taken."}
-        phone.call("book", slot="taken")
+@pytest.mark.parametrize(("field", "times"), [("name", 2), ("email", 1)])
+def test_a_write_runs_again_only_if_the_state_that_it_read_changed(phone, tmp_path, field, times):
+    phone.call("note", field="name", value="Ann")
+    phone.call("book", slot="a")
+    phone.call("note", field=field, value="Anne")
+    phone.call("book", slot="a")
+    assert runs(tmp_path) == times
 
-    def crash(phone):
-        assert "internal detail" not in phone.says("book", slot="crash")
-        assert "needs checking" in phone.says("book", slot="crash")
-        record = server.record(phone.call_id)
-        assert record["needs_checking"]
-        assert record["unknown_writes"][0]["arguments"]["slot"] == "crash"
 
-    def repeatable(phone):
-        phone.call("add", item="tea")
-        phone.send("add", {"item": "tea"})
-        phone.call("add", item="tea")  # The same request again: its reply was lost.
-        assert json.loads(phone.says("recall"))["cart"] == ["tea", "tea"]
+@pytest.mark.parametrize(("cancelled", "times"), [("a", 2), ("locked", 1)])
+def test_again_repeats_a_write_once_and_only_after_another(phone, tmp_path, cancelled, times):
+    phone.call("book", slot="a")
+    phone.call("cancel", slot=cancelled)
+    phone.call("book", slot="a")
+    phone.call("book", slot="a", again=True)
+    phone.call("book", slot="a", again=True)
+    assert runs(tmp_path) == times
 
-    def corrected(field):
-        def scene(phone):
-            phone.call("note", field="name", value="Ann")
-            phone.call("book", slot="a")
-            phone.call("note", field=field, value="Anne")
-            phone.call("book", slot="a")
 
-        return scene
-
-    def cancelled(slot):
-        def scene(phone):
-            phone.call("book", slot="a")
-            phone.call("cancel", slot=slot)
-            phone.call("book", slot="a")
-            phone.call("book", slot="a", again=True)
-            phone.call("book", slot="a", again=True)
-
-        return scene
-
-    def parallel_calls(phone):
-        replies = [phone.send("book", {"slot": slot}).json() for slot in "ab"]
-        for reply in replies:
-            phone.global_data |= reply["action"][-1]["set_global_data"]
-        assert all("already done" in phone.says("book", slot=slot) for slot in "ab")
-
-    assert booked_in(reply_was_lost) == 1
-    assert booked_in(model_repeats_itself) == 1
-    assert booked_in(certain_failure) == 2
-    assert booked_in(crash) == 1
-    assert booked_in(repeatable) == 2
-    assert booked_in(corrected("name")) == 2
-    assert booked_in(corrected("email")) == 1
-    assert booked_in(cancelled("a")) == 2
-    assert booked_in(cancelled("locked")) == 1
-    assert booked_in(parallel_calls) == 2
+def test_parallel_writes_keep_each_others_receipts(phone, tmp_path):
+    replies = [phone.send("book", {"slot": slot}).json() for slot in "ab"]
+    for reply in replies:
+        phone.global_data |= reply["action"][-1]["set_global_data"]
+    assert all("already done" in phone.says("book", slot=slot) for slot in "ab")
+    assert runs(tmp_path) == 2
 
 
 def test_1000_writes_each_sent_three_times_to_two_replicas_act_1000_times(replica, tmp_path):

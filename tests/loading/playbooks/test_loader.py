@@ -28,17 +28,30 @@ class Billing(Skill):
         return [PromptSection(title="Billing", body="Never guess an amount.")]
 
 
-async def test_a_lazy_skill_is_out_of_the_prompt_and_inactive_until_loaded():
+async def test_a_lazy_skill_is_only_listed_in_the_prompt():
     async with Harness(Billing(lazy=True)) as h:
         assert "- billing: Looks up invoices. Tools: balance." in h.agent.prompt
         assert "Never guess" not in str(document_of(h.agent))
+
+
+async def test_a_lazy_skills_tools_are_inactive_until_it_is_loaded():
+    async with Harness(Billing(lazy=True)) as h:
         assert list(h.conversation.active_tools) == ["load_skill"]
         assert (await h.call("balance")).status == "unavailable"
+
+
+async def test_loading_a_skill_gives_its_prompt_and_its_active_tools():
+    async with Harness(Billing(lazy=True)) as h:
         loaded = await h.call("load_skill", name="billing")
         assert "Never guess an amount." in loaded.response
         assert loaded.actions == [{"toggle_functions": [{"function": "balance", "active": True}]}]
         assert (await h.call("balance")).response == "Ten dollars."
         assert (await h.call("waive")).status == "unavailable"
+
+
+async def test_a_skill_is_loaded_for_one_call_only():
+    async with Harness(Billing(lazy=True)) as h:
+        await h.call("load_skill", name="billing")
         assert "balance" not in h.new_call().active_tools
 
 

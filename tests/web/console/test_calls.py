@@ -21,26 +21,40 @@ def listed(page):
     return ids + listed(page.follow("Older")) if page.all("[rel=next]") else ids
 
 
-def test_paging_and_filters_show_each_call_once_newest_first(serve, database_env, tmp_path):
-    ids = history.fill(tmp_path, 130, env=database_env, agents=("sales", "support"))
-    form = visit(serve(None, ".", files=TWO_AGENTS, env=database_env), "/calls")
+@pytest.fixture
+def ids(database_env, tmp_path):
+    return history.fill(tmp_path, 130, env=database_env, agents=("sales", "support"))
 
-    def found(**typed):
-        return listed(form.press("Search", **typed))
 
-    assert len(form.all("ol.calls li")) == 50
-    assert "130 calls." in form.text
-    assert found() == ids[::-1]
-    assert listed(form.follow("support")) == ids[::-2]
-    assert found(status="needs_checking") == [ids[-4]]
-    assert found(status="delivery_failing") == [ids[-7]]
-    assert found(status="unreported") == [ids[-9]]
-    assert listed(form.follow("support").press("Search", status="needs_checking")) == []
-    completed = form.press("Search", status="reported")
+@pytest.fixture
+def calls(ids, serve, database_env):
+    """This is the first page of those calls."""
+    return visit(serve(None, ".", files=TWO_AGENTS, env=database_env), "/calls")
+
+
+def test_paging_shows_each_call_once_newest_first(calls, ids):
+    assert len(calls.all("ol.calls li")) == 50
+    assert "130 calls." in calls.text
+    assert listed(calls.press("Search")) == ids[::-1]
+    assert calls.follow("Older").follow("Newest").text == calls.text
+
+
+def test_an_agents_list_and_its_searches_have_only_its_calls(calls, ids):
+    assert listed(calls.follow("support")) == ids[::-2]
+    assert listed(calls.follow("support").press("Search", status="needs_checking")) == []
+
+
+def test_each_status_finds_its_calls(calls, ids):
+    for status, place in ("needs_checking", -4), ("delivery_failing", -7), ("unreported", -9):
+        assert listed(calls.press("Search", status=status)) == [ids[place]]
+    completed = calls.press("Search", status="reported")
     assert "129 calls found." in completed.text
     assert all(badges.startswith("Completed") for badges in completed.texts(".status"))
-    assert found(q="called about") == [id for id in ids[::-1] if id != ids[-9]]
-    assert form.follow("Older").follow("Newest").text == form.text
+
+
+def test_a_search_for_words_holds_from_page_to_page(calls, ids):
+    found = listed(calls.press("Search", q="called about"))
+    assert found == [id for id in ids[::-1] if id != ids[-9]]
 
 
 def test_search_finds_a_call_however_it_is_typed(serve, database_env):

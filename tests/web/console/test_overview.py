@@ -3,6 +3,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import httpx
+import pytest
 from fastapi import FastAPI
 
 from offhook import Offhook
@@ -69,32 +70,46 @@ def test_a_day_in_the_charts_is_a_calendar_day_when_the_clocks_change():
     assert (labels[0], labels[-1]) == ("9 Mar", "15 Mar")
 
 
-def test_each_agent_shows_its_url_missing_keys_and_errors(serve, tmp_path):
+@pytest.fixture
+def agents(serve):
     files = {
         "sales.yaml": "name: Sales line\nprompt: a\nskills: [math, weather_api]",
         "support.yaml": "prompt: a",
         "billing.yaml": "prompt: a\nskills: [maths]",
     }
     base = "https://voice.example.com/phone"
-    server = serve(None, ".", files=files, env={"SWML_PROXY_URL_BASE": base})
-    write(tmp_path / "support.yaml", "prompt: a\ngreting: b")
-    wait_for(lambda: "Reload failed" in visit(server, "/overview").text)
+    return serve(None, ".", files=files, env={"SWML_PROXY_URL_BASE": base})
 
-    billing, sales, support = visit(server, "/overview").texts(".agent")
-    assert "Not loaded" in billing
-    assert 'billing.yaml:2: unknown skill "maths"' in billing
-    assert f"{base}/sales" in sales
+
+def test_an_agent_shows_its_url_and_missing_keys(agents):
+    _, sales, _ = visit(agents, "/overview").texts(".agent")
+    assert "https://voice.example.com/phone/sales" in sales
     assert "get_weather Needs WEATHER_API_KEY" in sales
-    assert "support.yaml:2" in support
-    only = visit(server, "/overview").follow("Sales line")
-    assert only.texts(".agent") == [sales]
+
+
+def test_an_agents_own_overview_gives_its_url_with_the_password(agents):
+    overview = visit(agents, "/overview")
+    only = overview.follow("Sales line")
+    assert only.texts(".agent") == [overview.texts(".agent")[1]]
     assert only.press("Show with password").texts("#url") == [
         f"https://signalwire:{PASSWORD}@voice.example.com/phone/sales"
     ]
-    assert visit(server, "/playground", agent="billing").status == 404
 
+
+def test_an_agent_that_did_not_load_shows_its_error_and_has_no_playground(agents):
+    billing, _, _ = visit(agents, "/overview").texts(".agent")
+    assert "Not loaded" in billing
+    assert 'billing.yaml:2: unknown skill "maths"' in billing
+    assert visit(agents, "/playground", agent="billing").status == 404
+
+
+def test_a_failed_reload_is_shown_until_the_file_is_mended(agents, tmp_path):
+    write(tmp_path / "support.yaml", "prompt: a\ngreting: b")
+    wait_for(lambda: "Reload failed" in visit(agents, "/overview").text)
+    _, _, support = visit(agents, "/overview").texts(".agent")
+    assert "support.yaml:2" in support
     write(tmp_path / "support.yaml", "prompt: Fixed.")
-    wait_for(lambda: "Reload failed" not in visit(server, "/overview").text)
+    wait_for(lambda: "Reload failed" not in visit(agents, "/overview").text)
 
 
 async def test_it_works_inside_another_application(tmp_path):

@@ -154,25 +154,36 @@ def test_the_swml_is_the_real_document_without_its_secrets(serve):
     assert "only a real call can try it" in tool(server, list(real.tools)[-1]).text
 
 
-def test_the_chat_runs_tools_and_holds_writes_back_until_they_are_allowed(office):
-    page = visit(office.server, "/playground/chat").press("Start the call")
+@pytest.fixture
+def chat(office):
+    return visit(office.server, "/playground/chat").press("Start the call")
+
+
+def test_the_chat_runs_the_tools_that_the_model_calls(office, chat):
     office.model.replies += [use("calculate", expression="6 * 7"), HOSTILE]
-    page = page.press("Send", text="Six sevens?")
+    page = chat.press("Send", text="Six sevens?")
     assert page.texts(".said p") == ["Good day.", "Six sevens?", HOSTILE]
     assert page.texts(".reply") == ["The answer is 42."]
 
+
+def test_the_chat_holds_writes_back_until_they_are_allowed(office, chat):
     office.model.replies.append(use("book", slot="Sunday"))
-    page = page.press("Send", text="Book Sunday.")
+    page = chat.press("Send", text="Book Sunday.")
     assert (page.texts(".ran .badge")[-1], booked(office, "Sunday")) == ("Write held back", 0)
     office.model.replies.append(use("book", slot="Sunday"))
     page = page.press("Send", text="Please do.", writes="yes")
     assert (page.texts(".reply")[-1], booked(office, "Sunday")) == ("Booked Sunday.", 1)
 
+
+def test_the_chat_shows_the_models_failure_without_its_key(office, chat):
     office.model.replies.append(Fault(401, message=f"Bad key {KEY}"))
-    page = page.press("Send", text="Thanks.")
+    page = chat.press("Send", text="Thanks.")
     assert page.all("li.notice.bad")
     assert KEY not in page.html
-    page = page.press("Hang up")
+
+
+def test_hanging_up_ends_the_chat(chat):
+    page = chat.press("Hang up")
     assert "The caller hung up." in page.text
     assert not page.all("[name=text]")
 

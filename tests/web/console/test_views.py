@@ -111,22 +111,36 @@ def test_every_entry_of_a_day_can_be_seen_and_covers_no_other():
             assert is_apart or one.left != other.left
 
 
-def test_staff_book_move_cancel_and_block_with_the_built_in_skills(serve):
+@pytest.fixture
+def built_ins(serve):
     skills = "appointments: {services: {cut: {duration: 45m}}, staff: {Ana: , Ben: }}, callers: "
     hours = "business_hours: {hours: {mon-sun: 9am-5pm}}"
-    server = serve(f"prompt: a\nskills: {{{hours}, {skills}}}")
-    tomorrow = visit(server).follow("Appointments").follow("→")
-    booked = tomorrow.press("Add", name="Ada", service="cut", staff="Ben", phone="202 555 0143")
-    assert booked.texts(".day section") == ["Ana", "Ben Ada: cut 9:00\N{EN DASH}9:45 am"]
-    chosen = booked.follow("Ada").within("#chosen", "Ada")
+    return serve(f"prompt: a\nskills: {{{hours}, {skills}}}")
+
+
+@pytest.fixture
+def with_ada(built_ins):
+    """This is tomorrow's diary, just after staff have booked Ada with Ben."""
+    tomorrow = visit(built_ins).follow("Appointments").follow("→")
+    return tomorrow.press("Add", name="Ada", service="cut", staff="Ben", phone="202 555 0143")
+
+
+def test_staff_book_an_appointment(with_ada):
+    assert with_ada.texts(".day section") == ["Ana", "Ben Ada: cut 9:00\N{EN DASH}9:45 am"]
+    chosen = with_ada.follow("Ada").within("#chosen", "Ada")
     assert chosen.texts("[href^=tel]") == ["(202) 555-0143"]
     assert "Reference" in chosen.texts("dt")
-    moved = chosen.press("Move", staff="Ana")
+
+
+def test_staff_move_an_appointment_cancel_it_and_block_the_time(with_ada):
+    moved = with_ada.follow("Ada").within("#chosen", "Ada").press("Move", staff="Ana")
     assert moved.texts(".day section")[1] == "Ben"
     blocked = moved.press("Yes, cancel").press("Block time", staff="Ben", reason="lunch")
     assert blocked.texts(".entry strong") == ["Blocked: lunch"]
 
-    call = page_of(server, server.dial(), "In progress")
+
+def test_staff_block_and_unblock_a_callers_number(built_ins):
+    call = page_of(built_ins, built_ins.dial(), "In progress")
     numbers = call.press("Yes, block this number").follow("Blocked numbers")
     assert numbers.texts("td")[0] == "(202) 555-0143"
     assert "Nothing to show" in numbers.press("Yes, unblock").text

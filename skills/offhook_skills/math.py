@@ -60,12 +60,13 @@ def evaluate(expression: str) -> Number:
     expression = expression.replace("**", "^")
     if not expression.isascii():
         expression = expression.translate(_SIGNS)
-    tokens = _TOKEN.findall(expression)[::-1]  # Reversed, so that the next token is at the end.
+    # The next token is last in the list, and an empty one marks the end of the expression.
+    tokens = ["", *reversed(_TOKEN.findall(expression))]
     try:
         value = _expression(tokens, 0, 0)
     except ZeroDivisionError:
         raise ToolError("That divides by zero, which has no answer.") from None
-    if tokens:
+    if tokens[-1]:
         raise _unexpected(tokens[-1])
     return value
 
@@ -87,26 +88,25 @@ def spoken(value: Number) -> str:
 
 
 def _expression(tokens: list[str], above: int, depth: int) -> Number:
+    """Read an operand, and then each operation that binds more tightly than `above`."""
     if depth > _DEEPEST:
         raise ToolError("That expression is nested too deeply.")
-    value = _operand(tokens, depth)
-    while tokens and (binding := _BINDING.get(tokens[-1], 0)) > above:
+    token = tokens.pop()
+    value = int(token) if token.isdecimal() else _operand(token, tokens, depth)
+    while (binding := _BINDING.get(tokens[-1], 0)) > above:
         operator = tokens.pop()
         right = _expression(tokens, binding - (operator == "^"), depth + 1)  # ^ groups rightwards.
         value = _bounded(_OPERATIONS[operator](value, right))
     return value
 
 
-def _operand(tokens: list[str], depth: int) -> Number:
-    token = tokens.pop() if tokens else ""
-    if token.isdecimal():
-        return int(token)
+def _operand(token: str, tokens: list[str], depth: int) -> Number:
     if token in ("-", "+"):
         value = _expression(tokens, _SIGN_BINDING, depth + 1)
         return -value if token == "-" else value
     if token == "(":
         value = _expression(tokens, 0, depth + 1)
-        if (closing := tokens.pop() if tokens else "") != ")":
+        if (closing := tokens.pop()) != ")":
             raise _unexpected(closing)
         return value
     if not (token.isascii() and token.strip(".")[:1].isdigit()):

@@ -28,11 +28,14 @@ class Recorder:
         outcome: Outcome,
         at: float,
         seconds: float,
+        detail: str | None = None,
     ) -> None:
-        """Record a tool call behind its reply."""
+        """Record a tool call behind its reply. With an empty `detail`, it is only counted."""
         if self._journal and call:
-            self._note(
-                self._journal, call, request, outcome, at, seconds, _detail(request, outcome)
+            detail = _detail(request, outcome) if detail is None else detail
+            update = CallUpdate(call, at, request.parties, request.caller_name)
+            self._journal.note_tool_call(
+                update, request.tool, outcome.status, seconds * 1000, detail
             )
 
     def entries_for_commit(
@@ -46,29 +49,16 @@ class Recorder:
         """Return a write's entry, which is committed with its outcome and so is never lost."""
         if not (self._journal and call):
             return []
-        self._note(self._journal, call, request, outcome, at, seconds, "")
+        self.record(call, request, outcome, at, seconds, "")
         return [
             (*call, at, request.tool, outcome.status, seconds * 1000, _detail(request, outcome))
         ]
-
-    @staticmethod
-    def _note(
-        journal: Journal,
-        call: CallKey,
-        request: ToolRequest,
-        outcome: Outcome,
-        at: float,
-        seconds: float,
-        detail: str,
-    ) -> None:
-        update = CallUpdate(call, at, request.parties, request.caller_name)
-        journal.note_tool_call(update, request.tool, outcome.status, seconds * 1000, detail)
 
 
 def _detail(request: ToolRequest, outcome: Outcome) -> str:
     entry = {"arguments": request.arguments, "response": outcome.response}
     # Actions are only named, since their values can hold a destination's credentials.
-    if actions := outcome.actions and action_names(outcome.actions):
+    if "action" in outcome.reply and (actions := action_names(outcome.actions)):
         entry["actions"] = actions
     if request.exchanges:
         entry["requests"] = request.exchanges

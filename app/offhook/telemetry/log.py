@@ -52,16 +52,17 @@ class _Output:
         event["timestamp"] = event["timestamp"].astimezone().strftime("%H:%M:%S")
         return scrub(self._console(None, level, map_strings(event, mask_numbers)))
 
-    def write_each(self, event: str, lines: Sequence[dict[str, Any]]) -> None:
+    def write_each(self, event: str, lines: Sequence[msgspec.Struct]) -> None:
         if not lines or self._least > _RANKS["info"]:
             return
         if self._console:
             for line in lines:
-                log.info(event, **line)
+                log.info(event, **msgspec.to_builtins(line))
             return
-        now = msgspec.to_builtins(datetime.now(UTC))
-        common = {"event": event, "level": "info", "timestamp": now}
-        self.write(scrub_json_lines([common | line for line in lines]))
+        common = {"event": event, "level": "info", "timestamp": datetime.now(UTC)}
+        opening = msgspec.json.encode(common).decode()[:-1] + ","
+        # Each line is one object, so its own brace gives way to the opening that all share.
+        self.write(opening + scrub_json_lines(lines)[1:].replace("\n{", f"\n{opening}"))
 
     def write(self, line: str) -> None:
         self._writer.write(line + "\n")

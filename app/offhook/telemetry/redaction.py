@@ -59,7 +59,7 @@ def scrub_json_lines(values: Sequence[object]) -> str:
         text = _encoder.encode_lines(values).decode()[:-1]
         if _without_secrets(strip_logins(text)) is text:
             return text
-    return "\n".join(map(scrub_json, values))
+    return "\n".join(map(scrub_json, msgspec.to_builtins(values)))
 
 
 def display_json(value: object) -> str:
@@ -97,7 +97,6 @@ def _without_secrets(text: str) -> str:
 
 
 def _without(spellings: Sequence[str], text: str) -> str:
-    for spelling in spellings:
-        if spelling in text:
-            text = text.replace(spelling, MASK)
+    for spelling in filter(text.__contains__, spellings):
+        text = text.replace(spelling, MASK)
     return text

@@ -1,25 +1,22 @@
 """This module works out the server's public address from what one request shows."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import quote
 
-from starlette.types import Scope
-
-from offhook.web.webhook_request import Refusal
+from offhook.web.webhook_request import Refusal, WebhookRequest
 
 _HOST = re.compile(rb"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?")
 _PREFIX = re.compile(rb"(?:/[A-Za-z0-9._~-]+)*")
 _FORWARDED = re.compile(rb'\b(host|proto)="?([^";,\s]+)', re.IGNORECASE)
 
 
-def public_base(configured: str | None, scope: Scope, headers: Mapping[bytes, bytes]) -> str:
+def public_base(configured: str | None, request: WebhookRequest) -> str:
     """Return the URL of the server's root, with no final slash.
 
     Forwarded headers are believed because they shape only the reply to whoever sent them.
     """
-    mount = scope.get("root_path", "")
+    mount, headers = request.mount, request.headers
     if configured:
         return configured if configured.endswith(mount) else configured + quote(mount)
     return _from_headers(
@@ -28,18 +25,18 @@ def public_base(configured: str | None, scope: Scope, headers: Mapping[bytes, by
         headers.get(b"x-forwarded-prefix", b""),
         headers.get(b"forwarded", b""),
         headers.get(b"host", b""),
-        scope["scheme"],
+        request.scheme,
         mount,
     )
 
 
-def local_path(configured_prefix: str, scope: Scope) -> str:
+def local_path(configured_prefix: str, request: WebhookRequest) -> str:
     """Return the request's path from the server's root, with no final slash.
 
     A proxy may or may not remove its path prefix, so either is accepted.
     """
-    path: str = scope["path"]
-    for prefix in (scope.get("root_path"), configured_prefix):
+    path = request.path
+    for prefix in (request.mount, configured_prefix):
         if prefix and f"{path}/".startswith(f"{prefix}/"):
             path = path[len(prefix) :]
     return path.rstrip("/")

@@ -16,7 +16,7 @@ from offhook.loading.registry import SkillRegistry
 from offhook.skill.skill import Skill
 from offhook.web.routing import add_routes_for, build_application
 from offhook.web.served_runtime import ServedRuntime, running
-from offhook.web.webhook_request import respond
+from offhook.web.webhook_request import WebhookRequest, respond
 from offhook.web.webhooks import Webhooks
 
 
@@ -36,20 +36,23 @@ class Offhook:
         self.registry = SkillRegistry() if registry is None else registry
         self._config = Path(config) if isinstance(config, str) else config
         self._env = env
-        self._webhooks: Webhooks | None = None
+        self.webhooks: Webhooks | None = None
+        """These answer the platform while the agents run. They are not for programs to use."""
         self._app = build_application(self.lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a webhook at once, and leave all else to FastAPI, which would double its cost."""
-        webhooks = self._webhooks
+        webhooks = self.webhooks
         if scope["type"] != "http":
             await self._app(scope, receive, send)
         elif webhooks is None:
             await respond(send, 503, b'{"error":"Offhook is not started; use mount()."}')
-        elif not await webhooks.serve(scope, receive, send):
-            path = webhooks.local_path(scope)
+        elif target := webhooks.target_of(request := WebhookRequest.from_asgi(scope, receive)):
+            await respond(send, *await webhooks.answer(target, request))
+        else:
+            path = webhooks.local_path(request)
             await add_routes_for(self._app, path)
-            await self._app({**scope, "path": scope.get("root_path", "") + path}, receive, send)
+            await self._app({**scope, "path": request.mount + path}, receive, send)
 
     @asynccontextmanager
     async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
@@ -59,12 +62,12 @@ class Offhook:
             self._config, Settings.from_env(env), self.registry, self._env
         ) as served:
             self._app.state.served = served
-            webhooks = self._webhooks = Webhooks(served)
+            webhooks = self.webhooks = Webhooks(served)
             try:
                 yield
             finally:
-                self._webhooks = None
-                webhooks.access.flush()
+                self.webhooks = None
+                webhooks.access_log.flush()
 
     def mount(self, app: FastAPI, path: str) -> None:
         """Serve under a path of your own application, starting and stopping with it."""
@@ -83,7 +86,7 @@ class Offhook:
 
     @property
     def served(self) -> ServedRuntime:
-        if self._webhooks is None:
+        if self.webhooks is None:
             raise RuntimeError("Offhook is not running; call this inside its lifespan")
         served: ServedRuntime = self._app.state.served
         return served

@@ -20,6 +20,8 @@ class LimitedProtocol(HttpToolsProtocol):
     _head_timer: asyncio.TimerHandle | None = None
     _idle_timer: asyncio.TimerHandle
     _answered_at = 0.0
+    _is_reading_head = False
+    _is_reading_request = False
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -29,13 +31,30 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
-        if self.cycle is None or self.cycle.scope is not self.scope:
+        if self._is_reading_head or self.cycle is None:
             self._await_head()
             self._head_size += len(data)
             if self._head_size > LARGEST_HEAD:
                 self.send_400_response("The request's headers are over 1 MiB.")
-        elif self._head_timer:
-            self._stop_waiting()
+        else:
+            self.stop_waiting_for_head()
+
+    def on_message_begin(self) -> None:
+        self._is_reading_head = self._is_reading_request = True
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._is_reading_head = False
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._is_reading_request = False
+        super().on_message_complete()
+
+    def is_between_requests(self) -> bool:
+        """Say whether every request so far has been read and answered, and the client keeps up."""
+        is_answering = self.cycle is not None and not self.cycle.response_complete
+        return not (self._is_reading_request or is_answering or self.flow.write_paused)
 
     def on_response_complete(self) -> None:
         """Note the time. uvicorn would set a timer after each reply, and cancel it at the next."""
@@ -47,7 +66,7 @@ class LimitedProtocol(HttpToolsProtocol):
             self.flow.resume_reading()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_waiting()
+        self.stop_waiting_for_head()
         self._idle_timer.cancel()
         super().connection_lost(exc)
 
@@ -62,10 +81,10 @@ class LimitedProtocol(HttpToolsProtocol):
     def _await_head(self) -> None:
         self._head_timer = self._head_timer or self.loop.call_later(HEAD_SECONDS, self.shutdown)
 
-    def _stop_waiting(self) -> None:
+    def stop_waiting_for_head(self) -> None:
         if self._head_timer:
             self._head_timer.cancel()
-        self._head_timer, self._head_size = None, 0
+            self._head_timer, self._head_size = None, 0
 
 
 class _Corked:

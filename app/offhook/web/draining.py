@@ -19,7 +19,7 @@ from typing import Any
 
 import uvicorn
 
-from offhook.web.connection import LimitedProtocol
+from offhook.web.whole_requests import WholeRequestProtocol
 
 _SETTLE_SECONDS = 0.5
 _FIRST_REQUEST_SECONDS = 5
@@ -37,7 +37,7 @@ def lame_duck_seconds(drain_seconds: int) -> float:
     return drain_seconds and drain_seconds + _SETTLE_SECONDS
 
 
-class DrainingProtocol(LimitedProtocol):
+class DrainingProtocol(WholeRequestProtocol):
     """This tells the application of a drain, as `draining` in a request's state."""
 
     def connection_made(self, transport: Any) -> None:

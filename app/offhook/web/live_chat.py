@@ -9,9 +9,8 @@ import asyncio
 import hashlib
 import hmac
 import secrets
-from collections.abc import Container
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
@@ -34,7 +33,7 @@ from offhook.dispatch.receipts import RECEIPT_PREFIX
 from offhook.loading.document import META_DATA_TOKEN
 from offhook.loading.host import AgentHost
 from offhook.protocol import signature
-from offhook.protocol.credentials import Grant, Kind, read_basic
+from offhook.protocol.credentials import Kind, read_basic
 from offhook.protocol.requests import (
     BadArguments,
     MalformedRequest,
@@ -46,7 +45,9 @@ from offhook.protocol.requests import (
 from offhook.store.database import CallKey
 from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.records import read_record
+from offhook.web.call_routes import CallRoutes
 from offhook.web.served_runtime import ServedRuntime
+from offhook.web.webhook_auth import WebhookAuth
 from offhook.web.webhook_request import Refusal, Route, WebhookRequest, unauthorized
 
 _DIALLED = "+12025550100"
@@ -65,28 +66,6 @@ _CHECK_FUNCTION = {
 _encode = msgspec.json.encode
 
 
-class CallWebhooks(Protocol):
-    """This is what a live chat borrows from the webhooks of an ordinary call."""
-
-    def grant(
-        self, host: AgentHost, exchange: WebhookRequest, kinds: Container[int]
-    ) -> Grant | None: ...
-
-    def check_signature(
-        self, exchange: WebhookRequest, body: bytes, *, required: bool = False
-    ) -> None: ...
-
-    def has_valid_signature(self, exchange: WebhookRequest, body: bytes) -> bool: ...
-
-    async def open_call(
-        self, host: AgentHost, exchange: WebhookRequest, call_id: str, parties: Parties
-    ) -> bytes: ...
-
-    async def swaig(self, host: AgentHost, exchange: WebhookRequest) -> bytes: ...
-
-    async def post_prompt(self, host: AgentHost, exchange: WebhookRequest) -> bytes: ...
-
-
 class _NamedCall(msgspec.Struct):
     """These are the ids by which a tool call or a report names its call."""
 
@@ -97,23 +76,24 @@ class _NamedCall(msgspec.Struct):
 class LiveChatRoutes:
     """These routes start a live chat, serve it, and say what it has shown."""
 
-    def __init__(self, service: ServedRuntime, webhooks: CallWebhooks) -> None:
-        self._database = service.store.database
-        self._has_signing_key = service.settings.signing_key is not None
-        self._webhooks = webhooks
+    def __init__(self, served: ServedRuntime, auth: WebhookAuth, calls: CallRoutes) -> None:
+        self._database = served.store.database
+        self._has_signing_key = served.settings.signing_key is not None
+        self._auth = auth
+        self._calls = calls
         self.routes: dict[str, Route] = {
             CONTROL_PATH: self._control,
             LIVE_CHAT_PATH: self._document,
             f"{LIVE_CHAT_PATH}/swaig": partial(self._watch, "tool call", self._tool_call),
-            f"{LIVE_CHAT_PATH}/post_prompt": partial(self._watch, "report", webhooks.post_prompt),
+            f"{LIVE_CHAT_PATH}/post_prompt": partial(self._watch, "report", calls.post_prompt),
         }
 
     async def _control(self, host: AgentHost, request: WebhookRequest) -> bytes:
         """A ticket opens a document, so it takes all that an ordinary fetch takes to get one."""
-        if self._webhooks.grant(host, request, {Kind.OPERATOR}) is None:
+        if self._auth.grant(host, request, {Kind.OPERATOR}) is None:
             raise unauthorized()
         body = await request.body()
-        self._webhooks.check_signature(request, body, required=True)
+        self._auth.check_signature(request, body, required=True)
         asked = decode(body, ChatControl)
         if asked.action == "start":
             return _encode(await self._start(host, asked))
@@ -149,7 +129,7 @@ class LiveChatRoutes:
         await self._note(call, ObservedRequest("fetch", login, signed, 200 if is_accepted else 401))
         if not is_accepted:
             raise unauthorized()
-        document = await self._webhooks.open_call(host, request, call.call_id, chat.parties)
+        document = await self._calls.open_call(host, request, call.call_id, chat.parties)
         return _for_live_chat(document, call.call_id, chat.has_check_tool)
 
     async def _watch(
@@ -177,9 +157,9 @@ class LiveChatRoutes:
                 raise unauthorized()
             body = await request.body()
             if (asked := decode(body, SwaigRequest)).function == CHECK_TOOL:
-                self._webhooks.check_signature(request, body)
+                self._auth.check_signature(request, body)
                 return _encode(await self._check_echo(call, chat.ticket_digest[:6], asked))
-        return await self._webhooks.swaig(host, request)
+        return await self._calls.swaig(host, request)
 
     async def _check_echo(self, call: CallKey, code: str, asked: SwaigRequest) -> dict[str, Any]:
         """Leave a receipt as a write does. A request with the code proves that the reply came."""
@@ -202,7 +182,7 @@ class LiveChatRoutes:
         return {"response": "The test is over. Say so in one sentence."}
 
     async def _login(self, host: AgentHost, request: WebhookRequest) -> LoginState:
-        grant = self._webhooks.grant(host, request, {Kind.CALL})
+        grant = self._auth.grant(host, request, {Kind.CALL})
         if grant is None:
             return "wrong" if b"authorization" in request.headers else "missing"
         named = decode(await request.body(), _NamedCall)
@@ -214,7 +194,7 @@ class LiveChatRoutes:
             return "unchecked"
         if not signature.is_signed(request.headers):
             return "missing"
-        return "valid" if self._webhooks.has_valid_signature(request, body) else "wrong"
+        return "valid" if self._auth.has_valid_signature(request, body) else "wrong"
 
     async def _chat_of(
         self, host: AgentHost, request: WebhookRequest

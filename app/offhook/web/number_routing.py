@@ -21,7 +21,7 @@ async def host_by_number(reloader: Reloader, request: WebhookRequest) -> AgentHo
         if number
         else "The request names no number. Use the agent's own address."
     )
-    request.facts["cause"] = reason
+    request.log_line.cause = reason
     raise Refusal(404, reason)
 
 

@@ -3,10 +3,13 @@
 import msgspec
 
 from offhook.calls.incoming_texts import IncomingText, receive_text
-from offhook.loading.agent import Agent
+from offhook.loading.host import AgentHost
+from offhook.protocol.credentials import Kind
 from offhook.protocol.requests import decode
 from offhook.store.store import Store
 from offhook.telemetry.secrets import declaring
+from offhook.web.webhook_auth import WebhookAuth
+from offhook.web.webhook_request import WebhookRequest, unauthorized
 
 
 class TextRequest(msgspec.Struct, frozen=True):
@@ -15,9 +18,15 @@ class TextRequest(msgspec.Struct, frozen=True):
     message: IncomingText
 
 
-async def answer_text(store: Store, agent: Agent, body: bytes) -> bytes:
+async def answer_text(
+    store: Store, auth: WebhookAuth, host: AgentHost, request: WebhookRequest
+) -> bytes:
     """Return the messaging document, which sends a reply or only accepts the text."""
-    with declaring(agent.secrets):
-        reply = await receive_text(store, agent, decode(body, TextRequest).message)
+    if auth.grant(host, request, {Kind.OPERATOR}) is None:
+        raise unauthorized()
+    body = await request.body()
+    auth.check_signature(request, body, required=True, is_message=True)
+    with declaring(host.agent.secrets):
+        reply = await receive_text(store, host.agent, decode(body, TextRequest).message)
     step: dict[str, object] = {"reply": {"body": reply}} if reply else {"receive": {}}
     return msgspec.json.encode({"version": "1.0.0", "sections": {"main": [step]}})

@@ -11,6 +11,7 @@ from offhook.config.logins import ADMIN_USER
 from offhook.protocol.credentials import read_basic
 from offhook.web.address import public_base
 from offhook.web.served_runtime import ServedRuntime
+from offhook.web.webhook_request import WebhookRequest
 
 ONLY_FOR_ADMIN = "This is only for the admin."
 
@@ -59,7 +60,7 @@ def headers_for(error: DeskError) -> dict[str, str]:
 
 def public_address(request: Request) -> str:
     configured = request.app.state.served.settings.public_url
-    return public_base(configured, request.scope, dict(request.scope["headers"]))
+    return public_base(configured, WebhookRequest.from_asgi(request.scope, request.receive))
 
 
 def is_from_here(request: Request) -> bool:

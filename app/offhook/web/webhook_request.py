@@ -1,14 +1,15 @@
-"""This module reads a webhook's request and sends its reply, straight on ASGI."""
+"""This module defines a webhook's request and its reply, with no framework in between."""
 
 from collections.abc import Awaitable, Callable
 from time import monotonic
-from typing import Any
 from urllib.parse import parse_qs
 
+import msgspec
 from starlette.types import Receive, Scope, Send
 
 from offhook.deadlines import Overdue, by
 from offhook.loading.host import AgentHost
+from offhook.web.access_log import RequestLine
 
 LARGEST_BODY = 32 * 1024 * 1024
 LARGEST_OPEN_BODY = 1024 * 1024
@@ -36,27 +37,35 @@ def unauthorized() -> Refusal:
     return Refusal(401, "Valid credentials are required.")
 
 
-class WebhookRequest:
+class WebhookRequest(msgspec.Struct):
     """This is one request on the fast path, where a framework would double its cost."""
 
-    __slots__ = ("_body", "_receive", "facts", "headers", "scope")
+    method: str
+    path: str
+    query_string: bytes
+    headers: dict[bytes, bytes]
+    """The names are in lower case."""
+    _body: bytes = b""
+    _receive: Receive | None = None
+    """This brings the body, if that has yet to be read."""
+    scheme: str = "http"
+    mount: str = ""
+    """This is the path under which another application serves Offhook."""
+    log_line: RequestLine = msgspec.field(default_factory=RequestLine)
 
-    def __init__(self, scope: Scope, receive: Receive) -> None:
-        self.scope = scope
-        self.headers: dict[bytes, bytes] = dict(scope["headers"])
-        self.facts: dict[str, Any] = {}
-        """This is what the request's log line says, besides its route, status and time."""
-        self._receive = receive
-        self._body: bytes | None = None
+    @classmethod
+    def from_asgi(cls, scope: Scope, receive: Receive) -> "WebhookRequest":
+        head = scope["method"], scope["path"], scope["query_string"], dict(scope["headers"])
+        return cls(*head, b"", receive, scope["scheme"], scope.get("root_path", ""))
 
     def query(self, name: str) -> str:
         """Return a value from the URL's query, or an empty text."""
-        query: dict[str, list[str]] = parse_qs(self.scope["query_string"].decode("latin-1"))
+        query: dict[str, list[str]] = parse_qs(self.query_string.decode("latin-1"))
         return query.get(name, [""])[0][:256]
 
     async def body(self, *, authenticated: bool = True) -> bytes:
         """Read the body, stopping as soon as it is known to be too large."""
-        if self._body is not None:
+        if self._receive is None:
             return self._body
         limit = LARGEST_BODY if authenticated else LARGEST_OPEN_BODY
         declared = self.headers.get(b"content-length", b"")
@@ -73,7 +82,7 @@ class WebhookRequest:
             chunks.append(chunk := message.get("body", b""))
             size = received = received + len(chunk)
             if size <= limit and not message.get("more_body"):
-                self._body = b"".join(chunks)
+                self._body, self._receive = b"".join(chunks), None
                 return self._body
         # The platform may send its credentials only after a challenge.
         raise Refusal(413, "The body is over 32 MiB.") if authenticated else unauthorized()
@@ -82,9 +91,12 @@ class WebhookRequest:
 Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
 
 
+def reply_headers(status: int) -> list[tuple[bytes, bytes]]:
+    """Return the headers of a reply with this status, apart from its length."""
+    return [_JSON, _PRIVATE, *_EXTRA_HEADERS.get(status, ())]
+
+
 async def respond(send: Send, status: int, body: bytes) -> None:
-    headers = [_JSON, _PRIVATE, (b"content-length", b"%d" % len(body))]
-    if status != 200:
-        headers += _EXTRA_HEADERS.get(status, ())
+    headers = [*reply_headers(status), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

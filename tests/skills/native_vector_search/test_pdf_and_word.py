@@ -95,3 +95,11 @@ def test_word_headings_may_be_just_large_and_hidden_text_is_not_said(read, tmp_p
         document.add_comment(paragraph.runs, text="Ask the owner.")
     document.save(tmp_path / "a.docx")
     assert read("a.docx") == (TWO, [])
+
+
+def test_a_word_file_that_holds_only_a_scan_is_reported(read, tmp_path):
+    Image.new("L", (9, 9)).save(tmp_path / "scan.png")
+    document = docx.Document()
+    document.add_picture(str(tmp_path / "scan.png"))
+    document.save(tmp_path / "a.docx")
+    assert read("a.docx") == ([], ["left out, as it has only pictures; a scan needs OCR first"])

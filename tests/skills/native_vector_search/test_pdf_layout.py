@@ -2,6 +2,10 @@ from pathlib import Path
 
 import pytest
 from fpdf import FPDF
+from PIL import Image
+
+from offhook_skills.native_vector_search.formats.pdf.glyphs import Glyph
+from offhook_skills.native_vector_search.formats.pdf.lines import text_lines
 
 FILES = Path(__file__).parent / "files"
 SIZES = [["Pizza", "Small", "Large"], ["Margherita", "$9", "$14"], ["Calzone", "", "$15"]]
@@ -134,3 +138,93 @@ def test_a_name_that_is_centred_over_three_columns_names_them_all(pdf):
     assert pdf.said()[0] == [
         "Dish: Pie, Lunch S: 1, Lunch M: 2, Lunch L: 3, Dinner S: 4, Dinner M: 5, Dinner L: 6."
     ]
+
+
+def test_a_hyphen_that_has_the_code_of_a_soft_one_is_said():
+    glyphs = [Glyph(c, 5 * n, 5 * n + 5, 0, 10, False, n) for n, c in enumerate("Open 9\xad5")]
+    assert [line.text for line in text_lines(glyphs)] == ["Open 9-5"]
+
+
+def test_type_that_is_spaced_out_keeps_its_words_and_prices_whole(pdf):
+    pdf.set_char_spacing(3)
+    pdf.put(72, 100, "Fish pie $12.50")
+    assert pdf.said() == (["Fish pie $12.50."], [])
+
+
+def test_a_smaller_price_that_touches_its_dish_is_kept_apart(pdf):
+    pdf.put(pdf.put(72, 100, "Fish pie", 20), 95, "$35", 14)
+    assert pdf.said()[0] == ["Fish pie $35."]
+
+
+def test_a_letterhead_is_no_part_of_the_header_below_it(pdf):
+    pdf.put(72, 40, "Corner Cafe")
+    pdf.put(172, 40, "Open daily")
+    for x, name in enumerate(SIZES[0]):
+        pdf.put(72 + 100 * x, 100, name, style="B")
+    pdf.grid(SIZES[1:], top=116)
+    assert pdf.said() == ([f"Corner Cafe, Open daily. {SIZES_SAID[0]}"], [])
+
+
+def test_columns_of_dishes_with_descriptions_are_read_apart_in_any_order(pdf):
+    for row in (2, 0, 1):
+        for x, name in ((72, "Cake"), (320, "Tart")):
+            top = 100 + 70 * row
+            pdf.put(x, top, f"{name} {'ABC'[row]}")
+            pdf.put(x + 150, top, f"${row + 1}")
+            for line, words in enumerate(["Baked today with butter and sugar", "and", "cream"], 1):
+                pdf.put(x, top + 14 * line, words)
+    [said], _ = pdf.said()
+    assert said.startswith("Cake A, $1. Baked today with butter and sugar and cream. Cake B, $2.")
+
+
+def test_a_description_in_larger_type_is_not_the_heading_of_the_next_dish(pdf):
+    for row, dish in enumerate(["Carrot", "Lemon", "Plum"]):
+        pdf.put(72, 100 + 80 * row, dish, 16, "B")
+        pdf.put(250, 100 + 80 * row, "$40", 13)
+        pdf.put(72, 120 + 80 * row, "A moist cake with", 13)
+        pdf.put(72, 136 + 80 * row, "white icing", 13)
+    pdf.put(72, 400, "We need two days of notice for every order. " * 3, 8)
+    assert "Carrot, $40. A moist cake with white icing. Lemon, $40." in pdf.said()[0][0]
+
+
+def test_a_price_that_was_written_last_stays_at_the_foot_of_its_column(pdf):
+    for x, name in ((72, "Tea"), (320, "Soda")):
+        pdf.put(x, 100, name, 14, "B")
+        for row, flavour in enumerate(["Peach", "Mango", "Lime"], 1):
+            pdf.put(x, 100 + 14 * row, flavour)
+    pdf.put(72, 156, "$3.25")
+    assert pdf.said()[0] == ["Tea: Peach. Mango. Lime, $3.25.", "Soda: Peach. Mango. Lime."]
+
+
+def test_the_price_in_a_heading_is_not_said_over_other_dishes(pdf):
+    pdf.put(72, 100, "Dumplings $4.90", 14, "B")
+    pdf.put(72, 120, "They are steamed, and come with a sauce.")
+    pdf.put(72, 150, "Onion rings $5.50")
+    assert pdf.said()[0] == [
+        "Dumplings $4.90. They are steamed, and come with a sauce. Onion rings $5.50."
+    ]
+
+
+def test_words_that_were_printed_as_pictures_are_reported(pdf):
+    pdf.image(Image.new("L", (60, 10)), 72, 91, 60, 10)
+    pdf.put(135, 100, "$4.50")
+    assert "some words on page 1 seem to be pictures" in pdf.said()[1][0]
+
+
+def test_a_page_whose_words_are_outlines_is_reported(pdf):
+    for x in range(600):
+        pdf.polygon([(x, 200), (x + 1, 210), (x, 205)])
+    pdf.put(72, 100, "$4.50")
+    assert "a picture fills much of page 1" in pdf.said()[1][0]
+
+
+def test_a_page_that_was_written_in_no_order_is_reported(pdf):
+    for row in (5, 0, 3, 7, 1, 6, 2, 4):
+        pdf.put(72 + 20 * row, 100 + 40 * row, f"Offer {row}")
+    assert "columns on page 1" in pdf.said()[1][0]
+
+
+def test_lists_that_stand_side_by_side_as_if_they_were_rows_are_reported(pdf):
+    pdf.grid([[f"Wrap {n}", "$4", f"Cookie {n}"] for n in "ABC"], by_column=True)
+    said, warnings = pdf.said()
+    assert "$4, Cookie" not in said[0] or "columns on page 1" in warnings[0]

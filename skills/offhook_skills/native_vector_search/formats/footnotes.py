@@ -73,7 +73,8 @@ class _Footnotes:
             return mark if price[3] in (".", ",") else f".{mark}"
         if mark in ("2", "3") and _UNIT.search(before) and not (price and price[1]):
             return mark.translate(_TO_SUPERSCRIPT)
-        if _FRACTION.match(mark + found.string[found.end() : found.end() + 2]):
+        is_own_price = mark.startswith(tuple("$€£")) and before[-1:].isalpha()
+        if is_own_price or _FRACTION.match(mark + found.string[found.end() : found.end() + 2]):
             return f" {mark}"
         marks = re.split(r", ?", mark.strip("[]()"))
         if found[2] or not all(map(_MARK.fullmatch, marks)) or mark in ("e", "o"):

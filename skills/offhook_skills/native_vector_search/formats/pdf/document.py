@@ -18,7 +18,8 @@ from offhook_skills.native_vector_search.formats.blocks import (
     Table,
     Unreadable,
 )
-from offhook_skills.native_vector_search.formats.pdf.glyphs import UNKNOWN, page_glyphs
+from offhook_skills.native_vector_search.formats.items import without_priced_headings
+from offhook_skills.native_vector_search.formats.pdf.glyphs import UNKNOWN, Glyph, page_glyphs
 from offhook_skills.native_vector_search.formats.pdf.lines import (
     Phrase,
     TextLine,
@@ -26,7 +27,10 @@ from offhook_skills.native_vector_search.formats.pdf.lines import (
     text_lines,
 )
 from offhook_skills.native_vector_search.formats.pdf.margins import PageLines, strip_margins
-from offhook_skills.native_vector_search.formats.pdf.reading_order import in_reading_order
+from offhook_skills.native_vector_search.formats.pdf.reading_order import (
+    in_reading_order,
+    is_scattered,
+)
 from offhook_skills.native_vector_search.formats.pdf.ruled_tables import ruled_tables
 from offhook_skills.native_vector_search.formats.pdf.structure import TypeScale, line_blocks
 from offhook_skills.native_vector_search.formats.tables import has_unnamed_figures
@@ -35,12 +39,18 @@ _NO_TEXT = "no text could be read on page {}; a scan needs OCR first"
 _DAMAGED = "page {} is damaged, and was left out; save the file again"
 _LOST_LETTERS = "some characters on page {} could not be read; check them with offhook documents"
 _PICTURE = "a picture fills much of page {}, and any words in it are not read"
+_PICTURED_WORDS = (
+    "some words on page {} seem to be pictures, and are not read; check them with offhook "
+    "documents, or save the file again with Export instead of Print"
+)
 _SIDEWAYS = "page {} lies on its side, and was left out; turn it upright and save the file again"
 _UNCLEAR = (
     "the columns on page {} could not be told apart for sure; check them with offhook documents, "
     "or give the table as a spreadsheet"
 )
 _PAGES_NAMED = 20
+_MANY_SHAPES = 500
+_MOST_STRIPS = 100
 _SIDE_MARGIN = 45
 _TABLE = "\ufdd4"
 """This starts the text of a line that holds the place of a ruled table."""
@@ -86,8 +96,11 @@ class _PdfReader:
         if lost:
             self._faults[_LOST_LETTERS].append(page.page_number)
         pictured = sum(image["width"] * image["height"] for image in page.images)
-        if pictured > page.width * page.height / 3 and len(letters) < 200:
+        is_drawn = len(page.curves) > _MANY_SHAPES  # Printers ask for letters as outlines.
+        if (is_drawn or pictured > page.width * page.height / 3) and len(letters) < 200:
             self._faults[_PICTURE].append(page.page_number)
+        if _has_pictured_words(page, glyphs):
+            self._faults[_PICTURED_WORDS].append(page.page_number)
         self._type_used.update((round(glyph.size), glyph.bold) for glyph in glyphs if glyph.upright)
         if 2 * sum(not glyph.upright for glyph in glyphs) > len(glyphs):
             self._faults[_SIDEWAYS].append(page.page_number)
@@ -112,7 +125,7 @@ class _PdfReader:
     def finish(self) -> Content:
         running = strip_margins(self._pages)
         ordered = {page.number: list(in_reading_order(page.lines)) for page in self._pages}
-        scale = TypeScale(self._type_used)
+        scale = TypeScale(self._type_used, [x for lines in ordered.values() for x in lines])
         blocks: list[Block] = []
         for number, lines in ordered.items():
             found = list(self._blocks(number, lines, scale))
@@ -120,7 +133,8 @@ class _PdfReader:
                 blocks[-1] = whole
                 del found[0]
             blocks += found
-            if any(isinstance(block, Table) and has_unnamed_figures(block) for block in found):
+            tables = (block for block in found if isinstance(block, Table))
+            if is_scattered(lines) or any(map(has_unnamed_figures, tables)):
                 self._faults[_UNCLEAR].append(number)
         # Running lines would land in mid-sentence, but may hold a phone number.
         blocks += [Heading(0, ""), *map(Paragraph, running)]
@@ -128,7 +142,7 @@ class _PdfReader:
             fault.format(", ".join(map(str, sorted(set(numbers))[:_PAGES_NAMED])))
             for fault, numbers in self._faults.items()
         ]
-        return Content(blocks, warnings)
+        return Content(without_priced_headings(blocks), warnings)
 
     def _blocks(self, number: int, lines: list[TextLine], scale: TypeScale) -> Iterator[Block]:
         for is_table, group in groupby(lines, lambda line: _TABLE in line.text):
@@ -140,6 +154,20 @@ class _PdfReader:
                 yield block
                 if is_unclear:
                     self._faults[_UNCLEAR].append(number)
+
+
+def _has_pictured_words(page: Page, glyphs: list[Glyph]) -> bool:
+    """Say whether a picture that has the shape of a word stands in a line of text.
+
+    Printing to a PDF turns the words that the printer has no letters for into such pictures.
+    """
+    strips = [x for x in page.images if 5 < x["height"] < 30 and x["width"] > 2 * x["height"]]
+    for strip in strips[:_MOST_STRIPS]:
+        beside = [g for g in glyphs if strip["top"] < g.middle < strip["bottom"] and g.text.strip()]
+        gaps = [max(strip["x0"] - glyph.right, glyph.left - strip["x1"]) for glyph in beside]
+        if gaps and -3 < min(gaps) < strip["height"]:
+            return True
+    return False
 
 
 def _continued(last: Block, first: Block) -> Block | None:

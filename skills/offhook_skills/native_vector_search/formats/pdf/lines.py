@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -95,12 +95,13 @@ def _joins(word: list[Glyph], row: list[list[Glyph]]) -> bool:
 def _phrases(glyphs: list[Glyph]) -> list[Phrase]:
     groups: list[list[Glyph]] = []
     spaces = 0
+    spacing = _letter_spacing(glyphs)
     for glyph in _without_leaders(glyphs):
         if not glyph.text.strip():
             spaces += 1
             continue
         last = groups[-1][-1] if groups else glyph
-        gap = (glyph.left - last.right) / max(glyph.size, last.size)
+        gap = (glyph.left - last.right) / max(glyph.size, last.size) - spacing.get(glyph.order, 0)
         is_space = spaces == 1 and 0 < glyph.order - last.order < 3
         is_wide = gap > (_WIDEST_SPACE if is_space else _COLUMN_GAP)
         if not groups or (is_wide and not _is_bullet(groups[-1], len(groups) == 1, glyph, gap)):
@@ -110,6 +111,18 @@ def _phrases(glyphs: list[Glyph]) -> list[Phrase]:
             groups[-1].append(glyph._replace(text=f" {glyph.text}") if is_spaced else glyph)
         spaces = 0
     return list(map(_phrase, groups))
+
+
+def _letter_spacing(glyphs: list[Glyph]) -> dict[float, float]:
+    """Find type that is s p a c e d out, and map each character's order to the gap before it."""
+    spacing = {}
+    for word in _words(glyphs):
+        pairs = [(a, b) for a, b in pairwise(word) if a.text.strip() and b.text.strip()]
+        gaps = [(b.left - a.right) / b.size for a, b in pairs]
+        has_letters = sum(glyph.text.isalpha() for glyph in word) > 2
+        if has_letters and gaps and _WORD_GAP / 2 < (usual := median(gaps)) < 3 * min(gaps):
+            spacing |= dict.fromkeys((glyph.order for glyph in word), usual)
+    return spacing
 
 
 def _is_bullet(group: list[Glyph], is_first: bool, following: Glyph, gap: float) -> bool:
@@ -141,6 +154,9 @@ def _phrase(glyphs: list[Glyph]) -> Phrase:
         text += raised(words) if is_raised else words
     bold = all(glyph.bold for glyph in glyphs if glyph.text.strip().isalnum()) and glyphs[0].bold
     first = min(glyph.order for glyph in glyphs)
+    # Many fonts give their hyphen the code of a soft one, which would be dropped as invisible.
+    drawn = any(glyph.text.strip() == "\xad" and glyph.right > glyph.left for glyph in glyphs)
+    text = re.sub("\xad(?!$)", "-", text) if drawn else text
     return Phrase(glyphs[0].left, glyphs[-1].right, " ".join(text.split()), size, bold, first)
 
 

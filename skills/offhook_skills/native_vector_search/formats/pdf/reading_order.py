@@ -17,14 +17,24 @@ _DEEPEST = 6
 
 def in_reading_order(lines: list[TextLine], depth: int = 0) -> Iterator[TextLine]:
     """Give columns of text one after the other, and a table's wrapped row as one line."""
-    for band in _bands(lines):
+    waiting = list(_bands(lines))[::-1]
+    while waiting:
+        band = waiting.pop()
         if row := _as_wrapped_row(band):
             yield row
         elif depth < _DEEPEST and (parts := _split_at_gutter(band)):
+            while waiting and _take_into_columns(waiting[-1], parts):
+                waiting.pop()
             for part in parts:
                 yield from in_reading_order(part, depth + 1)
         else:
             yield from band
+
+
+def is_scattered(lines: list[TextLine]) -> bool:
+    """Say whether our reading order often goes against the file's, as it does on a poster."""
+    orders = [line.phrases[0].order for line in lines]
+    return 4 * sum(a > b for a, b in pairwise(orders)) >= max(len(lines), 12)
 
 
 def _bands(lines: list[TextLine]) -> Iterator[list[TextLine]]:
@@ -36,6 +46,19 @@ def _bands(lines: list[TextLine]) -> Iterator[list[TextLine]]:
         if end == len(lines) or latest[end - 1] < earliest[-end - 1]:
             yield lines[start:end]
             start = end
+
+
+def _take_into_columns(band: list[TextLine], parts: list[list[TextLine]]) -> bool:
+    """Add lines to the columns above if they hang right under them, though written later."""
+    _, left, right, below = parts
+    last = max(left[-1], right[-1], key=lambda line: line.bottom)
+    gutter = min(line.phrases[0].left for line in right) - 1
+    is_apart = band[0].top - last.bottom > (last.bottom - last.top) / 2
+    if below or is_apart or any(_crosses(line, gutter) for line in band):
+        return False
+    left += _side(band, gutter, True)
+    right += _side(band, gutter, False)
+    return True
 
 
 def _is_value(phrase: Phrase) -> bool:
@@ -111,7 +134,7 @@ def _are_columns(left: list[TextLine], right: list[TextLine]) -> bool:
         for phrase in line.phrases
     )
     switches = sum(a[1] != b[1] for a, b in pairwise(written))
-    both_priced = all(3 * sum(map(_is_priced, side)) >= len(side) for side in (left, right))
+    both_priced = all(map(_is_price_list, (left, right)))
     both_prose = all(map(_is_prose, (left, right)))
     in_turn = switches <= 2 + len(paired) // 12
     return in_turn or 3 * len(paired) < len(right) or both_priced or both_prose
@@ -122,5 +145,7 @@ def _is_prose(lines: list[TextLine]) -> bool:
     return len(lines) > _TALLEST_ROW and 2 * sum(x.text[0].islower() for x in lines) > len(lines)
 
 
-def _is_priced(line: TextLine) -> bool:
-    return not _is_value(line.phrases[0]) and _is_value(line.phrases[-1])
+def _is_price_list(lines: list[TextLine]) -> bool:
+    """Say whether many lines have a name and a price. Descriptions may stand between them."""
+    priced = sum(not _is_value(x.phrases[0]) and _is_value(x.phrases[-1]) for x in lines)
+    return (3 if priced < 3 else 6) * priced >= len(lines)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from offhook_skills.native_vector_search.formats.blocks import (
     MINOR,
@@ -28,10 +29,18 @@ _LABEL = re.compile(r"[A-Z][^:.]{1,30}: ")
 class TypeScale:
     """This class knows a document's body type. Whatever is larger or bolder is a heading."""
 
-    def __init__(self, amounts: Counter[tuple[int, bool]]) -> None:
+    def __init__(self, amounts: Counter[tuple[int, bool]], lines: list[TextLine]) -> None:
         """Take the number of characters in each style, which is a size and whether it is bold."""
         body = max(amounts, key=amounts.__getitem__, default=(0, False))
-        self._levels = sorted((style for style in amounts if style > body), reverse=True)
+        # Descriptions may be set larger than the body. They show by running on from line to line.
+        used = Counter(line.style for line in lines if not _is_row(line))
+        wrapped = Counter(
+            line.style
+            for before, line in pairwise(lines)
+            if line.style == before.style and line.text[0].islower() and not line.style[1]
+        )
+        prose = {style for style, count in wrapped.items() if 3 * count >= max(used[style], 9)}
+        self._levels = sorted({style for style in amounts if style > body} - prose, reverse=True)
 
     def level(self, line: TextLine) -> int:
         """Give a heading's level, or 0 for any other line."""
@@ -47,7 +56,7 @@ def line_blocks(lines: list[TextLine], scale: TypeScale) -> Iterator[tuple[Block
     while index < len(lines):
         if _is_row(lines[index]):
             end = _table_end(lines, index, scale)
-            yield _table(lines[index:end])
+            yield _table(_with_whole_descriptions(lines[index:end]))
         else:
             end = index + 1
             while end < len(lines) and _goes_on(lines, end, scale):
@@ -72,6 +81,8 @@ def _goes_on(lines: list[TextLine], index: int, scale: TypeScale) -> bool:
     is_close = 0 < line.top - before.top < 1.7 * (before.bottom - before.top)
     if not is_close or line.style[0] != before.style[0] or before.text.endswith("?"):
         return False
+    if re.search(r"\d$", before.text) and line.text[0].isupper():
+        return False  # A price ends its item.
     if scale.level(before) or scale.level(line):
         return before.style == line.style
     # A line was wrapped if the next word would not have fitted on it.
@@ -81,9 +92,8 @@ def _goes_on(lines: list[TextLine], index: int, scale: TypeScale) -> bool:
     word = (
         (first.right - first.left) * (len(_FIRST_WORD.findall(first.text)[0]) + 2) / len(first.text)
     )
-    is_priced = re.search(r"\d$", before.text) and line.text[0].isupper()
     is_full = last.right + word > edge and len(before.text) > 25
-    return is_full and not is_priced and not _LABEL.match(line.text)
+    return is_full and not _LABEL.match(line.text)
 
 
 def _table_end(lines: list[TextLine], start: int, scale: TypeScale) -> int:
@@ -93,13 +103,44 @@ def _table_end(lines: list[TextLine], start: int, scale: TypeScale) -> int:
         line = lines[index]
         is_section = len(lines[end - 1].phrases) > 2 and line.style[0] <= lines[start].style[0]
         is_elsewhere = line.top < lines[index - 1].top
-        if is_elsewhere or (scale.level(line) and not is_section):
+        if (
+            is_elsewhere
+            or _starts_table(lines[index - 1], line)
+            or (scale.level(line) and not is_section)
+        ):
             break
         if _is_row(line):
             end = index + 1
         elif index - end >= _LINES_BETWEEN_ROWS:
             break
     return end
+
+
+def _starts_table(before: TextLine, line: TextLine) -> bool:
+    """Say whether a line is a header in bold that stands well apart from what is above it."""
+    is_apart = line.top - before.bottom > 2 * (line.bottom - line.top)
+    is_header = _is_row(line) and line.style[1] and not any(is_value(p.text) for p in line.phrases)
+    return is_apart and is_header
+
+
+def _with_whole_descriptions(lines: list[TextLine]) -> list[TextLine]:
+    """Join the lines of each description that stands between a table's rows."""
+    joined = lines[:1]
+    for line in lines[1:]:
+        last = joined[-1]
+        if _is_row(line) or _is_row(last) or not line.text[0].islower():
+            joined.append(line)
+        else:
+            whole = last.phrases[0]._replace(text=join_lines([last.text, line.text]))
+            joined[-1] = last._replace(phrases=[whole])
+    return joined
+
+
+def _are_separate_lists(lines: list[TextLine]) -> bool:
+    """Say whether words stand side by side that the file did not write row by row."""
+    wordy = [line for line in lines if sum(not is_value(p.text) for p in line.phrases) > 1]
+    orders = [[phrase.order for phrase in line.phrases] for line in wordy]
+    return sum(max(upper) > min(lower) for upper, lower in pairwise(orders)) > 1
 
 
 def _table(lines: list[TextLine]) -> tuple[Block, bool]:
@@ -118,4 +159,6 @@ def _table(lines: list[TextLine]) -> tuple[Block, bool]:
         for line in lines
     )
     is_scattered = len(rows[0]) > max(len(line.phrases) for line in lines) + 1
-    return Table(rows, marked), bool(crowded or is_scattered or side_by_side)
+    return Table(rows, marked), bool(
+        crowded or is_scattered or side_by_side or _are_separate_lists(lines)
+    )

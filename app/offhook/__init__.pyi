@@ -7,9 +7,9 @@ from .deadlines import time_left as time_left
 from .errors import OptionError as OptionError
 from .errors import ToolError as ToolError
 from .errors import require_extra as require_extra
-from .llm.ask import LanguageModel as LanguageModel
 from .llm.builder import AgentBuilder as AgentBuilder
 from .llm.builder import create_agent as create_agent
+from .llm.language_model import LanguageModel as LanguageModel
 from .llm.values import AgentInput as AgentInput
 from .llm.values import AgentOutput as AgentOutput
 from .llm.values import Artifact as Artifact

@@ -3,7 +3,7 @@
 import inspect
 
 from offhook import Skill, SkillRegistry
-from offhook.loading.catalogue import options_of, tool_names
+from offhook.loading.skill_descriptions import options_of, tool_names
 from tests.docs import actions_reference
 from tests.support.server import ROOT
 

@@ -19,8 +19,8 @@ from offhook import (
     tool,
 )
 from offhook.config.agent import ChatModel
-from offhook.llm.choice import choose_model
 from offhook.llm.endpoint import find_endpoint
+from offhook.llm.model_choice import choose_model
 from tests.fakes.models import KEY, use
 from tests.support.playbooks import write_playbook
 from tests.support.server import write

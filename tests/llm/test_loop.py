@@ -8,9 +8,9 @@ import pytest
 from aiohttp import web
 
 from offhook import OptionError, SwaigFunctionResult, TokenUsage, create_agent, keep_secret, tool
-from offhook.llm.ask import LanguageModel
 from offhook.llm.client import ModelClient
 from offhook.llm.endpoint import find_endpoint
+from offhook.llm.language_model import LanguageModel
 from offhook.outbound.client import HttpClient
 from offhook.skill.outcome import Outcome
 from offhook.skill.tool import Tool

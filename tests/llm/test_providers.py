@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from offhook import create_agent
-from offhook.llm.ask import LanguageModel
 from offhook.llm.client import ModelClient
 from offhook.llm.endpoint import find_endpoint
+from offhook.llm.language_model import LanguageModel
 from offhook.outbound.client import HttpClient
 from tests.fakes.models import KEY, FakeGemini, FakeResponses
 

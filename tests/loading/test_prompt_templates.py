@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import Briefing, ConfigError, Harness, Skill
-from offhook.cli.running import sample_opening
+from offhook.cli.common import sample_opening
 from offhook.loading.template_pieces import cut
 from offhook.protocol.expansion import has_expansion
 from offhook.skill.templates import Template

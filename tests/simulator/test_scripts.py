@@ -61,13 +61,13 @@ def ringing(how):
 )
 async def test_each_phone_does_as_the_test_says(how, far_ends, results, ended):
     call = await played(ringing(how), **far_ends)
-    assert [done.result for done in call.happenings if done.verb == "connect"] == results
+    assert [done.result for done in call.platform_events if done.verb == "connect"] == results
     assert (call.ended, call.told) == (ended, "" if ended else "Left.")
 
 
 async def test_a_whisper_is_heard_only_by_whoever_answers():
     call = await played(ringing("serial"))
-    assert [(h.party, h.speech) for h in call.happenings if h.speech] == [(ANA, "Press 1.")]
+    assert [(h.party, h.speech) for h in call.platform_events if h.speech] == [(ANA, "Press 1.")]
 
 
 async def test_the_model_hears_how_a_payment_ended():
@@ -76,12 +76,12 @@ async def test_the_model_hears_how_a_payment_ended():
 
 async def test_a_loop_runs_as_often_as_it_may():
     call = await played([{"label": "a"}, {"play": "say:Hi"}, {"goto": {"label": "a", "max": 2}}])
-    assert [done.speech for done in call.happenings] == ["Hi"] * 3
+    assert [done.speech for done in call.platform_events] == ["Hi"] * 3
 
 
 async def test_javascript_that_cannot_be_followed_is_named_and_not_guessed():
     call = await played([{"cond": [{"when": "a.trim()", "then": []}, {"else": ["hangup"]}]}])
-    assert ([done.verb for done in call.happenings], call.ended) == (["unknown"], None)
+    assert ([done.verb for done in call.platform_events], call.ended) == (["unknown"], None)
 
 
 async def test_ending_a_call_reports_what_its_scripts_did():

@@ -13,7 +13,7 @@ import pytest
 from aiohttp import web
 
 from offhook import ConfigError, Harness, SkillRegistry
-from offhook.loading.catalogue import options_of
+from offhook.loading.skill_descriptions import options_of
 from tests.fakes import models
 from tests.fakes.http import hang
 from tests.fakes.mcp_service import FakeMcp
@@ -206,7 +206,9 @@ async def test_a_local_skills_tools_have_valid_schemas(name):
 async def test_a_services_tools_have_valid_schemas_and_its_key_is_not_on_show(service, fake):
     async with service.agent(fake) as agent:
         assert_sound(agent.agent)
-        assert_hidden(fake.key, agent.agent.document.for_display("https://agent.example.com"))
+        assert_hidden(
+            fake.key, (await agent.conversation.opening()).for_display("https://agent.example.com")
+        )
 
 
 @over([name for name in [*KEYED, *ON_THE_PLATFORM] if name not in KEY_IN_THE_YAML])

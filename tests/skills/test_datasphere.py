@@ -88,7 +88,9 @@ async def test_the_data_maps_token_is_for_the_platform_alone(fake):
     async with SERVERLESS.agent(fake) as agent:
         login = agent.agent.skills[SERVERLESS.skill].config.authorization.split()[1]
         assert agent.agent.document.render(b"https://a.example").count(login.encode()) == 1
-        assert login[:20] not in agent.agent.document.for_display("https://a.example")
+        assert login[:20] not in (await agent.conversation.opening()).for_display(
+            "https://a.example"
+        )
 
 
 async def test_without_credentials_the_platform_is_given_no_data_map(fake):

@@ -28,12 +28,14 @@ async def transfer(harness, far_ends, summary="Ann has a leak."):
     call.far_ends = far_ends
     outcome = await harness.call("transfer_call", destination="on call", summary=summary)
     assert_valid({"SWML": outcome.actions[0]["SWML"]}, "Action")
-    assert "unknown" not in [happening.verb for happening in call.happenings]
+    assert "unknown" not in [happening.verb for happening in call.platform_events]
     return call
 
 
 def results(call, verb):
-    return [(one.parameters.get("to"), one.result) for one in call.happenings if one.verb == verb]
+    return [
+        (one.parameters.get("to"), one.result) for one in call.platform_events if one.verb == verb
+    ]
 
 
 @pytest.mark.parametrize(
@@ -56,14 +58,14 @@ async def test_only_the_person_who_answers_hears_the_whisper_and_it_stays_text()
         call = await transfer(
             harness, FarEnds(phones={ANA: Phone(answers=False)}), "Ann ${envs.key}."
         )
-    heard = [(one.party, one.speech) for one in call.happenings if one.speech]
+    heard = [(one.party, one.speech) for one in call.platform_events if one.speech]
     assert heard == [(BEN, "Ann $ {envs.key}. Press 1 to take this call.")]
 
 
 async def test_a_whisper_that_cannot_be_filled_does_not_stop_the_transfer():
     async with agent(ON_CALL | {"whisper": "{{ state.name }} calls."}) as harness:
         call = await transfer(harness, FarEnds())
-    assert [one.speech for one in call.happenings if one.speech] == ["Ann has a leak."]
+    assert [one.speech for one in call.platform_events if one.speech] == ["Ann has a leak."]
 
 
 async def test_a_summary_is_asked_for_only_where_it_is_whispered():
@@ -119,7 +121,9 @@ async def test_a_placeholder_is_neither_whispered_nor_said_to_the_caller():
 async def test_a_voicemail_lands_in_the_inbox_once():
     async with agent(ON_CALL) as harness:
         call = await transfer(harness, FarEnds(answers=False))
-        [url] = [one.parameters["status_url"] for one in call.happenings if one.verb == "record"]
+        [url] = [
+            one.parameters["status_url"] for one in call.platform_events if one.verb == "record"
+        ]
         started = {"params": RECORDED["params"] | {"state": "recording"}}
         for body in (started, RECORDED, RECORDED | {"timestamp": 2}):
             await harness.call_back(url, body)

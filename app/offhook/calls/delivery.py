@@ -27,7 +27,6 @@ from offhook.store import deliveries, jobs
 from offhook.store.calls import read_parties
 from offhook.store.database import CallKey, Database
 from offhook.store.drivers import Connection
-from offhook.store.event_destinations import destinations_of
 from offhook.store.jobs import Attempt, Job
 
 _LONGEST_HOLD = 3_600
@@ -146,7 +145,7 @@ def replay(sql: Connection, call: CallKey, agent: Agent, job_id: str = "") -> in
     wanted = [job for job in old if job.lane in known]
     for job in old:
         if job.lane not in known:
-            offered, served = _redirected(job, agent), destinations_of(sql, job)
+            offered, served = _redirected(job, agent), deliveries.destinations_of(sql, job)
             jobs.add(sql, unserved := [new for new in offered if new.lane not in served])
             wanted += unserved if offered else [job]
     return deliveries.send_again(sql, old, wanted, agent.id)

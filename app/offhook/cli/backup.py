@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import ConfigOption, fail, load_settings, need_store
+from offhook.cli.common import ConfigOption, fail, load_settings, need_store
 
 
 def backup(

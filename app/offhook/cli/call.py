@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from offhook.cli.running import ConfigOption, fail, find_agent, load_settings, run
+from offhook.cli.common import SAMPLE_CALLER, ConfigOption, fail, find_agent, load_settings, run
 
 
 def call(
@@ -15,7 +15,7 @@ def call(
         typer.Argument(metavar="[NAME=VALUE]...", help="Lists and objects are JSON."),
     ] = None,
     config: ConfigOption = None,
-    caller: Annotated[str, typer.Option(help="The calling number.")] = "+12025550143",
+    caller: Annotated[str, typer.Option(help="The calling number.")] = SAMPLE_CALLER,
 ) -> None:
     """Run one tool for real, and print its reply. It leaves no record."""
     path = find_agent(config)

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from offhook.cli.desk import read_party, with_desk
-from offhook.cli.running import (
+from offhook.cli.common import (
     ConfigOption,
     fail,
     find_config,
     load_settings,
+    print_json,
+    say_there_are_more,
 )
+from offhook.cli.desk import read_party, with_desk
 
 if TYPE_CHECKING:
     from offhook.calls.desk import Desk
@@ -27,9 +29,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Read, export, resend and erase call records.", no_args_is_help=True)
 
-Agent = Annotated[str, typer.Option(help="Only this agent's calls.", show_default=False)]
+AgentFilter = Annotated[str, typer.Option(help="Only this agent's calls.", show_default=False)]
+CallId = Annotated[str, typer.Argument(help="The call's id, or the start of it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Outcome = Annotated[
+OutcomeFilter = Annotated[
     list[str] | None, typer.Option(help="Only calls with this outcome, such as booked=yes.")
 ]
 Since = Annotated[datetime | None, typer.Option(help="Only calls from this local time on.")]
@@ -49,7 +52,7 @@ _LEFT_IN_POSTGRES = (
 )
 
 
-class Status(StrEnum):
+class CallStatus(StrEnum):
     """These are the statuses that calls can be listed by."""
 
     open = "open"
@@ -60,7 +63,7 @@ class Status(StrEnum):
     delivery_failing = "delivery_failing"
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     """These are the forms of an export."""
 
     jsonl = "jsonl"
@@ -70,10 +73,10 @@ class Format(StrEnum):
 @app.command("list")
 def list_(
     search: Annotated[str, typer.Option(help="Words or numbers from anywhere in the call.")] = "",
-    status: Status | None = None,
-    agent: Agent = "",
+    status: CallStatus | None = None,
+    agent: AgentFilter = "",
     since: Since = None,
-    outcome: Outcome = None,
+    outcome: OutcomeFilter = None,
     limit: Annotated[int, typer.Option(min=1)] = 50,
     as_json: AsJson = False,
     config: ConfigOption = None,
@@ -84,17 +87,17 @@ def list_(
     wanted = replace(_search(agent, since, outcome), text=search, status=status or "", limit=limit)
     page = with_desk(config, lambda desk: desk.calls(wanted))
     if as_json:
-        _print_json(page.calls)
+        print_json(page.calls)
     else:
         typer.echo("\n".join(map(list_line, page.calls)) or "No calls.")
     if page.next:
-        typer.echo(f"These are the newest {limit}. For more, raise --limit.", err=True)
+        say_there_are_more(limit)
 
 
 @app.command()
 def show(
-    id: Annotated[str, typer.Argument(help="The call's id, or the start of it.")],
-    agent: Agent = "",
+    id: CallId,
+    agent: AgentFilter = "",
     as_json: AsJson = False,
     report: Annotated[
         bool, typer.Option("--report", help="Print SignalWire's reports whole.")
@@ -109,34 +112,40 @@ def show(
         call = await _find(desk, id, agent)
         if report:
             typer.echo(b"\n".join(await desk.store.database.read(partial(originals, call=call))))
+        elif as_json:
+            print_json(await desk.call(*call))
         else:
-            record = await desk.call(*call)
-            _print_json(record) if as_json else typer.echo(describe(record, None, deliveries=True))
+            typer.echo(describe(await desk.call(*call), None, deliveries=True))
 
     with_desk(config, work)
 
 
 @app.command("to-test")
 def to_test(
-    id: Annotated[str, typer.Argument(help="The call's id, or the start of it.")],
-    agent: Agent = "",
+    id: CallId,
+    agent: AgentFilter = "",
     config: ConfigOption = None,
 ) -> None:
     """Print a call as a scenario test, without personal details."""
-    from offhook.cli.to_test import print_scenario
+    from offhook.simulator.scenarios.from_record import scenario_of
+    from offhook.store.records import read_record
 
     async def work(desk: "Desk") -> None:
-        await print_scenario(desk.store.database, await _find(desk, id, agent))
+        read = partial(read_record, call=await _find(desk, id, agent), with_requests=True)
+        record = await desk.store.database.read(read)
+        if not (scenario := record and scenario_of(record)):
+            fail("That call ran none of Offhook's tools, so there is nothing to replay.")
+        typer.echo(scenario, nl=False)
 
     with_desk(config, work)
 
 
 @app.command()
 def export(
-    format: Format = Format.jsonl,
-    agent: Agent = "",
+    format: ExportFormat = ExportFormat.jsonl,
+    agent: AgentFilter = "",
     since: Since = None,
-    outcome: Outcome = None,
+    outcome: OutcomeFilter = None,
     config: ConfigOption = None,
 ) -> None:
     """Write whole records to standard output, newest first."""
@@ -148,7 +157,7 @@ def export(
     async def work(desk: "Desk") -> None:
         header = b""
         line: Callable[[Record], bytes] = json_line
-        if format == Format.csv:
+        if format == ExportFormat.csv:
             names = await desk.store.database.read(partial(outcome_names, agent=agent))
             header, line = csv_header(names), partial(csv_line, outcomes=names)
         sys.stdout.buffer.write(header)
@@ -186,7 +195,7 @@ def replay(
     id: Annotated[
         str | None, typer.Argument(help="By default, all with a failing delivery.")
     ] = None,
-    agent: Agent = "",
+    agent: AgentFilter = "",
     to: Annotated[
         str, typer.Option(help="The agent that sends them, if their own was renamed or removed.")
     ] = "",
@@ -212,13 +221,9 @@ def replay(
         for name in agents & files.keys():
             async with Harness(config=files[name]) as harness:
                 again = partial(delivery.replay, agent=harness.agent)
-            queued += sum(
-                [
-                    await desk.store.database.write(partial(again, call=c))
-                    for c in calls
-                    if (to or c.agent) == name
-                ]
-            )
+            for call in calls:
+                if (to or call.agent) == name:
+                    queued += await desk.store.database.write(partial(again, call=call))
         typer.echo(f"Deliveries queued for the server to send: {queued}.")
         return agents - files.keys()
 
@@ -248,9 +253,3 @@ async def _find(desk: "Desk", id: str, agent: str) -> "CallKey":
         choices = "".join(f"\n  {call.call_id} --agent {call.agent}" for call in calls)
         fail(f"Several calls match. Choose one:{choices}")
     return calls[0]
-
-
-def _print_json(value: object) -> None:
-    import msgspec
-
-    typer.echo(msgspec.json.format(msgspec.json.encode(value)))

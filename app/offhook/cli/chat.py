@@ -7,9 +7,22 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from offhook.cli.doctor import UrlOption, settings_at
-from offhook.cli.live import SAMPLE_CALLER, AgentOption, YesOption, agree_to_live_chat
-from offhook.cli.running import ConfigArgument, fail, find_agent, find_config, load_settings, run
+from offhook.cli.common import (
+    SAMPLE_CALLER,
+    ConfigArgument,
+    fail,
+    find_agent,
+    find_config,
+    load_settings,
+    run,
+)
+from offhook.cli.deployment import (
+    AgentOption,
+    UrlOption,
+    YesOption,
+    agree_to_live_chat,
+    settings_at,
+)
 from offhook.phrases import without_control_codes
 
 if TYPE_CHECKING:
@@ -47,19 +60,21 @@ def chat(
     if live:
         path = find_config(config)
         settings = settings_at(url, path)
-        well = run(_live_chat(agree_to_live_chat(path, agent, settings, yes), settings, caller))
+        went_well = run(
+            _live_chat(agree_to_live_chat(path, agent, settings, yes), settings, caller)
+        )
     else:
         path = find_agent(config)
         load_settings(path)
-        well = run(_chat(path, model, base_url, caller))
-    if not well:
+        went_well = run(_chat(path, model, base_url, caller))
+    if not went_well:
         raise typer.Exit(1)
 
 
 async def _chat(path: Path, model: str | None, base_url: str | None, caller: str) -> bool:
     from offhook import Harness, OptionError
     from offhook.llm.chat import Chat
-    from offhook.llm.choice import choose_model
+    from offhook.llm.model_choice import choose_model
     from offhook.simulator.callers import CALLER_ADVICE, read_caller
     from offhook.skill.threads import threaded
 
@@ -76,49 +91,45 @@ async def _chat(path: Path, model: str | None, base_url: str | None, caller: str
         opening = await call.start()
         if call.model and sys.stdin.isatty():
             typer.echo(f"{call.model} plays {harness.agent.config.name}. Ctrl-D hangs up.")
-        well = _show_all(opening)
+        went_well = _show_all(opening)
         if not (call.model or choice.name or base_url):
             fail("Or use another model: --model anthropic, or --model openai:NAME --base-url URL")
         try:
             while not call.ended and (line := await listen()) is not None:
-                well &= _show_all(await call.say(line, _show))
+                went_well &= _show_all(await call.say(line, _show))
                 await harness.run_jobs()
         finally:  # Ctrl-C hangs up too, so the end hook runs.
-            well &= _show_all(await call.hang_up())
+            went_well &= _show_all(await call.hang_up())
             await harness.run_jobs()
-    return well
+    return went_well
 
 
 async def _live_chat(address: str, settings: "Settings", caller: str) -> bool:
     """Talk to the deployed agent through SignalWire. Return False if any of it failed."""
-    from offhook.diagnostics.findings import SetupError
     from offhook.diagnostics.live_chat import ChatApiError, LiveChat
     from offhook.simulator.callers import CALLER_ADVICE, read_caller
     from offhook.skill.threads import threaded
 
-    listen, well = threaded(_listen), True
+    listen, went_well = threaded(_listen), True
     number = read_caller(caller, "US") or fail(CALLER_ADVICE)
-    try:
-        async with LiveChat.open(address, settings, number) as call:
-            greeting = await call.begin()
-            _print(f"* This is call {call.id}. Ctrl-D hangs up.", "yellow")
-            well &= await _show_live_turn(call, greeting)
-            while (line := await listen()) is not None:
-                if not line:
-                    continue
-                try:
-                    answer = await call.say(line)
-                except ChatApiError as error:
-                    if not error.is_passing:
-                        raise
-                    _print(str(error), "red", err=True)
-                    answer, well = "", False
-                well &= await _show_live_turn(call, answer)  # A failed turn may have run tools.
-            await call.hang_up()
-    except SetupError as error:
-        fail(str(error))
+    async with LiveChat.open(address, settings, number) as call:
+        greeting = await call.begin()
+        _print(f"* This is call {call.id}. Ctrl-D hangs up.", "yellow")
+        went_well &= await _show_live_turn(call, greeting)
+        while (line := await listen()) is not None:
+            if not line:
+                continue
+            try:
+                answer = await call.say(line)
+            except ChatApiError as error:
+                if not error.is_passing:
+                    raise
+                _print(str(error), "red", err=True)
+                answer, went_well = "", False
+            went_well &= await _show_live_turn(call, answer)  # A failed turn may have run tools.
+        await call.hang_up()
     _print(f"* To see its record, run: offhook calls show {call.id}", "yellow")
-    return well
+    return went_well
 
 
 async def _show_live_turn(call: "LiveChat", answer: str) -> bool:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from offhook.cli.running import (
+from offhook.cli.common import (
     ConfigArgument,
+    agents_at,
     fail,
     find_config,
     load_settings,
@@ -24,13 +25,11 @@ _CHARACTERS_PER_TOKEN = 4
 
 def check(config: ConfigArgument = None) -> None:
     """Report every problem in a config, with its line."""
-    from offhook.loading.agent_files import yaml_names
     from offhook.loading.directory import AgentDirectory
 
     path = find_config(config)
     load_settings(path)
-    files = [path / name for name in yaml_names(path)] if path.is_dir() else [path]
-    if not files:
+    if not (files := agents_at(path)):
         fail(f"{path} holds no YAML files.")
     directory = AgentDirectory[Path]() if path.is_dir() else None
     if not all([run(_check(file, directory)) for file in files]):  # noqa: C419

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from offhook.cli.common import ConfigOption, fail
 from offhook.cli.desk import read_party, with_desk
-from offhook.cli.running import ConfigOption, fail
 
 if TYPE_CHECKING:
     from offhook.calls.desk import Desk

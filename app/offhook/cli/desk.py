@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from offhook.cli.running import fail, load_settings, need_store, open_store, run
+from offhook.cli.common import fail, load_settings, need_store, open_store, run
 
 if TYPE_CHECKING:
     from offhook.calls.desk import Desk

@@ -1,23 +1,28 @@
 """This module holds `offhook doctor`."""
 
-import os
 from collections import Counter
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from offhook.cli.live import SAMPLE_CALLER, AgentOption, YesOption, agree_to_live_chat
-from offhook.cli.running import ConfigArgument, fail, find_config, load_settings, run
+from offhook.cli.common import (
+    SAMPLE_CALLER,
+    ConfigArgument,
+    fail,
+    find_config,
+    run,
+)
+from offhook.cli.deployment import (
+    AgentOption,
+    UrlOption,
+    YesOption,
+    agree_to_live_chat,
+    settings_at,
+)
 
 if TYPE_CHECKING:
-    from offhook.config.environment import Settings
     from offhook.diagnostics.findings import Finding
-
-UrlOption = Annotated[
-    str | None, typer.Option(help="The public URL. By default SWML_PROXY_URL_BASE.")
-]
 
 
 def doctor(
@@ -47,21 +52,11 @@ def doctor(
         raise typer.Exit(1)
 
 
-def settings_at(url: str | None, config: Path) -> "Settings":
-    if url:
-        os.environ["SWML_PROXY_URL_BASE"] = url if "://" in url else f"https://{url}"
-    return load_settings(config)
-
-
 async def _show(findings: AsyncIterator["Finding"]) -> Counter[str]:
     """Print each finding as it comes, and count them by level."""
-    from offhook.diagnostics.findings import SetupError
 
     levels: Counter[str] = Counter()
-    try:
-        async for finding in findings:
-            typer.echo(finding)
-            levels[finding.level] += 1
-    except SetupError as error:
-        fail(str(error))
+    async for finding in findings:
+        typer.echo(finding)
+        levels[finding.level] += 1
     return levels

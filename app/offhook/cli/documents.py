@@ -6,7 +6,7 @@ from typing import Annotated, Protocol, runtime_checkable
 
 import typer
 
-from offhook.cli.running import ConfigArgument, fail, find_agent, load_settings, run
+from offhook.cli.common import ConfigArgument, fail, find_agent, load_settings, run
 from offhook.phrases import counted
 
 SkillOption = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import fail
+from offhook.cli.common import fail
 
 app = typer.Typer(help="Draft YAML from another kind of file.", no_args_is_help=True)
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from offhook.cli.common import ConfigOption, print_json, say_there_are_more
 from offhook.cli.desk import with_desk
-from offhook.cli.running import ConfigOption
 from offhook.phrases import printable
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ def list_(
     config: ConfigOption = None,
 ) -> None:
     """List items, newest first."""
-    import msgspec
 
     from offhook.store.inbox import InboxSearch
 
@@ -42,11 +41,11 @@ def list_(
     search = InboxSearch([agent] if agent else None, resolved=resolved, limit=limit)
     items, more = with_desk(config, lambda desk: desk.inbox(search))
     if as_json:
-        typer.echo(msgspec.json.format(msgspec.json.encode(items)))
+        print_json(items)
     else:
         typer.echo("\n".join(map(_line, items)) or "No items.")
     if more:
-        typer.echo(f"These are the newest {limit}. For more, raise --limit.", err=True)
+        say_there_are_more(limit)
 
 
 @app.command()

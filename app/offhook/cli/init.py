@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import fail
+from offhook.cli.common import fail
 
 _STARTER = Path(__file__).with_name("starter")
 # Where each file goes, and its name in the package, where hidden files would be left out.

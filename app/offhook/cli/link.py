@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.doctor import UrlOption, settings_at
-from offhook.cli.live import AgentOption, YesOption
-from offhook.cli.running import ConfigOption, fail, find_config, run
+from offhook.cli.common import ConfigOption, fail, find_config, run
+from offhook.cli.deployment import AgentOption, UrlOption, YesOption, settings_at
 
 
 def link(
@@ -18,30 +17,25 @@ def link(
     yes: YesOption = False,
 ) -> None:
     """Point a SignalWire number's calls and texts at this server."""
-    from offhook.diagnostics.findings import SetupError, for_terminal
+    from offhook.diagnostics.findings import for_terminal
     from offhook.diagnostics.link import make_link, plan_link
 
     path = find_config(config)
     settings = settings_at(url, path)
-    try:
-        plan = run(plan_link(number, path, agent, settings, with_texts=texts))
-        if plan.doubt:
-            typer.echo(
-                for_terminal(f"Warning: {plan.doubt} Calls fail until it answers."), err=True
-            )
-        if not (plan.moves_calls or plan.moves_texts):
-            typer.echo(f"{plan.number.number} already points to {plan.address}")
-            return
-        typer.echo(for_terminal(f"{plan.number.number}  {plan.number.name or ''}").rstrip())
-        typer.echo(for_terminal(f"  now: {plan.number.destination}"))
-        typer.echo(f"  new: {plan.address} (with this server's login)")
-        if plan.moves_texts:
-            typer.echo(for_terminal(f"  texts now: {plan.texts_destination}"))
-            typer.echo(f"  texts new: {plan.address_for_texts} (--no-texts leaves them)")
-        what = "calls and texts" if plan.moves_texts else "calls"
-        if not (yes or typer.confirm(f"Send its {what} to the new address?")):
-            fail("Nothing was changed.")
-        run(make_link(plan, settings))
-    except SetupError as fault:
-        fail(str(fault))
+    plan = run(plan_link(number, path, agent, settings, with_texts=texts))
+    if plan.doubt:
+        typer.echo(for_terminal(f"Warning: {plan.doubt} Calls fail until it answers."), err=True)
+    if not (plan.moves_calls or plan.moves_texts):
+        typer.echo(f"{plan.number.number} already points to {plan.address}")
+        return
+    typer.echo(for_terminal(f"{plan.number.number}  {plan.number.name or ''}").rstrip())
+    typer.echo(for_terminal(f"  now: {plan.number.destination}"))
+    typer.echo(f"  new: {plan.address} (with this server's login)")
+    if plan.moves_texts:
+        typer.echo(for_terminal(f"  texts now: {plan.texts_destination}"))
+        typer.echo(f"  texts new: {plan.address_for_texts} (--no-texts leaves them)")
+    what = "calls and texts" if plan.moves_texts else "calls"
+    if not (yes or typer.confirm(f"Send its {what} to the new address?")):
+        fail("Nothing was changed.")
+    run(make_link(plan, settings))
     typer.echo(f"Done. Call {plan.number.number}.")

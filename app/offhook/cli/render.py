@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import ConfigArgument, find_agent, load_settings, run, sample_opening
+from offhook.cli.common import (
+    ConfigArgument,
+    base_url,
+    find_agent,
+    load_settings,
+    run,
+    sample_opening,
+)
 
 
 def render(
@@ -14,8 +21,7 @@ def render(
 ) -> None:
     """Print a call's SWML document, with secrets masked."""
     path = find_agent(config)
-    settings = load_settings(path)
-    base = settings.public_url or f"http://localhost:{settings.port}"
+    base = base_url(load_settings(path))
     typer.echo(run(_render(path, base, caller)))
 
 

@@ -4,7 +4,7 @@ import json
 
 import typer
 
-from offhook.cli.running import ConfigOption
+from offhook.cli.common import ConfigOption
 from offhook.cli.skills import known_skills
 
 

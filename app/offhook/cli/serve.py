@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import ConfigArgument, fail, find_config, load_settings, run
+from offhook.cli.common import ConfigArgument, fail, find_config, load_settings, run
 
 
 def serve(

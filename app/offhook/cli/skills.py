@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from offhook.cli.running import ConfigOption, default_config, fail, load_settings
+from offhook.cli.common import ConfigOption, default_config, fail, load_settings
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,8 +17,8 @@ def skills(
     config: ConfigOption = None,
 ) -> None:
     """List the skills, or one skill's options."""
-    from offhook.loading.catalogue import describe_skill
     from offhook.loading.registry import UnknownSkill
+    from offhook.loading.skill_descriptions import describe_skill
 
     registry = known_skills(config)
     if name is None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from offhook.cli.running import find_config, plain_errors
+from offhook.cli.common import find_config, plain_errors
 
 _HELP = "An agent's YAML, a folder of agents, or one scenario file."
 

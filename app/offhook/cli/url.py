@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from offhook.cli.running import (
+from offhook.cli.common import (
     ConfigArgument,
+    base_url,
     default_config,
     load_settings,
     need_store,
@@ -43,7 +44,7 @@ async def _logins(config: Path | None, settings: "Settings") -> str:
     if config and config.is_dir():
         files = agent_files(config)
         paths = [f"/{id}" for id, file in files.items() if not name_problem(file, id)]
-    base = settings.public_url or f"http://localhost:{settings.port}"
+    base = base_url(settings)
     async with open_store(settings) as store:
         keys = await load_keys(settings, store)
         return login_lines(base, paths, keys, await admin_password(settings, store))

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from offhook.cli.common import ConfigOption, fail
 from offhook.cli.desk import with_desk
-from offhook.cli.running import ConfigOption, fail
 
 if TYPE_CHECKING:
     from offhook.calls.desk import Desk
 
 app = typer.Typer(help="Add, list and remove front-desk logins.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(help="The name to log in with.", show_default=False)]
+UserName = Annotated[str, typer.Argument(help="The name to log in with.", show_default=False)]
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input.")
 ]
@@ -21,7 +21,7 @@ FromStdin = Annotated[
 
 @app.command()
 def add(
-    name: Name,
+    name: UserName,
     agent: Annotated[list[str], typer.Option(help="An agent's id. Repeat it for several.")],
     from_stdin: FromStdin = False,
     config: ConfigOption = None,
@@ -56,7 +56,7 @@ def list_(config: ConfigOption = None) -> None:
 
 
 @app.command()
-def remove(name: Name, config: ConfigOption = None) -> None:
+def remove(name: UserName, config: ConfigOption = None) -> None:
     """Remove a user, and log them out everywhere."""
     from offhook.calls.desk_users import remove_user
 
@@ -70,7 +70,7 @@ def remove(name: Name, config: ConfigOption = None) -> None:
 
 
 @app.command()
-def password(name: Name, from_stdin: FromStdin = False, config: ConfigOption = None) -> None:
+def password(name: UserName, from_stdin: FromStdin = False, config: ConfigOption = None) -> None:
     """Give a user a new password, and log them out everywhere."""
     from offhook.calls.desk_users import change_password
 

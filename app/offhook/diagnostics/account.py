@@ -46,7 +46,10 @@ def require_credentials(account: SignalWireAccount) -> None:
 
 
 def is_unverified(error: SignalWireError) -> bool:
-    """The chat API explains itself to an unverified account, and to nobody else that it refuses."""
+    """Say whether the chat API refused because the account is unverified.
+
+    It explains itself to such an account, and to nobody else that it refuses.
+    """
     return error.status == 401 and error.message != "Unauthorized"
 
 
@@ -114,7 +117,10 @@ def _lacking(scope: str, error: SignalWireError) -> Finding:
 
 
 def _trial(numbers: list[OwnedNumber] | None, unverified: SignalWireError | None) -> Finding:
-    """No request says whether an account is on trial, but one that is has at most one number."""
+    """Judge whether the account is in trial mode.
+
+    No request says so, but an account that is has at most one number.
+    """
     if unverified:
         text = f"The account is not verified, and may be in trial mode. {unverified.cause}"
         return Finding("warn", "Trial", f"{text}\n{_TRIAL}", LEAVE_TRIAL)

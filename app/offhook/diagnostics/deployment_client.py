@@ -45,7 +45,7 @@ class UnreachableError(SetupError):
 
 
 class TlsError(SetupError):
-    """The certificate was refused, or the handshake failed."""
+    """This means that the certificate was refused, or that the handshake failed."""
 
 
 @dataclass(frozen=True)

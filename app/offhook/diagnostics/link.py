@@ -10,7 +10,7 @@ from offhook.config.environment import Settings
 from offhook.diagnostics import deployment
 from offhook.diagnostics.deployment_client import DeploymentClient, UnreachableError
 from offhook.diagnostics.findings import SetupError
-from offhook.diagnostics.numbers import NumberRouter
+from offhook.diagnostics.number_router import NumberRouter
 from offhook.protocol.credentials import Keys, operator_url
 from offhook.signalwire.resources import SWML_HANDLER, OwnedNumber, masked
 

@@ -149,7 +149,7 @@ class LiveChat:
                 raise
 
     async def _close(self) -> None:
-        """Both ends forget an idle chat within an hour, so a failure here costs nothing."""
+        """End the chat at both ends. Each forgets an idle one within an hour, so this may fail."""
         with suppress(SetupError):
             await self.hang_up()
         with suppress(SetupError):

@@ -34,7 +34,7 @@ _NOT_AGAIN = "It was not sent again, because it may have gone out."
 
 
 class OptedOut(JobError):
-    """The recipient has told the sending number to stop."""
+    """This means that the recipient has told the sending number to stop."""
 
     def __init__(self, text: Text) -> None:
         cause = f"{text.to} has replied STOP. Texts resume when it sends START to {text.from_}."

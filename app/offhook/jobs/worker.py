@@ -36,14 +36,14 @@ _LONGEST_ERROR = 500
 
 
 class NotReady(Exception):
-    """A job raises this when it cannot begin yet. That does not count as an attempt."""
+    """This puts off a job that cannot begin yet, without counting an attempt."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
 
 
 class NotWanted(Exception):
-    """A job raises this when there turns out to be nothing to do. It then leaves no trace."""
+    """This drops a job that turns out to have nothing to do, and leaves no trace of it."""
 
 
 def pause_after(attempts: int) -> float:
@@ -111,7 +111,7 @@ class JobWorker:
             lambda sql: jobs.take(sql, lease, now, agents, busy, most)
         )
         for attempt in taken:
-            task = asyncio.create_task(self._see_through(attempt, began + attempt.job.seconds))
+            task = asyncio.create_task(self._run_and_record(attempt, began + attempt.job.seconds))
             self._running[task] = attempt.job.lane
             task.add_done_callback(self._ended)
         return len(taken)
@@ -122,7 +122,7 @@ class JobWorker:
         if not task.cancelled() and (error := task.exception()):
             log.error("a job's outcome was not stored, so it will run again", exc_info=error)
 
-    async def _see_through(self, attempt: Attempt, end: float) -> None:
+    async def _run_and_record(self, attempt: Attempt, end: float) -> None:
         job, ending = attempt.job, self._later(attempt, POLL_SECONDS)
         if host := self._reloader.serving(attempt.served_by):
             with host.agent.usage, declaring(host.agent.secrets):
@@ -146,10 +146,10 @@ class JobWorker:
             return partial(_discard, attempt=attempt)
         except TimeoutError:
             return self._failed(agent, attempt, JobError(f"No answer in {job.seconds:g} seconds."))
-        except (JobError, ToolError, StoreUnavailable) as error:
-            return self._failed(
-                agent, attempt, error if isinstance(error, JobError) else JobError(str(error))
-            )
+        except JobError as error:
+            return self._failed(agent, attempt, error)
+        except (ToolError, StoreUnavailable) as error:
+            return self._failed(agent, attempt, JobError(str(error)))
         except (Exception, SystemExit):
             log.exception("job crashed", agent=job.agent, skill=job.skill, job=job.name)
             return self._failed(
@@ -162,11 +162,8 @@ class JobWorker:
         return partial(jobs.postpone, attempt=attempt, due_at=self._clock() + seconds)
 
     def _failed(self, agent: Agent, attempt: Attempt, error: JobError) -> Query[None]:
-        job, now, cause = (
-            attempt.job,
-            self._clock(),
-            scrub(str(error))[:_LONGEST_ERROR] or "It failed.",
-        )
+        job, now = attempt.job, self._clock()
+        cause = scrub(str(error))[:_LONGEST_ERROR] or "It failed."
         deadline = attempt.first_due_at + give_up_after(agent, job)
         will_retry = not error.final and now + error.retry_after < deadline
         _count(job, "failed")

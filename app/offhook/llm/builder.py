@@ -11,9 +11,9 @@ from pydantic import SecretStr
 
 from offhook.config.environment import read_environment
 from offhook.errors import require_extra
-from offhook.llm.ask import MAX_ROUNDS, MAX_TOKENS, TURN_SECONDS, LanguageModel
-from offhook.llm.choice import choose_model, open_model
 from offhook.llm.endpoint import split_name
+from offhook.llm.language_model import MAX_ROUNDS, MAX_TOKENS, TURN_SECONDS, LanguageModel
+from offhook.llm.model_choice import choose_model, open_model
 from offhook.llm.task import AgentTask
 from offhook.llm.values import AgentInput, AgentOutput, InputContext, Message
 from offhook.loading.registry import SkillRegistry

@@ -7,7 +7,7 @@ began, so the model is told of each change in the result of the tool that caused
 from dataclasses import dataclass
 from typing import Any
 
-from offhook.llm.turn import leaves_a_trace
+from offhook.llm.turn import affects_later_tools
 from offhook.loading.host import AgentHost
 from offhook.simulator.conversation import Conversation
 from offhook.simulator.navigation import navigation_tools
@@ -15,7 +15,7 @@ from offhook.skill.outcome import Outcome
 
 
 @dataclass(frozen=True)
-class _ModelsView:
+class _Instructions:
     """This is what the platform would be telling its model at one moment."""
 
     prompt: list[str]
@@ -35,7 +35,7 @@ class CallToolbox:
 
     def prompt(self) -> str:
         """Return the system prompt. Call it when the dialogue begins."""
-        self._told = view = self._view()
+        self._told = view = self._instructions()
         parts = ["\n".join(view.prompt), view.step]
         if view.inactive:
             names = ", ".join(view.inactive)
@@ -48,7 +48,7 @@ class CallToolbox:
 
     def is_ordered(self, name: str) -> bool:
         tool = self._agent.tools.get(name)
-        return self.steers(name) or bool(tool and leaves_a_trace(tool))
+        return self.steers(name) or bool(tool and affects_later_tools(tool))
 
     async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
         was_over = bool(self._conversation.ended)
@@ -58,9 +58,9 @@ class CallToolbox:
             self.closed = was_over or not outcome.reply.get("post_process")
         return outcome, "\n\n".join([outcome.response, *self._asides(outcome), *self._changes()])
 
-    def _view(self) -> _ModelsView:
+    def _instructions(self) -> _Instructions:
         active = self._conversation.active_tools
-        return _ModelsView(
+        return _Instructions(
             self._conversation.prompt.splitlines(),
             self._conversation.expand(self._step()),
             [name for name in self._agent.tools if name not in active],
@@ -84,7 +84,7 @@ class CallToolbox:
         return "\n\n".join(part for part in parts if isinstance(part, str) and part)
 
     def _changes(self) -> list[str]:
-        was, now = self._told, self._view()
+        was, now = self._told, self._instructions()
         self._told = now
         if was == now:
             return []

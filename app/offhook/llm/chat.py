@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from offhook.config.agent import ChatModel
 from offhook.errors import OptionError
-from offhook.llm.ask import MAX_ROUNDS, TURN_SECONDS, LanguageModel
 from offhook.llm.call_toolbox import CallToolbox
-from offhook.llm.choice import open_model
+from offhook.llm.language_model import MAX_ROUNDS, TURN_SECONDS, LanguageModel
+from offhook.llm.model_choice import open_model
 from offhook.llm.summary import summarise
 from offhook.llm.turn import ModelFailure, RequestedToolCall
 from offhook.llm.values import Message, ToolCall
 from offhook.loading.host import AgentHost
 from offhook.simulator.conversation import Conversation
-from offhook.simulator.wording import ENDINGS, describe
+from offhook.simulator.wording import ENDINGS, describe_event
 from offhook.skill.outcome import Outcome, Status
 from offhook.telemetry.redaction import map_strings, scrub
 
 if TYPE_CHECKING:
-    from offhook.llm.loop import Dialogue
+    from offhook.llm.dialogue import Dialogue
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Chat:
         self._model: LanguageModel | None = None
         self._dialogue: Dialogue | None = None
         self._turns = asyncio.Lock()
-        self._described = len(conversation.happenings)
+        self._described = len(conversation.platform_events)
         self.history: list[Message] = []
         """This is the dialogue so far, from which `resume` carries on."""
         self.model = ""
@@ -196,6 +196,6 @@ class Chat:
         yield from self._notices()
 
     def _notices(self) -> list[ChatNotice]:
-        fresh = self._conversation.happenings[self._described :]
+        fresh = self._conversation.platform_events[self._described :]
         self._described += len(fresh)
-        return [ChatNotice(scrub(words)) for words in map(describe, fresh) if words]
+        return [ChatNotice(scrub(words)) for words in map(describe_event, fresh) if words]

@@ -10,7 +10,7 @@ from offhook.telemetry.secrets import keep_secret
 
 
 @dataclass(frozen=True)
-class Provider:
+class ModelProvider:
     """This is what Offhook knows about one company's API."""
 
     default_model: str
@@ -23,7 +23,7 @@ class Provider:
 
 
 PROVIDERS = {
-    "google": Provider(
+    "google": ModelProvider(
         "gemini-3.8-flash",
         "gemini-",
         "https://generativelanguage.googleapis.com",
@@ -31,7 +31,7 @@ PROVIDERS = {
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "google",
     ),
-    "anthropic": Provider(
+    "anthropic": ModelProvider(
         "claude-haiku-5-5",
         "claude-",
         "https://api.anthropic.com",
@@ -39,7 +39,7 @@ PROVIDERS = {
         ("ANTHROPIC_API_KEY",),
         "anthropic",
     ),
-    "openai": Provider(
+    "openai": ModelProvider(
         "gpt-5.5",
         "gpt-",
         "https://api.openai.com/v1",

@@ -10,16 +10,16 @@ from offhook.config.extends import read_agent_source
 from offhook.config.problems import Problem
 from offhook.config.variables import fill_in
 from offhook.errors import OptionError
-from offhook.llm.ask import TURN_SECONDS, LanguageModel
 from offhook.llm.chat import Chat, ChatEvent, Speech, ToolUse
-from offhook.llm.turn import ModelFailure, ToolForm
+from offhook.llm.language_model import TURN_SECONDS, LanguageModel
+from offhook.llm.turn import AnswerToolbox, ModelFailure
 from offhook.outbound.client import HttpClient
 from offhook.simulator.scenarios.differences import Difference
 from offhook.simulator.scenarios.expectations import Consequences, among, call_differences
 from offhook.simulator.scenarios.files import Suite
 from offhook.simulator.scenarios.format import NewCall
 from offhook.simulator.scenarios.patterns import GoalExpectations
-from offhook.simulator.scenarios.player import Fault, ScenarioPlayer, as_fault
+from offhook.simulator.scenarios.player import ScenarioPlayer, StepFault, as_fault
 from offhook.simulator.scenarios.run import ScenarioResult
 from offhook.skill.outcome import SUCCESSES
 from offhook.skill.tool import Tool
@@ -98,7 +98,9 @@ async def _open_model(
     return model.endpoint.missing_key or model
 
 
-async def _play_call(player: ScenarioPlayer, model: LanguageModel, lines: list[str]) -> list[Fault]:
+async def _play_call(
+    player: ScenarioPlayer, model: LanguageModel, lines: list[str]
+) -> list[StepFault]:
     """Hold one call, add its transcript to `lines`, and return what was not as expected."""
     scenario, harness = player.scenario, player.harness
     player.network.expect(scenario.http)
@@ -106,7 +108,7 @@ async def _play_call(player: ScenarioPlayer, model: LanguageModel, lines: list[s
     call, before = harness.conversation, Consequences.so_far(harness)
     about: dict[str, Any] = {"now": harness.host.info.now(), "number": call.parties.caller}
     prompt = _PROMPT.format(persona=scenario.persona, goal=scenario.goal, **about)
-    chat, handset = Chat(harness.host, call, model), ToolForm([_HANG_UP])
+    chat, handset = Chat(harness.host, call, model), AnswerToolbox([_HANG_UP])
     caller = model.dialogue(prompt, handset)
     used: list[ToolUse] = []
 
@@ -139,7 +141,9 @@ async def _play_call(player: ScenarioPlayer, model: LanguageModel, lines: list[s
     expect = scenario.expect or GoalExpectations()
     results = Consequences.so_far(harness).since(before)
     found = await call_differences(expect, results, player.network.requests, harness)
-    return player.strays() or list(map(as_fault, [*_tool_differences(expect, used), *found]))
+    return player.unmocked_requests() or list(
+        map(as_fault, [*_tool_differences(expect, used), *found])
+    )
 
 
 def _tool_differences(expect: GoalExpectations, used: list[ToolUse]) -> list[Difference]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from offhook.llm.ask import TURN_SECONDS, LanguageModel
-from offhook.llm.turn import ModelFailure, ToolForm
+from offhook.llm.language_model import TURN_SECONDS, LanguageModel
+from offhook.llm.turn import AnswerToolbox, ModelFailure
 from offhook.llm.values import Message
 from offhook.loading.agent import Agent
 from offhook.protocol.swml import HOOKS
@@ -29,7 +29,7 @@ async def summarise(model: LanguageModel, agent: Agent, history: Sequence[Messag
     if not (hook := agent.hooks.get(name)):
         return CallSummary()
     prompt = f"{agent.config.post_prompt.markdown()}\n\nThe call is over. Call {name} now."
-    dialogue = model.dialogue(prompt, ToolForm([replace(hook, name=name)]))
+    dialogue = model.dialogue(prompt, AnswerToolbox([replace(hook, name=name)]))
     turn = await dialogue.turn(_as_text(history), max_rounds=2, seconds=TURN_SECONDS)
     return CallSummary(turn.answer, turn.uses[0].arguments if turn.uses else {}, turn.failure)
 

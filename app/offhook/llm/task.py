@@ -9,8 +9,8 @@ from typing import Any, Protocol, runtime_checkable
 from pydantic_core import to_json, to_jsonable_python
 
 from offhook.dispatch.receipts import without_receipts
-from offhook.llm.ask import LanguageModel
 from offhook.llm.call_toolbox import CallToolbox
+from offhook.llm.language_model import LanguageModel
 from offhook.llm.memory import CallMemory
 from offhook.llm.turn import ModelFailure, ModelTurn, RequestedToolCall
 from offhook.llm.values import (

@@ -22,10 +22,10 @@ class ModelFailure(Exception):
 
 
 class CutOff(ModelFailure):
-    """The model reached its limit on tokens. It may have said something first."""
+    """This means that the model reached its limit on tokens. It may have said something first."""
 
 
-def leaves_a_trace(tool: Tool) -> bool:
+def affects_later_tools(tool: Tool) -> bool:
     """Say whether the tools that come after it in a round may depend on it."""
     return tool.writes or bool(tool.uses_state)
 
@@ -49,8 +49,8 @@ class Toolbox(Protocol):
 
 
 @dataclass
-class ToolForm:
-    """This `Toolbox` runs nothing. The model's first call of a tool ends its turn."""
+class AnswerToolbox:
+    """This `Toolbox` runs nothing: the model's first tool call is its answer, and ends the turn."""
 
     tools: Collection[Tool]
     closed: bool = False

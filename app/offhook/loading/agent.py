@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from offhook.config.agent import AgentConfig
 from offhook.config.problems import Problem
 from offhook.loading.document import Document
-from offhook.loading.running_skill import UseCounter
 from offhook.loading.subscriptions import Subscriptions
+from offhook.loading.use_counter import UseCounter
 from offhook.protocol.contexts import Context
 from offhook.skill.skill import Skill
 from offhook.skill.tool import Tool

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from offhook.loading.agent import Agent
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
-from offhook.loading.document import Document, OwnWords
-from offhook.loading.references import check_references
+from offhook.loading.document import Document, OperatorWords
+from offhook.loading.reference_checks import check_references
 from offhook.loading.subscriptions import Subscriptions
 from offhook.protocol.result import SwaigFunctionResult
 from offhook.protocol.swml import HOOKS
@@ -41,7 +41,7 @@ def build_agent(
     if start := hooks.get(HOOKS["start"]):
         hooks[HOOKS["start"]] = _answering_in_text(start)
     template = _prompt_template(info, blueprint, parts)
-    words = template.for_unknown_call() if template else OwnWords.of(config)
+    words = template.for_unknown_call() if template else OperatorWords.of(config)
     document = Document(config, parts, hooks, words)
     for part in document.masked + ["prompt"] * bool(template and template.is_masked):
         source.report([part], f"{part} holds a secret, which is masked", warning=True)
@@ -79,7 +79,7 @@ def build_agent(
 
 
 def _answering_in_text(tool: Tool) -> Tool:
-    """The platform takes only a string from the start hook, so an instruction joins the facts."""
+    """Join a tool's instruction to its response, since the start hook can give only a string."""
     if (handler := tool.handler) is None:
         return tool
 

@@ -15,7 +15,7 @@ from offhook.protocol.expansion import defuse
 from offhook.protocol.prompt import PromptSection, as_markdown
 from offhook.skill.parameters import NO_PARAMETERS
 from offhook.skill.tool import Tool
-from offhook.telemetry.redaction import display_json, encodable, map_strings, redact
+from offhook.telemetry.redaction import encodable, map_strings, redact
 
 # Functions can toggle each other only if they share this. It is a label, not a secret.
 META_DATA_TOKEN = "offhook"
@@ -36,7 +36,7 @@ _LEAST_PROMPT = "Help the caller."
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
-class OwnWords(NamedTuple):
+class OperatorWords(NamedTuple):
     """These are the operator's greeting and prompt as one call gets them, with secrets masked."""
 
     greeting: str
@@ -44,7 +44,7 @@ class OwnWords(NamedTuple):
     pom: Sequence[PromptSection]
 
     @classmethod
-    def of(cls, config: AgentConfig) -> "OwnWords":
+    def of(cls, config: AgentConfig) -> "OperatorWords":
         """Return the words of a config that has no template."""
         pom = [_masked(section) for section in config.prompt.pom or ()]
         return cls(redact(config.greeting or ""), redact(config.prompt.text or ""), pom)
@@ -54,7 +54,11 @@ class Document:
     """This is the SWML of one version of an agent."""
 
     def __init__(
-        self, config: AgentConfig, added: Contributions, hooks: Mapping[str, Tool], words: OwnWords
+        self,
+        config: AgentConfig,
+        added: Contributions,
+        hooks: Mapping[str, Tool],
+        words: OperatorWords,
     ) -> None:
         self.words = words
         """These are the words for a call of which nothing is known."""
@@ -89,7 +93,9 @@ class Document:
         self._greets = config.ai_params.get(_GREETING) == config.greeting
         self._latest = words, "", self._filled_parts(words, "")
 
-    def render(self, webhooks: bytes, briefing: str = "", words: OwnWords | None = None) -> bytes:
+    def render(
+        self, webhooks: bytes, briefing: str = "", words: OperatorWords | None = None
+    ) -> bytes:
         """Return the SWML for a base URL that holds nothing which JSON would escape."""
         words = words or self.words
         latest_words, latest_briefing, parts = self._latest
@@ -99,16 +105,16 @@ class Document:
             self._latest = words, briefing, parts
         return webhooks.join(parts)
 
-    def greeting(self, words: OwnWords) -> str:
+    def greeting(self, words: OperatorWords) -> str:
         return words.greeting if self._greets else str(self._params.get(_GREETING) or "")
 
-    def markdown(self, words: OwnWords, briefing: str = "") -> str:
+    def markdown(self, words: OperatorWords, briefing: str = "") -> str:
         """Return the whole prompt: the operator's words, the skills' sections and the briefing."""
         own = as_markdown(words.pom) if self._is_pom else words.text.strip()
         this_call = briefing and f"## {BRIEFING_TITLE}\n\n{_as_outside_text(briefing)}"
         return "\n\n".join(filter(None, [own, self._skills_markdown, this_call]))
 
-    def _filled_parts(self, words: OwnWords, briefing: str) -> list[bytes]:
+    def _filled_parts(self, words: OperatorWords, briefing: str) -> list[bytes]:
         """Return the document, cut at each place where the webhooks' address goes."""
         fillings = self._fillings(words, briefing)
         return [
@@ -116,7 +122,7 @@ class Document:
             for part in self._parts
         ]
 
-    def _fillings(self, words: OwnWords, briefing: str) -> dict[bytes, bytes]:
+    def _fillings(self, words: OperatorWords, briefing: str) -> dict[bytes, bytes]:
         """Encode the two parts of the document that can differ from call to call."""
         wording: dict[str, Any] = {"text": words.text}
         if self._is_pom:
@@ -132,10 +138,6 @@ class Document:
         if not params[_GREETING]:
             del params[_GREETING]
         return {b"prompt": _encode(wording | self._prompt_settings), b"params": _encode(params)}
-
-    def for_display(self, base: str) -> str:
-        """Return the SWML as indented JSON, with every credential taken out."""
-        return display_json(msgspec.json.decode(self.render(base.encode())))
 
     def signatures(self, names: Sequence[str], webhooks: str) -> bytes:
         """Return the answer to `get_signature`: the named functions, or all of them."""
@@ -161,13 +163,13 @@ class Document:
         corrections = [hint.wire() for hint in config.hints if hint.pattern]
         words = [*(hint.hint for hint in config.hints if not hint.pattern), *added.hints]
         for_the_model = {
-            "prompt": config.prompt.wire(added.sections) | _filled(contexts=contexts),
+            "prompt": config.prompt.wire(added.sections) | _without_empty(contexts=contexts),
             "post_prompt": config.post_prompt.wire(asked),
             "hints": [*dict.fromkeys(words), *corrections],
             "pronounce": [rule.wire() for rule in config.pronounce],
             "global_data": added.global_data | config.global_data,
         }
-        return _filled(
+        return _without_empty(
             **{part: self._without_secrets(value, part) for part, value in for_the_model.items()},
             post_prompt_url=f"{_GAP}/post_prompt",
             params={
@@ -178,7 +180,7 @@ class Document:
             },
             languages=[language.wire() for language in config.languages],
             multilingual=config.multilingual.wire() if config.multilingual else None,
-            SWAIG=_filled(
+            SWAIG=_without_empty(
                 defaults={"web_hook_url": f"{_GAP}/swaig"},
                 functions=functions,
                 native_functions=config.native_functions,
@@ -191,7 +193,9 @@ class Document:
     def _function(self, tool: Tool) -> dict[str, Any]:
         phrases = [tool.fillers] if isinstance(tool.fillers, str) else tool.fillers
         fillers = phrases if isinstance(phrases, Mapping | None) else {"default": phrases}
-        described = _filled(description=tool.description, parameters=tool.schema, fillers=fillers)
+        described = _without_empty(
+            description=tool.description, parameters=tool.schema, fillers=fillers
+        )
         return {
             "function": tool.name,
             **self._without_secrets(described, "skills"),
@@ -224,7 +228,7 @@ def _context(context: Context, awaited: Container[str]) -> dict[str, Any]:
     return wired
 
 
-def _filled(**parts: Iterable[Any] | None) -> dict[str, Any]:
+def _without_empty(**parts: Iterable[Any] | None) -> dict[str, Any]:
     """Leave out the empty parts. The platform refuses some empty lists, and needs none."""
     return {name: part for name, part in parts.items() if part}
 

@@ -21,7 +21,8 @@ from offhook.loading.blueprint_reader import read_blueprint
 from offhook.loading.directory import AddressClaim, AgentDirectory, address_problems, claims_of
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_version, read_versions
 from offhook.loading.registry import SkillRegistry, skill_folders
-from offhook.loading.running_skill import RunningSkill, UseCounter
+from offhook.loading.running_skill import RunningSkill
+from offhook.loading.use_counter import UseCounter
 from offhook.outbound.client import HttpClient
 from offhook.skill.events import Event
 from offhook.skill.options import OptionsOrigin

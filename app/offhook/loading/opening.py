@@ -2,7 +2,7 @@
 
 import msgspec
 
-from offhook.loading.document import Document, OwnWords
+from offhook.loading.document import Document, OperatorWords
 from offhook.protocol import script
 from offhook.telemetry.redaction import display_json
 
@@ -14,7 +14,7 @@ class Opening(msgspec.Struct):
     """This is how one call begins, for the fetch, `offhook render` and the simulator alike."""
 
     _document: Document
-    _words: OwnWords
+    _words: OperatorWords
     briefing: str = ""
     """This is what the skills add to the prompt, before it is masked and defused."""
     turned_away: str = ""

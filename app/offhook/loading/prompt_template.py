@@ -14,7 +14,7 @@ from jinja2 import TemplateSyntaxError
 from offhook.config.agent import AgentConfig
 from offhook.config.source import Location, Source
 from offhook.config.yaml import Node
-from offhook.loading.document import OwnWords
+from offhook.loading.document import OperatorWords
 from offhook.loading.template_pieces import TemplatePiece, cut
 from offhook.protocol.expansion import defuse
 from offhook.protocol.model import did_you_mean
@@ -102,10 +102,10 @@ class PromptTemplate:
             for index, section in enumerate(config.prompt.pom or ())
         ]
 
-    def for_unknown_call(self) -> OwnWords:
+    def for_unknown_call(self) -> OperatorWords:
         return self._fill(self._unknown, logs=False)
 
-    def for_call(self, call: Call, caller: Mapping[str, Any]) -> OwnWords:
+    def for_call(self, call: Call, caller: Mapping[str, Any]) -> OperatorWords:
         """Return the words for one call. A piece that fails is logged and left out."""
         known = {
             "id": call.id or None,
@@ -118,8 +118,8 @@ class PromptTemplate:
         scope = self._unknown | {"call": known, "now": self._info.now(), "caller": caller}
         return self._fill(scope, logs=True)
 
-    def _fill(self, scope: Scope, *, logs: bool) -> OwnWords:
-        return OwnWords(
+    def _fill(self, scope: Scope, *, logs: bool) -> OperatorWords:
+        return OperatorWords(
             _text(self._greeting, scope, logs),
             _text(self._text, scope, logs),
             _sections(self._pom, scope, logs),

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 from offhook.loading.file_versions import FileVersions
 from offhook.skill.skill import Skill
@@ -12,37 +11,6 @@ from offhook.telemetry.log import log
 
 SETUP_SECONDS = 300
 CLEANUP_SECONDS = 10
-
-
-class UseCounter:
-    """This counts those who are using something, so that it closes only after the last."""
-
-    __slots__ = ("_count", "_unused")
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._unused: asyncio.Event | None = None
-
-    def __enter__(self) -> None:
-        self._count += 1
-
-    def __exit__(self, *_: object) -> None:
-        self._count -= 1
-        if self._unused and not self._count:
-            self._unused.set()
-
-    @property
-    def is_in_use(self) -> bool:
-        return self._count > 0
-
-    def hold_until(self, task: asyncio.Task[Any]) -> None:
-        self.__enter__()
-        task.add_done_callback(self.__exit__)
-
-    async def finished(self) -> None:
-        while self._count:
-            self._unused = asyncio.Event()
-            await self._unused.wait()
 
 
 class RunningSkill:

@@ -10,7 +10,7 @@ from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
 from offhook.protocol.model import did_you_mean, listed
 
-Finding = tuple[Location, str]
+SettingWarning = tuple[Location, str]
 
 _NEEDS = {"save_conversation": "conversation_id", "hard_stop_prompt": "hard_stop_time"}
 _GLOBAL_DATA = re.compile(r"\$\{global_data\.(\w+)")
@@ -28,7 +28,7 @@ def check_settings(blueprint: Blueprint, parts: Contributions) -> None:
         blueprint.source.report(at, message, warning=True)
 
 
-def _overridden(config: AgentConfig) -> Iterator[Finding]:
+def _overridden(config: AgentConfig) -> Iterator[SettingWarning]:
     chosen = config.params.wire() if config.params else {}
     if config.greeting and "static_greeting" in chosen | config.extra_params:
         yield ["greeting"], "greeting is never spoken, because static_greeting is set too"
@@ -41,7 +41,7 @@ def _overridden(config: AgentConfig) -> Iterator[Finding]:
             yield ["before_ai", index], "hangup ends the call before the agent can answer it"
 
 
-def _incomplete(config: AgentConfig) -> Iterator[Finding]:
+def _incomplete(config: AgentConfig) -> Iterator[SettingWarning]:
     params = config.ai_params
     if config.wait_file_loops and not config.wait_file:
         yield ["wait_file_loops"], "wait_file_loops does nothing without wait_file"
@@ -53,7 +53,7 @@ def _incomplete(config: AgentConfig) -> Iterator[Finding]:
         yield ["params", "auto_correct"], "auto_correct needs enable_text_normalization: off"
 
 
-def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
+def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[SettingWarning]:
     """Find fillers that would never be spoken.
 
     The platform looks fillers up by the language's code exactly as it is written.
@@ -71,7 +71,7 @@ def _silent_fillers(config: AgentConfig, parts: Contributions) -> Iterator[Findi
             yield at, f"the fillers of {name} are never spoken; list them under {codes[0]}"
 
 
-def _misspelt_data(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
+def _misspelt_data(config: AgentConfig, parts: Contributions) -> Iterator[SettingWarning]:
     """Find keys of `global_data` that look misspelt.
 
     A tool can set any key during the call, so only a near miss is likely to be a mistake.
@@ -83,7 +83,7 @@ def _misspelt_data(config: AgentConfig, parts: Contributions) -> Iterator[Findin
                 yield [part], f"{part} reads global_data.{key}, which starts out empty{hint}"
 
 
-def _clashing_includes(config: AgentConfig, parts: Contributions) -> Iterator[Finding]:
+def _clashing_includes(config: AgentConfig, parts: Contributions) -> Iterator[SettingWarning]:
     for index, include in enumerate(config.includes):
         for name in parts.tools.keys() & include.functions:
             yield ["includes", index], f'the included "{name}" has the name of one of your tools'

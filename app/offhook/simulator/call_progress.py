@@ -86,13 +86,13 @@ class Platform:
     ) -> tuple[list[PlatformEvent], str]:
         """Return what happened on the line, and what the scripts then told the model."""
         progress = self._progress
-        happenings: list[PlatformEvent] = []
+        events: list[PlatformEvent] = []
         for action in actions:
             if not isinstance(script := action.get("SWML"), Mapping):
                 for name, value in action.items():
-                    self._apply(name, value, happenings)
+                    self._apply(name, value, events)
             elif progress.ended in (None, "stop"):
-                run = ScriptRun(far_ends, self.scope(scope), progress.variables, happenings)
+                run = ScriptRun(far_ends, self.scope(scope), progress.variables, events)
                 ending = run.run(script)
                 if ending in (None, "elsewhere"):  # The agent resumes, unless it was left for good.
                     ending = "transfer" if action.get("transfer") else progress.ended
@@ -100,7 +100,7 @@ class Platform:
                     ending = "transfer"
                 progress.ended = ending
         told = str(progress.variables.pop("ai_response", ""))
-        return happenings, "" if progress.ended else expand(told, self.scope(scope))
+        return events, "" if progress.ended else expand(told, self.scope(scope))
 
     def scope(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Add the call's data to the platform's own variables."""
@@ -112,7 +112,7 @@ class Platform:
         context = self._contexts.get(self._progress.context)
         return context.steps if context else []
 
-    def _apply(self, name: str, value: Any, happenings: list[PlatformEvent]) -> None:
+    def _apply(self, name: str, value: Any, events: list[PlatformEvent]) -> None:
         progress = self._progress
         match name:
             case "set_global_data":
@@ -130,9 +130,9 @@ class Platform:
             case "change_context":
                 self.enter_context(value)
             case "hold" | "playback_bg":
-                happenings.append(PlatformEvent(name, value if isinstance(value, dict) else {}))
+                events.append(PlatformEvent(name, value if isinstance(value, dict) else {}))
             case "transfer" if value:
-                happenings.append(
+                events.append(
                     PlatformEvent(name, value if isinstance(value, dict) else {"dest": value})
                 )
                 progress.ended = progress.ended or name

@@ -28,7 +28,7 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
 
 
 class CannotFollow(Exception):
-    """A script uses something that only the platform can run."""
+    """This means that a script uses something that only the platform can run."""
 
 
 def holds(condition: str, variables: Mapping[str, Any]) -> bool:

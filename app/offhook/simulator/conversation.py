@@ -54,7 +54,7 @@ class Conversation:
         self.parties = parties
         self.caller_name = caller_name
         self.far_ends = FarEnds()
-        self.happenings: list[PlatformEvent] = []
+        self.platform_events: list[PlatformEvent] = []
         """These are the things that the platform has done on the line so far."""
         self.told = ""
         """The last reply's script told the model this, through `ai_response`."""
@@ -211,8 +211,8 @@ class Conversation:
     def _carry_out(self, actions: list[dict[str, Any]], *, is_hook: bool) -> None:
         # A test may try one ending after another in the same call, so each script is run.
         before, self.progress.ended = self.ended, None
-        happenings, self.told = self.platform.apply(actions, self.far_ends, self._variables())
-        self.happenings += happenings
+        platform_events, self.told = self.platform.apply(actions, self.far_ends, self._variables())
+        self.platform_events += platform_events
         if self.ended == "stop" and not before:
             self._script_run().run(document(self._host.agent.config.after_ai))
         self.progress.ended = (before or self.ended) if is_hook else (self.ended or before)
@@ -241,4 +241,4 @@ class Conversation:
 
     def _script_run(self) -> ScriptRun:
         scope = self.platform.scope(self._variables())
-        return ScriptRun(self.far_ends, scope, self.progress.variables, self.happenings)
+        return ScriptRun(self.far_ends, scope, self.progress.variables, self.platform_events)

@@ -40,28 +40,28 @@ class PlatformEvent:
 
 
 class _LineLeft(Exception):
-    """The script has no more say over its line. The argument is why."""
+    """This ends a script whose call has left it. The argument says how, such as `hangup`."""
 
 
 class _Jump(Exception):
-    """A `goto` names a label in the argument, and a `return` leaves it empty."""
+    """This carries a `goto` to the label in its argument, or a `return` if that is empty."""
 
 
 class ScriptRun:
-    """This runs scripts on one line. It changes `variables`, and adds to `happenings`."""
+    """This runs scripts on one line. It changes `variables`, and adds to `platform_events`."""
 
     def __init__(
         self,
         far_ends: FarEnds,
         scope: Mapping[str, Any],
         variables: dict[str, Any],
-        happenings: list[PlatformEvent],
+        platform_events: list[PlatformEvent],
         party: str = CALLER,
     ) -> None:
         self._far_ends = far_ends
         self._scope = scope
         self._variables = variables
-        self._happenings = happenings
+        self._platform_events = platform_events
         self._party = party
         self._sections: Mapping[str, Any] = {}
         self._verbs_left = _MOST_VERBS
@@ -124,7 +124,7 @@ class ScriptRun:
         return map_strings(value, lambda text: expand(text, known))
 
     def _note(self, verb: str, parameters: Mapping[str, Any], result: str = "") -> None:
-        self._happenings.append(PlatformEvent(verb, parameters, result, self._party))
+        self._platform_events.append(PlatformEvent(verb, parameters, result, self._party))
 
     def _finish(self, verb: str, parameters: Mapping[str, Any], result: str) -> None:
         self._variables[f"{verb}_result"] = result
@@ -240,7 +240,7 @@ class ScriptRun:
         """Run `confirm` on the answering phone's own line, whose variables are its own."""
         if not isinstance(confirm, list):
             return True
-        leg = ScriptRun(self._far_ends, self._known, {}, self._happenings, address)
+        leg = ScriptRun(self._far_ends, self._known, {}, self._platform_events, address)
         return leg.run({"sections": {"main": confirm}}) != "hangup"
 
 

@@ -11,7 +11,7 @@ from offhook.skill.outcome import Outcome
 
 
 class ToolChain:
-    """Each tool that this runs sees the global data and receipts of those before it.
+    """This runs several tools from within one, each seeing the global data of those before it.
 
     The platform hears of none of them until the outer tool returns `result`.
     """
@@ -41,7 +41,7 @@ class ToolChain:
 
 
 def _as_sent(value: Any) -> Any:
-    """These were defused already, so any expansion left in them is one that their author meant."""
+    """Mark actions as `Verbatim`. They are defused already, so any expansion in them is meant."""
     if isinstance(value, dict):
         return {key: _as_sent(item) for key, item in value.items()}
     if isinstance(value, list):

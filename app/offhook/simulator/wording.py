@@ -14,18 +14,18 @@ ENDINGS = {
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
 
 
-def describe(happening: PlatformEvent) -> str:
+def describe_event(event: PlatformEvent) -> str:
     """Return a sentence, or nothing for a routine verb. Only named values are ever shown."""
-    match happening.verb, happening.parameters:
-        case "connect", {"to": to} if happening.result != "connected":
+    match event.verb, event.parameters:
+        case "connect", {"to": to} if event.result != "connected":
             return f"A real call would ring {to}."
         case ("connect", {"to": to}) | ("transfer", {"dest": to}) | ("sip_refer", {"to_uri": to}):
             return f"A real call would be put through to {_LOGIN.sub('', str(to))}."
         case "send_sms", {"to_number": to, **message}:
             return f"A real call would text {to}: {message.get('body', '')}"
-        case "play" | "prompt", _ if happening.speech:
-            listener = "The caller" if happening.party == CALLER else happening.party
-            return f"{listener} would hear: {happening.speech}"
+        case "play" | "prompt", _ if event.speech:
+            listener = "The caller" if event.party == CALLER else event.party
+            return f"{listener} would hear: {event.speech}"
         case "hold", _:
             return "A real call would be put on hold."
         case "playback_bg", {"file": file}:
@@ -38,4 +38,4 @@ def describe(happening: PlatformEvent) -> str:
             return f"The rest of the script was skipped, as only SignalWire can follow {what}."
         case "answer" | "hangup", _:
             return ""
-    return f"A real call would run the verb {happening.verb}."
+    return f"A real call would run the verb {event.verb}."

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Briefing:
-    """A skill's `briefing` method returns this when it has more to give than text."""
+    """This is what a skill's `briefing` method returns when it has more to give than text."""
 
     text: str = ""
     """This is added to the call's prompt."""

@@ -1,4 +1,4 @@
-"""A playbook is a set of instructions that stays out of the prompt until the model asks."""
+"""This module defines playbooks: instructions that stay out of the prompt until they are needed."""
 
 import asyncio
 import inspect

@@ -42,3 +42,11 @@ def send_again(
     for id in {job.id for job in old} - {job.id for job in wanted}:
         jobs.cancel(sql, id, time())
     return sum(jobs.start_over(sql, id, time(), served_by) for id in {job.id for job in wanted})
+
+
+def destinations_of(sql: Connection, delivery: jobs.Job) -> set[str]:
+    """Return the keys of the destinations that have this delivery's event, or wait for it."""
+    query = """SELECT lane, payload FROM jobs
+        WHERE call_id = ? AND agent = ? AND skill = '' AND event = ?"""
+    rows = sql.run(query, delivery.call_id, delivery.agent, delivery.event)
+    return {lane for lane, payload in rows if payload == delivery.payload}

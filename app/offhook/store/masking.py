@@ -82,7 +82,7 @@ def mask_finished_calls(sql: Connection, agent: str, before: float) -> int:
 
 
 def _mask_call(sql: Connection, call_id: str) -> None:
-    """One agent's private values are masked in the rows of every agent of the call."""
+    """Mask a call's private values in its rows, whichever of its agents they belong to."""
     stored = sql.run("SELECT private FROM calls WHERE call_id = ?", call_id)
     private = PrivateValues.decode(*(encoded for (encoded,) in stored))
     said = private.in_conversation()

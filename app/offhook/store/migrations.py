@@ -13,7 +13,7 @@ _DIALECT = ("blob", "bytewise", "json_object", "row_id", "full_text")
 
 
 class NewerFormat(Exception):
-    """The data was written by a later release."""
+    """This means that the data was written by a later release."""
 
 
 def stored_format(sql: Connection, driver: Driver) -> int:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from offhook.config.problems import shown
 from offhook.errors import OptionError, ToolError
-from offhook.loading.playbooks.configured_set import ListedSet
+from offhook.loading.playbooks.listed_set import ListedSet
 from offhook.loading.playbooks.markdown import (
     LARGEST_FILE,
     UnreadablePlaybook,

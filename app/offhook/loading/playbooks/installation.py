@@ -7,7 +7,7 @@ from offhook.errors import OptionError
 from offhook.loading.blueprint import Blueprint
 from offhook.loading.contributions import Contributions
 from offhook.loading.playbooks.library import PlaybookLibrary
-from offhook.loading.playbooks.loader import Loader
+from offhook.loading.playbooks.loader import OnDemandLoader
 from offhook.loading.playbooks.steps import with_loader
 from offhook.skill.playbooks import SkillSet
 
@@ -18,7 +18,7 @@ def add_loader(blueprint: Blueprint, parts: Contributions) -> tuple[Blueprint, s
     for unread in (each for each in sets if each.playbooks is None):
         blueprint.report(unread.id, OptionError("its setup must call: await super().setup()"))
     options = blueprint.config.on_demand or OnDemand()
-    loader = Loader(options, PlaybookLibrary(sets, parts.deferred), has_sets=bool(sets))
+    loader = OnDemandLoader(options, PlaybookLibrary(sets, parts.deferred), has_sets=bool(sets))
     loader.agent = next(iter(blueprint.skills.values())).agent
     if loader.id in blueprint.skills:
         blueprint.report(loader.id, OptionError("Offhook keeps this id for itself; choose another"))

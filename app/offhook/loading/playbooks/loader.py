@@ -22,10 +22,10 @@ LONGEST_REPLY = 512 * 1024
 _MOST_MATCHES = 6
 _MOST_REFERENCES = 100
 
-Name = Annotated[str, Field(description="The skill's name.")]
+SkillName = Annotated[str, Field(description="The skill's name.")]
 
 
-class Loader(Skill):
+class OnDemandLoader(Skill):
     """This skill lists the playbooks and lazy skills, and loads them when the model asks."""
 
     name = "on_demand"
@@ -46,7 +46,7 @@ class Loader(Skill):
         if self._library:
             yield self._library.section(self._options.tool_name, self._options.instructions_budget)
 
-    async def _load(self, name: Name) -> SwaigFunctionResult:
+    async def _load(self, name: SkillName) -> SwaigFunctionResult:
         """Load one of the available skills: get its instructions, and switch on its tools."""
         entry = self._find(name)
         blocks = [as_markdown(lazy.sections) for lazy in entry.deferred]
@@ -65,7 +65,7 @@ class Loader(Skill):
         return reply.toggle_functions(dict.fromkeys(tools, True)) if tools else reply
 
     async def _reference(
-        self, name: Name, path: Annotated[str, Field(description="As the skill lists it.")]
+        self, name: SkillName, path: Annotated[str, Field(description="As the skill lists it.")]
     ) -> str:
         """Read one of the reference files that a loaded skill lists."""
         entry = self._find(name)

@@ -12,7 +12,7 @@ from pydantic import Base64Bytes, BaseModel
 
 from offhook.deadlines import ends_at, time_left
 from offhook.errors import ToolError
-from offhook.loading.playbooks.configured_set import ListedSet
+from offhook.loading.playbooks.listed_set import ListedSet
 from offhook.loading.playbooks.markdown import (
     LARGEST_FILE,
     TOO_LARGE,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from offhook.config.skill_sets import SkillSetOptions
-from offhook.loading.playbooks.configured_set import ListedSet
 from offhook.loading.playbooks.folder import FolderSet
+from offhook.loading.playbooks.listed_set import ListedSet
 from offhook.skill.playbooks import SkillSet
 
 

@@ -31,15 +31,15 @@ def differences(expected: Any, actual: Any, at: Place = ()) -> Iterator[Differen
                 yield from differences(value, actual.get(key), (*at, key))
             else:
                 others = ", ".join(map(str, actual)) or "no keys"
-                yield Difference((*at, key), shown(value), f"nothing (it has {others})")
+                yield Difference((*at, key), as_shown(value), f"nothing (it has {others})")
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         for index, pair in enumerate(zip(expected, actual, strict=True)):
             yield from differences(*pair, (*at, index))
     elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
-        yield Difference(at, shown(expected), shown(actual))
+        yield Difference(at, as_shown(expected), as_shown(actual))
 
 
-def shown(value: Any) -> str:
+def as_shown(value: Any) -> str:
     if value is None:
         return "nothing"
     text = json.dumps(value, ensure_ascii=False, default=dict)

@@ -13,8 +13,8 @@ from offhook.simulator.scenarios.differences import (
     LONGEST_VALUE,
     Difference,
     Place,
+    as_shown,
     differences,
-    shown,
 )
 from offhook.simulator.scenarios.network import described, request_differences
 from offhook.simulator.scenarios.patterns import (
@@ -44,7 +44,7 @@ class Consequences(NamedTuple):
 
     @classmethod
     def so_far(cls, harness: Harness) -> "Consequences":
-        sent = (h.parameters for h in harness.conversation.happenings if h.verb == "send_sms")
+        sent = (h.parameters for h in harness.conversation.platform_events if h.verb == "send_sms")
         return cls(
             [(event.type, event.data) for event in harness.events],
             [(job.name, msgspec.json.decode(job.payload)) for job in harness.finished_jobs],
@@ -84,7 +84,7 @@ async def call_differences(
     if expect.greeting:
         found += _words(expect.greeting, call.greeting, "a greeting", ("greeting",))
     for party, words in (expect.heard or {}).items():
-        speech = " ".join(one.speech for one in call.happenings if one.party == party)
+        speech = " ".join(one.speech for one in call.platform_events if one.party == party)
         found += _words(words, speech.strip(), "speech", ("heard", party))
     if expect.events is not None:
         found += among("events", expect.events, results.events)
@@ -92,7 +92,7 @@ async def call_differences(
         found += among("jobs", expect.jobs, results.jobs)
     if expect.texts is not None:
         texts = results.texts_in_call + results.queued_texts
-        found += _one_by_one("texts", expect.texts, texts, _text, shown)
+        found += _one_by_one("texts", expect.texts, texts, _text, as_shown)
     if expect.inbox is not None:
         items = (await harness.inbox())[::-1]
         found += _one_by_one("inbox", expect.inbox, items, _item, lambda i: f"{i.kind}: {i.title}")
@@ -102,12 +102,14 @@ async def call_differences(
 def reply_differences(expect: Expectations, outcome: Outcome) -> Iterator[Difference]:
     response = outcome.response
     if not (outcome.status == expect.status if expect.status else outcome.ok):
-        yield Difference(("status",), expect.status or "ok", f"{outcome.status}: {shown(response)}")
+        yield Difference(
+            ("status",), expect.status or "ok", f"{outcome.status}: {as_shown(response)}"
+        )
     yield from _words(expect, response, "a reply", ())
     if expect.response is not None:
         yield from differences(expect.response.strip(), response.strip(), ("response",))
     if expect.matches and not re.search(expect.matches, response):
-        yield Difference(("matches",), f"a reply that matches {expect.matches}", shown(response))
+        yield Difference(("matches",), f"a reply that matches {expect.matches}", as_shown(response))
     if expect.actions is not None:
         yield from among("actions", expect.actions, list(_flattened(outcome.actions)))
 
@@ -119,27 +121,27 @@ def _words(
     for index, words in enumerate(expect.never_says or ()):
         if _plain(words) in _plain(text):
             place = (*at, "never_says", index)
-            yield Difference(place, f"{what} without {shown(words)}", _excerpt(text, words))
+            yield Difference(place, f"{what} without {as_shown(words)}", _excerpt(text, words))
 
 
 def _lacking(says: Sequence[str] | None, text: str, what: str, at: Place) -> Iterator[Difference]:
     for index, words in enumerate(says or ()):
         if _plain(words) not in _plain(text):
             place = (*at, "says", index)
-            yield Difference(place, f"{what} with {shown(words)}", _excerpt(text, words))
+            yield Difference(place, f"{what} with {as_shown(words)}", _excerpt(text, words))
 
 
 def _excerpt(text: str, words: str) -> str:
     """Show a short text whole. Of a long one, such as a prompt, show the line most like `words`."""
     if len(text) <= LONGEST_VALUE:
-        return shown(text)
+        return as_shown(text)
     wanted = set(re.findall(r"\w+", _plain(words)))
 
     def likeness(line: str) -> tuple[bool, int]:
         plain = _plain(line)
         return _plain(words) in plain, len(wanted.intersection(re.findall(r"\w+", plain)))
 
-    return f"{shown(max(text.splitlines(), key=likeness))} as its nearest line"
+    return f"{as_shown(max(text.splitlines(), key=likeness))} as its nearest line"
 
 
 def _text(pattern: TextPattern, text: dict[str, str], at: Place) -> Iterator[Difference]:
@@ -167,7 +169,7 @@ def _one_by_one(
     compare: Callable[[P, T, Place], Iterator[Difference]],
     describe: Callable[[T], str],
 ) -> Iterator[Difference]:
-    """There must be exactly these, in this order."""
+    """Compare two lists, which must have the same items in the same order."""
     if len(expected) != len(actual):
         wanted = "; ".join(map(str, expected))
         yield Difference((key,), wanted or "none", "; ".join(map(describe, actual)) or "none")

@@ -85,7 +85,7 @@ class HangUp(ScenarioModel):
 
 
 class ScenarioStep(ScenarioModel):
-    """A step may move the clock, then does at most one thing, then checks what it expects."""
+    """This is one step. It may move the clock, does at most one thing, and checks `expect`."""
 
     call: str | None = None
     hook: Literal["start", "end", "summary"] | None = None
@@ -126,7 +126,7 @@ class ScenarioStep(ScenarioModel):
 
 
 class ScenarioSettings(Model):
-    """A file sets these for all its scenarios, and a scenario for itself."""
+    """These are the settings that a file gives all its scenarios, or a scenario itself."""
 
     now: Moment = USUAL_TIME
     caller: str = SAMPLE_PARTIES.caller

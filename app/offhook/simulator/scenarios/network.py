@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote
 
 import httpx
 
-from offhook.simulator.scenarios.differences import Difference, Place, differences, shown
+from offhook.simulator.scenarios.differences import Difference, Place, as_shown, differences
 from offhook.simulator.scenarios.format import Mock
 from offhook.simulator.scenarios.patterns import Fields, RequestPattern
 
@@ -87,7 +87,7 @@ def _watch_sockets() -> None:
 
 def described(request: httpx.Request) -> str:
     body = _json_in(request) or request.content.decode(errors="replace")
-    return f"{request.method} {request.url}{f' {shown(body)}' if body else ''}"
+    return f"{request.method} {request.url}{f' {as_shown(body)}' if body else ''}"
 
 
 def request_differences(

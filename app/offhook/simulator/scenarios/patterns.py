@@ -25,7 +25,9 @@ def _has_words(text: str) -> str:
     return text
 
 
-Words = Annotated[OneOrMore[Annotated[str, AfterValidator(_has_words)]], Field(min_length=1)]
+ExpectedWords = Annotated[
+    OneOrMore[Annotated[str, AfterValidator(_has_words)]], Field(min_length=1)
+]
 Fields = dict[str, OneOrMore[str] | None]
 
 
@@ -89,7 +91,7 @@ class TextPattern(ScenarioModel):
 
     to: str | None = None
     from_: str | None = Field(None, alias="from")
-    says: Words | None = None
+    says: ExpectedWords | None = None
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -100,7 +102,7 @@ class ItemPattern(ScenarioModel):
     """This describes an item in the inbox. A name alone is short for `kind`."""
 
     kind: str | None = None
-    says: Words | None = None
+    says: ExpectedWords | None = None
     details: dict[str, Any] | None = None
 
     @classmethod
@@ -111,8 +113,8 @@ class ItemPattern(ScenarioModel):
 class WordsPattern(ScenarioModel):
     """This describes a prompt, a greeting or speech. Words alone are short for `says`."""
 
-    says: Words | None = None
-    never_says: Words | None = None
+    says: ExpectedWords | None = None
+    never_says: ExpectedWords | None = None
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -142,8 +144,8 @@ class Expectations(CallExpectations):
     """These must hold after a step."""
 
     status: Status | None = None
-    says: Words | None = None
-    never_says: Words | None = None
+    says: ExpectedWords | None = None
+    never_says: ExpectedWords | None = None
     response: str | None = None
     matches: Annotated[str, AfterValidator(_has_words), AfterValidator(_pattern)] | None = None
     actions: Named | None = None

@@ -9,7 +9,7 @@ from offhook.config.problems import Problem
 from offhook.config.source import Location, Source
 from offhook.protocol.swml import HOOKS
 from offhook.simulator.harness import Harness
-from offhook.simulator.scenarios.differences import Difference, shown
+from offhook.simulator.scenarios.differences import Difference, as_shown
 from offhook.simulator.scenarios.expectations import (
     Consequences,
     call_differences,
@@ -20,7 +20,7 @@ from offhook.simulator.scenarios.network import MockNetwork
 from offhook.skill.outcome import Outcome
 from offhook.store.calls import CallUpdate, note_calls
 
-Fault = tuple[Location, str]
+StepFault = tuple[Location, str]
 """This is the way from a step to the line at fault, and what is wrong there."""
 
 
@@ -49,7 +49,7 @@ class ScenarioPlayer:
         if steps and not steps[0].new_call:
             self.network.expect(scenario.http)
             faults = await self._answer(NewCall(), steps[0])
-            if faults := self.strays() or faults:
+            if faults := self.unmocked_requests() or faults:
                 return self.problems((), "before the steps, the start hook", faults)
         for number, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=False)):
             self.network.expect(step.http + scenario.http)
@@ -71,7 +71,7 @@ class ScenarioPlayer:
         await self.harness.store.database.write(partial(note_calls, updates=[began]))
         self._is_on_call = True
 
-    def strays(self) -> list[Fault]:
+    def unmocked_requests(self) -> list[StepFault]:
         """Return what the agent tried to reach that no mock stands in for."""
         strays = [
             *(f"no mock answers {request}" for request in self.network.unmocked),
@@ -79,14 +79,14 @@ class ScenarioPlayer:
         ]
         return [((), stray) for stray in dict.fromkeys(strays)]
 
-    def problems(self, place: Location, label: str, faults: Iterable[Fault]) -> list[Problem]:
+    def problems(self, place: Location, label: str, faults: Iterable[StepFault]) -> list[Problem]:
         source = self._source
         return [
             Problem(source.name, source.find((*self._at, *place, *way)).line, f"{label}: {text}")
             for way, text in faults
         ]
 
-    async def _answer(self, given: NewCall, following: ScenarioStep | None) -> list[Fault]:
+    async def _answer(self, given: NewCall, following: ScenarioStep | None) -> list[StepFault]:
         """Begin the next call, and return its faults.
 
         A start hook may well fail, as for an unknown caller. Only a crash is a fault.
@@ -99,24 +99,22 @@ class ScenarioPlayer:
         outcome = await call.hook("start")
         await self.harness.run_jobs()
         crashed = outcome and outcome.status == "error"
-        return [((), f"it crashed: {shown(outcome.response)}")] if outcome and crashed else []
+        return [((), f"it crashed: {as_shown(outcome.response)}")] if outcome and crashed else []
 
-    async def _take(self, step: ScenarioStep, following: ScenarioStep | None) -> list[Fault]:
+    async def _take(self, step: ScenarioStep, following: ScenarioStep | None) -> list[StepFault]:
         harness, before = self.harness, Consequences.so_far(self.harness)
         if harness.conversation.ended and step.call:
             return [((), f"the agent has already left the call ({harness.conversation.ended})")]
         await self._move_clock(step)
-        faults: list[Fault] = []
+        faults: list[StepFault] = []
         if step.new_call:
-            faults, before = (
-                await self._answer(step.new_call, following),
-                before._replace(texts_in_call=[]),
-            )
+            faults = await self._answer(step.new_call, following)
+            before = before._replace(texts_in_call=[])
         if step.far_ends:
             harness.conversation.far_ends = step.far_ends
         outcome = await self._act(step)
         await harness.run_jobs()
-        if faults := self.strays() or faults:
+        if faults := self.unmocked_requests() or faults:
             return faults
         found = list(reply_differences(step.expect, outcome)) if outcome else []
         results = Consequences.so_far(harness).since(before)
@@ -148,7 +146,7 @@ class ScenarioPlayer:
         return now.replace(tzinfo=now.tzinfo or self.harness.host.info.timezone)
 
 
-def as_fault(difference: Difference) -> Fault:
+def as_fault(difference: Difference) -> StepFault:
     path = ".".join(key for key in difference.at if isinstance(key, str))
     text = f"{path}\n  - expected {difference.expected}\n  + got      {difference.actual}"
     return ("expect", *difference.at), text

@@ -18,7 +18,7 @@ from offhook.simulator.scenarios.format import ScenarioStep
 from offhook.simulator.scenarios.network import MockNetwork
 from offhook.simulator.scenarios.player import ScenarioPlayer
 from offhook.simulator.scenarios.stand_ins import stand_in, stand_ins
-from offhook.store.drivers import Connection, Row, marks
+from offhook.store.drivers import Connection, Row, insert_many
 from offhook.store.migrations import tables_with
 
 
@@ -84,8 +84,7 @@ def _read_rows(sql: Connection) -> dict[str, list[Row]]:
 def _put_back(sql: Connection, rows: dict[str, list[Row]]) -> None:
     for table, kept in rows.items():
         sql.run(f"DELETE FROM {table}")
-        for row in kept:
-            sql.run(f"INSERT INTO {table} VALUES ({marks(row)})", *row)
+        insert_many(sql, f"INSERT INTO {table}", kept)
 
 
 async def _load(

@@ -35,11 +35,11 @@ async def take_turn(playground: InPlayground, form: Form) -> Response:
         rehearsal = playground.to_carry_on(stored, form)
         if isinstance(rehearsal, str) or rehearsal.is_chat_over:
             note = rehearsal if isinstance(rehearsal, str) else "over"
-            return playground.see("playground/chat", "", note=note)
+            return playground.redirect("playground/chat", "", note=note)
         async with rehearsal_turn(rehearsals, rehearsal, host, may_write="writes" in form) as turn:
             events = await _converse(Chat(host, turn[0]), rehearsal, form)
             rehearsal.add(*map(_entry, events))
-    return playground.see("playground/chat", "latest" * rehearsal.is_chat_over)
+    return playground.redirect("playground/chat", "latest" * rehearsal.is_chat_over)
 
 
 async def _converse(chat: Chat, rehearsal: Rehearsal, form: dict[str, str]) -> list[ChatEvent]:

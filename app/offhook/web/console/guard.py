@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from offhook.calls.desk import DeskError
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
-from offhook.web.console.pages import problem_page, see
+from offhook.web.console.pages import problem_page, redirect
 from offhook.web.visitors import ONLY_FOR_ADMIN, basic_user, headers_for, is_from_here
 from offhook.web.webhook_request import Refusal
 
@@ -101,7 +101,7 @@ async def _identify(request: Request) -> None:
         return
     is_browser = "text/html" in headers.get("accept", "") or "sec-fetch-site" in headers
     if "authorization" not in headers and (is_browser or "x-requested-with" in headers):
-        raise EarlyResponse(see(request, "login", next=_own_address(request)))
+        raise EarlyResponse(redirect(request, "login", next=_own_address(request)))
     request.state.user = await basic_user(request)
 
 

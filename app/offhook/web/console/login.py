@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from offhook.calls.desk_logins import SESSION_SECONDS, TooManyGuesses
 from offhook.web.console.guard import SESSION_COOKIE, Form, OpenRoute
 from offhook.web.console.navigation import link
-from offhook.web.console.pages import page, see
+from offhook.web.console.pages import page, redirect
 from offhook.web.visitors import RunningServer, check_password, headers_for, public_address
 
 router = APIRouter(route_class=OpenRoute)
@@ -47,7 +47,7 @@ async def log_in(request: Request, served: RunningServer, form: Form, next: str 
 async def log_out(request: Request, served: RunningServer) -> Response:
     if token := request.cookies.get(SESSION_COOKIE):
         await served.logins.end_session(token)
-    response = see(request, "login")
+    response = redirect(request, "login")
     _set_session(request, response, "", 0)
     return response
 

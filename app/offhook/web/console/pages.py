@@ -37,7 +37,7 @@ _templates.filters |= wording.FILTERS | call_wording.FILTERS | {"scrub": scrub}
 _templates.globals["longest_note"] = LONGEST_NOTE
 
 
-def see(request: Request, path: str, fragment: str = "", **query: object) -> RedirectResponse:
+def redirect(request: Request, path: str, fragment: str = "", **query: object) -> RedirectResponse:
     """Answer a post with a redirect, so that reloading the page does not post again."""
     return RedirectResponse(link(request, path, **query) + (fragment and f"#{fragment}"), 303)
 

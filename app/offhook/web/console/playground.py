@@ -11,16 +11,16 @@ from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
 from offhook.simulator.callers import CALLER_ADVICE, read_caller
 from offhook.simulator.conversation import SAMPLE_PARTIES
-from offhook.simulator.wording import ENDINGS, describe
+from offhook.simulator.wording import ENDINGS, describe_event
 from offhook.skill.tool import AGAIN, Tool
 from offhook.store.masking import mask_part
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub
-from offhook.web.console.forms import arguments_of, fields_of, worth_keeping
 from offhook.web.console.guard import Form, GuardedRoute
-from offhook.web.console.pages import host_named, page, see
+from offhook.web.console.pages import host_named, page, redirect
 from offhook.web.console.rehearsal import PendingWrite, Rehearsal, RehearsalEntry, RehearsalStore
 from offhook.web.console.rehearsal_turn import INTERRUPTED, for_display, rehearsal_turn
+from offhook.web.console.tool_forms import arguments_of, fields_of, fields_to_keep
 from offhook.web.visitors import RunningServer, public_address
 
 router = APIRouter(route_class=GuardedRoute)
@@ -57,9 +57,9 @@ class Playground:
             return "begun"
         return stored or Rehearsal(caller=caller)
 
-    def see(self, path: str, fragment: str, **query: object) -> Response:
+    def redirect(self, path: str, fragment: str, **query: object) -> Response:
         fragment = "note" if query.get("note") else fragment
-        return see(self.request, path, fragment, agent=self.host.id, **query)
+        return redirect(self.request, path, fragment, agent=self.host.id, **query)
 
     async def page(
         self, template: str, rehearsal: Rehearsal | None, note: str = "", **values: Any
@@ -113,10 +113,10 @@ async def run(playground: InPlayground, form: Form, tool: str) -> Response:
         if rehearsal == "caller":  # A redirect would lose what was typed.
             return await _tools_page(playground, stored, tool, "caller", form)
         if isinstance(rehearsal, str):
-            return playground.see("playground", "", tool=tool, note=rehearsal)
+            return playground.redirect("playground", "", tool=tool, note=rehearsal)
         note = await _try(playground, rehearsal, tool, form, may_write=False)
     fragment = "question" if rehearsal.pending else "latest"
-    return playground.see("playground", fragment, tool=tool, note=note)
+    return playground.redirect("playground", fragment, tool=tool, note=note)
 
 
 @router.post("/playground/answer")
@@ -135,14 +135,14 @@ async def answer(playground: InPlayground, form: Form, tool: str) -> Response:
                 await playground.rehearsals.save(rehearsal)
         elif asked != rehearsal.answered:  # A second click just shows what the first one did.
             note = "overtaken"
-    return playground.see("playground", "latest" if says_run else "try", tool=tool, note=note)
+    return playground.redirect("playground", "latest" if says_run else "try", tool=tool, note=note)
 
 
 @router.post("/playground/start-over")
 async def start_over(playground: InPlayground, tool: str = "", chat: bool = False) -> Response:
     async with playground.rehearsals.locked():
         await playground.rehearsals.discard()
-    return playground.see("playground/chat" if chat else "playground", "try", tool=tool)
+    return playground.redirect("playground/chat" if chat else "playground", "try", tool=tool)
 
 
 @router.get("/playground/swml")
@@ -194,14 +194,14 @@ async def _try(
     async with turn as (call, dispatcher):
         if call.ended and name not in host.agent.hooks:
             return "over"
-        rehearsal.typed[name], before = worth_keeping(tool, form), len(call.happenings)
+        rehearsal.typed[name], before = fields_to_keep(tool, form), len(call.platform_events)
         while (await call.run(name, arguments, any_tool=True)).status == "in_progress":
             dispatcher.ran.pop()
         if held := [entry.tool for entry in dispatcher.ran if entry.status == "held_back"]:
             shown = for_display(arguments)
             rehearsal.pending = PendingWrite(name, form, shown, list(dict.fromkeys(held)))
         else:
-            effects = filter(None, map(describe, call.happenings[before:]))
+            effects = filter(None, map(describe_event, call.platform_events[before:]))
             dispatcher.ran[-1].effects = list(map(scrub, effects))
             rehearsal.add(*dispatcher.ran)
     return ""

@@ -4,8 +4,8 @@ from fastapi import APIRouter, FastAPI, HTTPException
 
 from offhook.web.console import (
     assets,
-    call,
-    calls,
+    call_list,
+    call_page,
     chat,
     inbox,
     login,
@@ -25,6 +25,17 @@ async def _no_such_page() -> None:
 
 
 def add_console(app: FastAPI) -> None:
-    parts = (login, inbox, calls, call, views, staff_actions, overview, playground, chat, assets)
+    parts = (
+        login,
+        inbox,
+        call_list,
+        call_page,
+        views,
+        staff_actions,
+        overview,
+        playground,
+        chat,
+        assets,
+    )
     for router in (*(part.router for part in parts), overview.admin_router, _elsewhere):
         app.include_router(router, prefix="/console")

@@ -6,7 +6,7 @@ from offhook.calls import desk_views
 from offhook.calls.desk import DeskError
 from offhook.web.console.action_forms import form_of, read_fields
 from offhook.web.console.guard import DeskRoute, Form
-from offhook.web.console.pages import confirm, see
+from offhook.web.console.pages import confirm, redirect
 from offhook.web.console.screen import Screen
 from offhook.web.visitors import public_address
 
@@ -38,6 +38,6 @@ async def feeds(screen: Screen, agent: str) -> Response:
 @router.post("/feeds")
 async def renew_feeds(screen: Screen, agent: str) -> Response:
     await desk_views.renew_feeds(screen.desk, agent)
-    response = see(screen.request, "feeds", agent=agent, back=screen.back.given)
+    response = redirect(screen.request, "feeds", agent=agent, back=screen.back.given)
     confirm(response, "These addresses are new. The old ones no longer work.")
     return response

@@ -15,7 +15,7 @@ from offhook.web.console import action_forms, wording
 from offhook.web.console.action_forms import ActionForm, form_of, local_time
 from offhook.web.console.calendar_grid import HUES, CalendarEntry, day_grid
 from offhook.web.console.guard import DeskRoute
-from offhook.web.console.pages import see
+from offhook.web.console.pages import redirect
 from offhook.web.console.screen import DeskScreen, Screen
 
 router = APIRouter(route_class=DeskRoute)
@@ -55,7 +55,7 @@ async def view(
                 return await shown.calendar(layout, span, day, row)
             return await shown.table(after)
     if any(agent.id == screen.chosen for agent in screen.desk.running_agents()):
-        return see(screen.request, "", agent=screen.chosen)
+        return redirect(screen.request, "", agent=screen.chosen)
     raise HTTPException(404, "None of your agents has this page.")
 
 

@@ -10,7 +10,7 @@ from offhook.deadlines import time_left
 from offhook.dispatch.replies import saying
 from offhook.errors import ToolError, require_extra
 from offhook.llm.endpoint import PROVIDERS, Endpoint, find_endpoint
-from offhook.llm.turn import CutOff, ModelFailure, Toolbox, leaves_a_trace
+from offhook.llm.turn import CutOff, ModelFailure, Toolbox, affects_later_tools
 from offhook.llm.values import Message
 from offhook.skill.outcome import Outcome
 from offhook.skill.skill import AgentInfo
@@ -19,7 +19,7 @@ from offhook.telemetry.log import log
 
 if TYPE_CHECKING:
     from offhook.llm.client import ModelClient
-    from offhook.llm.loop import Dialogue
+    from offhook.llm.dialogue import Dialogue
 
 MAX_TOKENS = 4096
 MAX_ROUNDS = 10
@@ -28,7 +28,7 @@ TURN_SECONDS = 120.0
 # Time for the tool to explain a slow model itself, before its own deadline passes.
 _MARGIN_SECONDS = 0.1
 
-Run = Callable[[str, object], Awaitable[Outcome]]
+RunTool = Callable[[str, object], Awaitable[Outcome]]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class LanguageModel:
             return cls(endpoint, None)
 
         def connect() -> "ModelClient":
-            from offhook.llm import client, loop  # noqa: F401
+            from offhook.llm import client, dialogue  # noqa: F401
 
             return client.ModelClient(
                 endpoint, agent.http, max_tokens, temperature, around_requests
@@ -81,7 +81,7 @@ class LanguageModel:
         self, prompt: str, toolbox: Toolbox, history: Iterable[Message] = ()
     ) -> "Dialogue":
         client = self.require_key()
-        from offhook.llm.loop import Dialogue
+        from offhook.llm.dialogue import Dialogue
 
         return Dialogue(client, prompt, toolbox, history)
 
@@ -91,7 +91,7 @@ class LanguageModel:
         *,
         system_prompt: str = "",
         tools: Collection[Tool] = (),
-        run: Run | None = None,
+        run: RunTool | None = None,
         max_rounds: int = MAX_ROUNDS,
         timeout: float | None = None,
     ) -> str:
@@ -119,11 +119,11 @@ class _ListedTools:
     """This `Toolbox` runs the tools that a skill has listed, and no others."""
 
     tools: Collection[Tool]
-    run: Run | None
+    run: RunTool | None
     closed = False
 
     def is_ordered(self, name: str) -> bool:
-        return any(leaves_a_trace(tool) for tool in self.tools if tool.name == name)
+        return any(affects_later_tools(tool) for tool in self.tools if tool.name == name)
 
     async def use(self, name: str, arguments: object) -> tuple[Outcome, str]:
         if self.run and any(tool.name == name for tool in self.tools):

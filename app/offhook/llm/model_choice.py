@@ -1,8 +1,8 @@
 """This module chooses the model that plays an agent: the YAML's, unless another is named."""
 
 from offhook.config.agent import ChatModel
-from offhook.llm.ask import MAX_TOKENS, LanguageModel
 from offhook.llm.endpoint import split_name
+from offhook.llm.language_model import MAX_TOKENS, LanguageModel
 from offhook.loading.host import AgentHost
 
 

@@ -1,4 +1,4 @@
-"""This module helps the commands find their config, and end on a fault without a traceback."""
+"""This module holds what the commands share: finding the config, printing, and failing plainly."""
 
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SAMPLE_CALLER = "+12025550143"
+
 _HELP = "The agent's YAML. By default config/agent.yaml, else agent.yaml."
 ConfigArgument = Annotated[Path | None, typer.Argument(help=_HELP, show_default=False)]
 ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", help=_HELP)]
@@ -23,6 +25,16 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", help=_HELP)
 def fail(message: str) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(1)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    typer.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def say_there_are_more(limit: int) -> None:
+    typer.echo(f"These are the newest {limit}. For more, raise --limit.", err=True)
 
 
 def default_config() -> Path:
@@ -38,13 +50,17 @@ def find_config(given: Path | None) -> Path:
     return config
 
 
-def find_agent(given: Path | None) -> Path:
-    """Return one YAML file. A folder will do if it holds only one."""
+def agents_at(config: Path) -> list[Path]:
+    """Return the agents' files in a folder, or the one file that is named."""
     from offhook.loading.agent_files import yaml_names
 
+    return [config / name for name in yaml_names(config)] if config.is_dir() else [config]
+
+
+def find_agent(given: Path | None) -> Path:
+    """Return one YAML file. A folder will do if it holds only one."""
     config = find_config(given)
-    files = [config / name for name in yaml_names(config)] if config.is_dir() else [config]
-    if len(files) != 1:
+    if len(files := agents_at(config)) != 1:
         fail(f"{config} holds {len(files)} agents; name one file.")
     return files[0]
 
@@ -75,6 +91,11 @@ def load_settings(config: Path | None) -> "Settings":
     return settings
 
 
+def base_url(settings: "Settings") -> str:
+    """Return the server's public URL, or its local one while none is set."""
+    return settings.public_url or f"http://localhost:{settings.port}"
+
+
 def need_store(settings: "Settings") -> None:
     """Stop the command if there is no store yet.
 
@@ -98,14 +119,16 @@ async def open_store(settings: "Settings") -> AsyncIterator["Store"]:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """End the command with a message, not a traceback, on a fault that its user can mend."""
     from offhook.config.problems import ConfigError
+    from offhook.diagnostics.findings import SetupError
     from offhook.store.database import StoreUnavailable
     from offhook.store.migrations import NewerFormat
     from offhook.telemetry.redaction import scrub
 
     try:
         yield
-    except (ConfigError, NewerFormat) as error:
+    except (ConfigError, NewerFormat, SetupError) as error:
         fail(str(error))
     except StoreUnavailable as error:
         fail(scrub(f"The database cannot be used. {error}"))

@@ -50,7 +50,7 @@ def arguments_of(tool: Tool, form: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def worth_keeping(tool: Tool, form: Mapping[str, str]) -> dict[str, str]:
+def fields_to_keep(tool: Tool, form: Mapping[str, str]) -> dict[str, str]:
     """Return the fields to fill in next time, which leaves out `again` and all private ones."""
     names = tool.parameters.schema["properties"].keys() - {AGAIN, *tool.sensitive}
     keys = {_PREFIX + name for name in names if not is_private_name(name)}

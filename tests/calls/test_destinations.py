@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from aiohttp import web
 
-from offhook import Event, Harness
+from offhook import Event, Harness, JobError
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
+from offhook.calls.slack import post_to_slack
 from offhook.config.agent import AgentConfig
-from offhook.config.deliver import Destination
+from offhook.config.deliver import Destination, Slack
 from tests.fakes.http import FakeHttp, drop, hang
 from tests.fakes.signalwire_rest import FakeSignalWireRest
 from tests.support.inbox import end_leases, open_items
@@ -78,6 +79,15 @@ def test_a_finished_call_is_summarised_or_put_in_the_operators_words(serve, upst
     assert rest.texts[0]["body"] == f"Ring {CALLER}"
     [posted] = upstream.requests
     assert f"{CALLER}\nSummary: Marisol" in posted.json["text"]
+
+
+async def test_a_slack_message_whose_answer_a_proxy_lost_is_not_posted_again(upstream):
+    upstream.script = [web.Response(status=504)]
+    async with Harness() as harness:
+        http, database = harness.host.info.http, harness.store.database
+        with pytest.raises(JobError, match="may have been posted") as raised:
+            await post_to_slack(Slack(url=upstream.url), "id", "Hi", http, database)
+    assert raised.value.final
 
 
 def test_what_may_have_reached_staff_goes_out_again_only_when_a_person_asks(serve, rest):

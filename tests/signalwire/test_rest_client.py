@@ -32,6 +32,15 @@ async def test_a_text_is_queued_with_its_callback(rest, client):
     assert (text["to"], text["body"], text["status_callback_url"]) == (THEIRS, "Hi", callback)
 
 
+async def test_a_text_that_is_taken_and_failed_at_once_is_not_counted_as_sent(rest, client):
+    record = {"id": "a", "status": "failed", "error_code": "30006", "error_message": "Landline"}
+    rest.script.append(web.json_response(record))
+    with pytest.raises(SignalWireError) as caught:
+        await client.send_text(to=THEIRS, from_=OURS, body="Hi")
+    assert caught.value.cause == "SignalWire refused: Landline (30006)"
+    assert not (caught.value.uncertain or caught.value.can_retry)
+
+
 async def test_a_message_to_a_call_carries_its_global_data(rest, client):
     await client.ai_message("call-1", "It is booked.", {"receipt": "r1"})
     params = {"role": "system", "message_text": "It is booked.", "global_data": {"receipt": "r1"}}

@@ -39,6 +39,18 @@ async def listed(database, **search):
     return {call.call_id: call.status for call in page.calls}
 
 
+def test_urgent_items_come_first_over_all_pages(sql):
+    for id in "abcde":
+        details = '{"urgent":true}' if id in "abd" else r'{"message":"\"urgent\":true"}'
+        inbox.add(sql, inbox.NewItem(id, "agent", "", "message", "A message", details))
+    pages, after = [], None
+    for _ in range(3):
+        search = inbox.InboxSearch(before=after, limit=2, urgent_first=True)
+        items, after = inbox.list_items(sql, search)
+        pages.append("".join(item.id for item in items))
+    assert (pages, after) == (["db", "ae", "c"], None)
+
+
 async def test_replicas_that_start_together_migrate_once_and_agree_on_secrets(driver):
     async with AsyncExitStack() as exits:
         stores = [await exits.enter_async_context(Store.open(driver)) for _ in range(6)]

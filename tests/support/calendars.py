@@ -56,7 +56,8 @@ def ics(*events, before=""):
     lines = ["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:tests", *before.split()]
     for event in events:
         uid = [] if "UID:" in event else [f"UID:{uuid.uuid4()}"]
-        lines += ["BEGIN:VEVENT", *uid, "DTSTAMP:20270101T000000Z", f"SUMMARY:{TITLE}"]
+        title = [] if "SUMMARY:" in event else [f"SUMMARY:{TITLE}"]
+        lines += ["BEGIN:VEVENT", *uid, "DTSTAMP:20270101T000000Z", *title]
         lines += [*(line.replace("__", " ") for line in event.split()), "END:VEVENT"]
     return "\r\n".join([*lines, "END:VCALENDAR", ""])
 
@@ -70,6 +71,7 @@ class Entry:
     state: str = "busy"
     weeks: int = 0
     changed: dict = field(default_factory=dict)
+    title: str = TITLE
 
     def starts(self):
         weeks = range(self.weeks or 1)
@@ -93,6 +95,7 @@ class Entry:
         states |= {"free": "TRANSP:TRANSPARENT", "declined": answer + OWNER}
         states |= {"declined by another": f"{answer}cy@example.com"}
         main, others = f"{span(self.start)} {states[self.state]}", []
+        main += f" SUMMARY:{self.title.replace(' ', '__')}"
         if self.weeks:
             main += f" RRULE:FREQ=WEEKLY;COUNT={self.weeks}"
         for week, start in self.changed.items():
@@ -179,7 +182,7 @@ class GoogleStaff:
         key = "dateTime" if isinstance(start, datetime) else "date"
         answer = "declined" if entry.state.startswith("declined") else "accepted"
         return {
-            "summary": TITLE,
+            "summary": entry.title,
             "status": entry.state if entry.state in ("cancelled", "tentative") else "confirmed",
             "transparency": "transparent" if entry.state == "free" else "opaque",
             "attendees": [{"self": "another" not in entry.state, "responseStatus": answer}],
@@ -218,7 +221,7 @@ class GraphStaff:
         is_all_day = not isinstance(start, datetime)
         start = start if is_all_day else start.astimezone(UTC)
         return {
-            "subject": TITLE,
+            "subject": entry.title,
             "isAllDay": is_all_day,
             "isCancelled": entry.state == "cancelled",
             "showAs": entry.state if entry.state in ("free", "tentative") else "busy",

@@ -14,6 +14,8 @@ from offhook.store.database import Database
 
 _DOUBT = "It may have been posted."
 _LONGEST_SECTION = 3_000
+_GATEWAY_ERRORS = (502, 504)
+"""With these a proxy says that it passed the message on and lost the answer."""
 _CUT_ENTITY = re.compile(r"&\w{0,3}(?=\.\.\.$)")
 _ERROR_CODE = re.compile(r"\w{1,60}")
 
@@ -45,6 +47,8 @@ async def _post(slack: Slack, words: str, http: HttpClient) -> None:
     except NoAnswer as error:
         doubt = f" {_DOUBT}" if error.uncertain else ""
         raise JobError(f"{error}{doubt}", final=error.uncertain) from None
+    if answer.status_code in _GATEWAY_ERRORS:
+        raise JobError(f"Slack answered {answer.status_code}. {_DOUBT}", final=True)
     if not answer.is_success:
         code = f" {answer.text}" if _ERROR_CODE.fullmatch(answer.text) else ""
         raise JobError(

@@ -20,6 +20,7 @@ from offhook.signalwire.resources import (
     SentText,
     SwmlWebhook,
 )
+from offhook.telemetry.redaction import scrub
 
 if TYPE_CHECKING:
     import httpx
@@ -72,7 +73,13 @@ class SignalWireClient:
         message = {"to": to, "from": from_, "body": body}
         if status_callback:
             message["status_callback"] = status_callback
-        return _read(await self._send("POST", "/api/messaging/messages", message), SentText)
+        sent = _read(await self._send("POST", "/api/messaging/messages", message), SentText)
+        if sent.status in ("failed", "undelivered"):
+            cause = scrub(sent.error_message or "the text failed")
+            raise SignalWireError(
+                "refused", status=200, code=f"{sent.error_code or ''}", message=cause
+            )
+        return sent
 
     async def find_number(self, number: str) -> OwnedNumber | None:
         """Look up one of the project's numbers, in E.164. The token needs the Numbers scope."""

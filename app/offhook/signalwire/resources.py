@@ -15,6 +15,8 @@ class SentText(msgspec.Struct, frozen=True):
 
     id: str
     status: str = "queued"
+    error_code: str | int | None = None
+    error_message: str | None = None
 
 
 class OwnedNumber(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import io
+from functools import partial
 from urllib.parse import quote
 
 import msgspec
@@ -18,6 +19,7 @@ from offhook import (
     refusal_of,
 )
 from offhook.skill.sheets import SheetError, parse_sheet
+from offhook_skills._second_try import with_second_try
 from offhook_skills.lookup.index import RowIndex
 from offhook_skills.lookup.options import LookupConfig
 
@@ -27,7 +29,7 @@ _API = "https://sheets.googleapis.com"
 _SCOPE = "https://www.googleapis.com/auth/spreadsheets.readonly"
 _FETCH_SECONDS = 30
 _FIXES = {
-    400: 'check the name under "sheet"',
+    400: 'check the name under "sheet", and that the file is a Google Sheet and no Excel file',
     403: "share the sheet with the service account's address, and enable the Sheets API",
     404: 'check "google_sheet"',
 }
@@ -69,9 +71,10 @@ class GoogleSheet:
         return await asyncio.shield(fetch)
 
     async def _read(self) -> RowIndex:
+        get = partial(self._skill.agent.http.send, "GET", self._url, auth=self._auth)
         try:
-            reply = await self._skill.agent.http.send(
-                "GET", self._url, auth=self._auth, limit=LARGEST_SHEET, timeout=_FETCH_SECONDS
+            reply = await with_second_try(
+                partial(get, limit=LARGEST_SHEET, timeout=_FETCH_SECONDS), is_read=True
             )
         except NoAnswer as silence:
             raise self._failure(ServiceError(silence.fault), silence.fault) from None

@@ -13,6 +13,7 @@ from offhook_skills.appointments.calendars.interface import (
     CalendarError,
     NewCalendarEvent,
 )
+from tests.fakes.google_calendar import failure
 from tests.fakes.http import drop
 from tests.support.calendars import HOUR, TITLE, Entry, at
 
@@ -87,6 +88,33 @@ async def test_cancelled_free_and_declined_events_take_no_time(staff, calendar):
     assert await spans(calendar) == [(at(2, 12), at(2, 13)), (at(2, 13), at(2, 14))]
 
 
+@kinds("google", "microsoft")
+async def test_a_day_off_blocks_its_day_though_the_app_marked_it_free(staff, calendar):
+    for day, title in enumerate(["Vacation in Peru", "Mum's vacation", "Kick off"], 2):
+        staff.add(Entry(date(2027, 3, day), DAY, "free", title=title))
+    staff.add(Entry(at(9, 9), state="free", title="Away"))
+    assert await spans(calendar) == [(at(2), at(3))]
+
+
+@kinds("google", "microsoft", "feed")
+@pytest.mark.parametrize("status", [429, 503])
+async def test_a_read_that_is_turned_away_gets_one_more_try(staff, calendar, status):
+    staff.add(Entry(at(2, 9)))
+    await spans(calendar)
+    staff.fake.script = [web.Response(status=status, headers={"Retry-After": "0"})]
+    assert await spans(calendar) == [(at(2, 9), at(2, 10))]
+
+
+@kinds("google")
+async def test_a_write_is_sent_again_after_throttling_alone(staff, calendar):
+    await spans(calendar)
+    staff.fake.script = [failure(403, "userRateLimitExceeded")]
+    assert await calendar.read((await book(calendar)).id)
+    staff.fake.script = [web.Response(status=503)]
+    with pytest.raises(CalendarError):
+        await book(calendar)
+
+
 @every
 async def test_a_calendar_that_has_gone_is_not_free(staff, calendar):
     assert await spans(calendar) == []
@@ -108,7 +136,8 @@ async def test_an_answer_that_is_no_calendar_is_an_error_that_quotes_nothing(
     staff, calendar, status
 ):
     await spans(calendar)
-    staff.fake.script = [web.Response(status=status, text=f"<h1>{TITLE}</h1>")]
+    page = {"status": status, "text": f"<h1>{TITLE}</h1>", "headers": {"Retry-After": "60"}}
+    staff.fake.script = [web.Response(**page)]
     with pytest.raises(CalendarError) as raised:
         await spans(calendar)
     assert TITLE not in str(raised.value)
@@ -120,7 +149,7 @@ async def test_an_answer_that_is_no_calendar_is_an_error_that_quotes_nothing(
 async def test_a_page_that_fails_fails_the_whole_answer(staff, calendar):
     staff.add(Entry(at(1, 9), weeks=5))
     await spans(calendar)
-    staff.fake.script = [staff.fake.answer, web.Response(status=500)]
+    staff.fake.script = [staff.fake.answer, web.Response(status=500), web.Response(status=500)]
     with pytest.raises(CalendarError):
         await spans(calendar)
 

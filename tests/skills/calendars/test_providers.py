@@ -230,7 +230,7 @@ async def test_a_huge_feed_is_refused_with_the_limit(staff, calendar):
     ("reason", "words"), [("rateLimitExceeded", "too many"), ("accessNotConfigured", "enabled")]
 )
 async def test_googles_403s_are_told_apart(staff, calendar, reason, words):
-    staff.fake.script = [staff.fake.answer, failure(403, reason)]
+    staff.fake.script = [staff.fake.answer, failure(403, reason), failure(403, reason)]
     with pytest.raises(CalendarError, match=words):
         await count(calendar)
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Container
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
 import msgspec
 
 from offhook import ServiceError, ToolError
+from offhook_skills._second_try import with_second_try
 from offhook_skills.appointments.calendars.interface import BusyTime, CalendarError
 
 T = TypeVar("T")
@@ -57,7 +59,8 @@ class CalendarClient:
     ) -> httpx.Response:
         """Return a reply whose status is a success or is in `allow`, or raise `CalendarError`."""
         for _ in range(_MOST_REDIRECTS + 1):
-            reply = await self._send_once(method, url, parts)
+            send = partial(self._send_once, method, url, parts)
+            reply = await with_second_try(send, is_read=method in _READS)
             if reply.status_code not in _REDIRECTS or "location" not in reply.headers:
                 break
             url = self.follow(url, reply.headers["location"])
@@ -80,7 +83,7 @@ class CalendarClient:
         return str(url)
 
     def decode(self, reply: httpx.Response, shape: type[T]) -> T:
-        """Read a JSON reply. Whatever `shape` does not name, such as a title, is dropped."""
+        """Read a JSON reply. Whatever `shape` does not name is dropped."""
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except (ValueError, RecursionError):

@@ -22,13 +22,14 @@ from offhook_skills.appointments.calendars.interface import (
     WritableCalendar,
 )
 from offhook_skills.appointments.calendars.options import CalendarOptions
+from offhook_skills.appointments.calendars.time_off import means_time_off
 
 _API = "https://www.googleapis.com/calendar/v3"
 _SCOPE = "https://www.googleapis.com/auth/calendar.events"
 _VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
-# Titles are not asked for, so they never arrive.
 _EVENT_FIELDS = (
-    "id,status,transparency,start,end,attendees(self,responseStatus),extendedProperties/private"
+    "id,status,summary,transparency,start,end,attendees(self,responseStatus),"
+    "extendedProperties/private"
 )
 _MARK = "offhook"
 _GONE = (404, 410)
@@ -55,6 +56,7 @@ class _GoogleEvent(msgspec.Struct, rename="camel"):
 
     id: str = ""
     status: str = ""
+    summary: str = ""
     transparency: str = ""
     start: _GoogleTime | None = None
     end: _GoogleTime | None = None
@@ -71,7 +73,8 @@ class _GoogleEvent(msgspec.Struct, rename="camel"):
     @property
     def is_free(self) -> bool:
         declined = any(a.is_owner and a.response_status == "declined" for a in self.attendees)
-        return declined or self.transparency == "transparent"
+        is_time_off = bool(self.start and self.start.day) and means_time_off(self.summary)
+        return declined or (self.transparency == "transparent" and not is_time_off)
 
 
 class _GooglePage(msgspec.Struct, rename="camel"):

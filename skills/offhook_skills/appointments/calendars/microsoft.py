@@ -26,11 +26,11 @@ from offhook_skills.appointments.calendars.interface import (
     WritableCalendar,
 )
 from offhook_skills.appointments.calendars.options import CalendarOptions
+from offhook_skills.appointments.calendars.time_off import means_time_off
 
 _GRAPH = "https://graph.microsoft.com"
 _HEADERS = {"Prefer": 'outlook.timezone="UTC", IdType="ImmutableId"'}
-# Titles are not asked for, so they never arrive.
-_FIELDS = "id,start,end,isAllDay,isCancelled,showAs,responseStatus,transactionId"
+_FIELDS = "id,subject,start,end,isAllDay,isCancelled,showAs,responseStatus,transactionId"
 # Graph chooses an event's id. Offhook's goes in this property, by which it can be looked up.
 _ID_PROPERTY = "String {7d1f6c52-3b0e-4c8a-9a55-0ff400c0a1e1} Name OffhookId"
 _TRANSACTION = re.compile(r"offhook-([0-9a-f]{32})")
@@ -50,6 +50,7 @@ class _GraphEvent(msgspec.Struct, rename="camel"):
     id: str
     start: _GraphTime
     end: _GraphTime
+    subject: str | None = None
     is_all_day: bool = False
     is_cancelled: bool = False
     show_as: str | None = None
@@ -64,7 +65,8 @@ class _GraphEvent(msgspec.Struct, rename="camel"):
     @property
     def is_free(self) -> bool:
         declined = (self.response_status or {}).get("response") == "declined"
-        return declined or self.show_as in ("free", "workingElsewhere")
+        is_time_off = self.is_all_day and means_time_off(self.subject)
+        return declined or (self.show_as in ("free", "workingElsewhere") and not is_time_off)
 
 
 class _GraphPage(msgspec.Struct):

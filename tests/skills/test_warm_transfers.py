@@ -53,6 +53,15 @@ async def test_no_branch_drops_a_caller_who_has_spoken_to_nobody(accept, unconfi
             assert not (spoke and results(call, "record"))
 
 
+async def test_a_decline_that_counts_as_connected_still_leads_to_voicemail():
+    async with agent(ON_CALL | {"accept": True}) as harness:
+        phones = {ANA: Phone(answers=False), BEN: Phone(presses="2")}
+        call = await transfer(harness, FarEnds(phones=phones, after_declining="connected"))
+        assert 'transfer them to "voicemail"' in call.told
+        await harness.call("transfer_call", destination="voicemail")
+        assert results(call, "record")
+
+
 async def test_only_the_person_who_answers_hears_the_whisper_and_it_stays_text():
     async with agent(ON_CALL | {"accept": True}) as harness:
         call = await transfer(

@@ -17,6 +17,7 @@ from offhook.loading.host import AgentHost
 from offhook.loading.reloader import Reloader
 from offhook.skill.jobs import JobError
 from offhook.store import jobs
+from offhook.store.crash_log import log_crash
 from offhook.store.database import CallKey, Query, StoreUnavailable
 from offhook.store.drivers import Connection
 from offhook.store.jobs import Attempt, Job
@@ -150,8 +151,9 @@ class JobWorker:
             return self._failed(agent, attempt, error)
         except (ToolError, StoreUnavailable) as error:
             return self._failed(agent, attempt, JobError(str(error)))
-        except (Exception, SystemExit):
-            log.exception("job crashed", agent=job.agent, skill=job.skill, job=job.name)
+        except (Exception, SystemExit) as error:
+            about = {"agent": job.agent, "skill": job.skill, "job": job.name}
+            await log_crash(self._database, "job crashed", error, call_id=job.call_id, **about)
             return self._failed(
                 agent, attempt, JobError("It crashed. The server's log has the cause.")
             )

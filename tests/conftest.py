@@ -60,7 +60,7 @@ def upstream():
 @pytest.fixture(scope="session")
 def cluster():
     need(postgres.programs(), "PostgreSQL")
-    with postgres.Cluster() as running:
+    with postgres.Cluster(durable=False) as running:
         yield running
 
 

@@ -11,6 +11,7 @@ import json
 import os
 import pkgutil
 import runpy
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -45,10 +46,15 @@ def fork_for_each_request(requests):
             return fork_and_report(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+        reap()
+    reap()
     os._exit(0)
+
+
+def reap():
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def fork_and_report(channel, *streams):
@@ -73,6 +79,7 @@ def run_command(request, streams):
     sys.stdin = open(0, errors=sys.stdin.errors, closefd=False)  # noqa: SIM115
     sys.stdout = open(1, "w", errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
     sys.stderr = open(2, "w", 1, errors=sys.stderr.errors, closefd=False)  # noqa: SIM115
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
@@ -97,6 +104,9 @@ def exit_quickly():
 
 
 if __name__ == "__main__":
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # After Ctrl-C, the tests still stop their servers.
     atexit.register(exit_quickly)
     gc.disable()
     for library in LIBRARIES:

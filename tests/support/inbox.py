@@ -22,5 +22,7 @@ def open_items(server):
 
 
 def end_leases(server):
-    """Spare a test the wait until the leases on a dead process's jobs run out."""
+    """Spare a test the wait until the leases on a dead process's jobs and writes run out."""
+    expire = "UPDATE ledger SET alive_until = started_at WHERE status = 'running'"
+    in_store(server, lambda sql: sql.run(expire))
     in_store(server, lambda sql: sql.run("UPDATE jobs SET leased_until = 0"))

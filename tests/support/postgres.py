@@ -27,9 +27,13 @@ def pgbouncer():
 
 
 class Cluster:
-    """This is one server, which gives each test a new database."""
+    """This is one server, which gives each test a new database.
 
-    def __init__(self):
+    Unless it is `durable`, it never waits for the disk, which matters only if the machine crashes.
+    """
+
+    def __init__(self, durable=True):
+        self._durable = durable
         self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="offhook-postgres-"))
         self._data = self._folder / "data"
@@ -49,6 +53,8 @@ class Cluster:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
+        if not self._durable:
+            options += " -c fsync=off -c autovacuum=off"
         self._run(
             "pg_ctl", "-D", self._data, "-o", options, "-l", self._folder / "log", "-w", "start"
         )

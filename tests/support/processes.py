@@ -17,7 +17,7 @@ from pathlib import Path
 _PROGRAM = Path(__file__).with_name("fork_server.py")
 _FORKED = [sys.executable, "-m", "offhook"]
 # The interpreter or a library reads these as it loads, which is before the fork.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HOME", "TMPDIR", "SSL_", "PROMETHEUS_")
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HOME", "TMPDIR", "PROMETHEUS_")
 
 _fork_servers = []
 

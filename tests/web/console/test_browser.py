@@ -32,7 +32,9 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
+    # The headless shell is the same engine, without the windows that take half of the time.
+    builds = map(shutil.which, ("chromium-headless-shell", "chromium", "google-chrome"))
+    program = next(filter(None, builds), None)
     need(program, "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=ONLY_LOOPBACK)

@@ -4,7 +4,7 @@ from typing import Any
 
 from offhook import Call, Skill, tool
 from offhook.skill.sheets import looks_like_csv
-from offhook_skills._tables import DataTable, Decimal, NotNumbers, open_table
+from offhook_skills._tables import DataTable, DecimalMark, NotNumbers, open_table
 
 _ROWS_SHOWN = 10
 _INPUT_SHOWN = 4_000
@@ -27,7 +27,7 @@ class CsvParse(Skill):
 
     @tool(timeout=20, uses_state=True)
     def csv_parse(
-        self, call: Call, csv: str | None = None, decimal: Decimal | None = None
+        self, call: Call, csv: str | None = None, decimal: DecimalMark | None = None
     ) -> dict[str, Any]:
         """Read a CSV table: its columns, its size and its first rows. Other tools then use it.
 

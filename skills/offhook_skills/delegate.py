@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from pydantic import Field, SecretStr
 
@@ -41,8 +41,14 @@ _OFFER = (
     "Only if that was undone, or the caller wants another, ask the same question with again: true."
 )
 
-Write = dict[str, Any]
-"""This holds a write's `tool`, `arguments` and `reply`, as the call's state keeps them."""
+
+class DelegatedWrite(TypedDict):
+    """This is one write that the delegate has run, as the call's state keeps it."""
+
+    tool: str
+    arguments: object
+    reply: str
+
 
 _delegating: ContextVar[bool] = ContextVar("delegating", default=False)
 
@@ -154,7 +160,11 @@ class Delegate(Skill):
         return work.chain.result(f"{answer} {_OFFER}" if work.is_repeat else answer)
 
     async def _ask(
-        self, question: str, call: Call, work: "_DelegatedWork", done: Mapping[str, list[Write]]
+        self,
+        question: str,
+        call: Call,
+        work: "_DelegatedWork",
+        done: Mapping[str, list[DelegatedWrite]],
     ) -> str:
         try:
             return await self._model.ask(
@@ -171,7 +181,7 @@ class Delegate(Skill):
             # A failure would mean that nothing happened, and would lose the receipts.
             return f"{error} The work is unfinished, but this much stands: {_told(work.writes)}"
 
-    def _prompt(self, done: Mapping[str, list[Write]]) -> str:
+    def _prompt(self, done: Mapping[str, list[DelegatedWrite]]) -> str:
         earlier = _told([write for writes in done.values() for write in writes])
         reminder = f"\n\nEarlier in this call, and not to be done twice: {earlier}"
         return self.config.prompt + (reminder if earlier else "")
@@ -184,7 +194,7 @@ class _DelegatedWork:
         self._tools = call.agent.tools
         self.chain = ToolChain(call)
         self.may_repeat = may_repeat
-        self.writes: list[Write] = []
+        self.writes: list[DelegatedWrite] = []
         self.is_repeat = False
         """This becomes true if a write was held back because it had been done before."""
 
@@ -196,7 +206,9 @@ class _DelegatedWork:
         if given and "again" in given:
             arguments = given = {key: value for key, value in given.items() if key != "again"}
         # It is noted first, since a write goes on even if time runs out while we wait for it.
-        self.writes.append(write := {"tool": name, "arguments": arguments, "reply": _UNFINISHED})
+        self.writes.append(
+            write := DelegatedWrite(tool=name, arguments=arguments, reply=_UNFINISHED)
+        )
         outcome = await self.chain.run(name, arguments)
         if outcome.status == "repeated" and self.may_repeat and given is not None:
             write["arguments"] = given | {"again": True}
@@ -207,7 +219,7 @@ class _DelegatedWork:
             self.writes.pop()
         return outcome
 
-    async def recall(self, writes: list[Write]) -> str:
+    async def recall(self, writes: list[DelegatedWrite]) -> str:
         """Say what a question did before, or collect the result of its unfinished last write."""
         *earlier, last = self.writes = writes
         if last["reply"] != _UNFINISHED:
@@ -230,5 +242,5 @@ def _as_mapping(arguments: object) -> dict[str, Any] | None:
     return given if isinstance(given, dict) else None
 
 
-def _told(writes: list[Write]) -> str:
+def _told(writes: list[DelegatedWrite]) -> str:
     return " ".join(f"{w['tool']} with {w['arguments']}: {w['reply']}" for w in writes)

@@ -14,9 +14,14 @@ from offhook import Artifact, Call, Skill, SwaigFunctionResult, ToolError, requi
 from offhook_skills._tables import DataTable, NotNumbers, open_table
 
 T = TypeVar("T")
-Kind = Literal["bar", "line", "pie", "scatter"]
+ChartKind = Literal["bar", "line", "pie", "scatter"]
 
-_MOST_POINTS: dict[Kind, int] = {"bar": 100, "pie": 20, "line": 1_000_000, "scatter": 1_000_000}
+_MOST_POINTS: dict[ChartKind, int] = {
+    "bar": 100,
+    "pie": 20,
+    "line": 1_000_000,
+    "scatter": 1_000_000,
+}
 _MOST_TICKS = 20
 _LONGEST_LABEL = 30
 _ISO_DATE = re.compile(r"\d{4}-\d\d")
@@ -38,7 +43,7 @@ class GenerateChart(Skill):
     def generate_chart(
         self,
         call: Call,
-        type: Kind = "bar",
+        type: ChartKind = "bar",
         title: str = "",
         x: str | None = None,
         y: str | None = None,
@@ -77,7 +82,7 @@ class GenerateChart(Skill):
 
 
 def _points(
-    kind: Kind, table: DataTable, x: str, y: str
+    kind: ChartKind, table: DataTable, x: str, y: str
 ) -> tuple[list[str] | list[float], list[float]]:
     heights = table.numbers(y)
     if kind == "scatter":
@@ -105,7 +110,7 @@ def _sums(places: Sequence[T | None], heights: Sequence[float | None]) -> dict[T
     return sums
 
 
-def _check(kind: Kind, heights: list[float]) -> None:
+def _check(kind: ChartKind, heights: list[float]) -> None:
     if not heights:
         raise ToolError("There are no numbers to draw.")
     if len(heights) > _MOST_POINTS[kind]:
@@ -129,7 +134,12 @@ def _warm_up() -> None:
 
 
 def _draw(
-    kind: Kind, title: str, places: list[str] | list[float], heights: list[float], x: str, y: str
+    kind: ChartKind,
+    title: str,
+    places: list[str] | list[float],
+    heights: list[float],
+    x: str,
+    y: str,
 ) -> bytes:
     from matplotlib import rc_context
     from matplotlib.figure import Figure

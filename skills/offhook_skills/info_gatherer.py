@@ -172,7 +172,7 @@ class InfoGatherer(Skill):
 
 
 def _details_in(saved: object) -> Mapping[str, Any]:
-    """Another tool starts the collecting over by saving null, or anything else, in their place."""
+    """Return the saved details. Another tool starts over by saving anything else in their place."""
     return saved if isinstance(saved, Mapping) else {}
 
 

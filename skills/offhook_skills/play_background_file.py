@@ -1,4 +1,4 @@
-"""The `play_background_file` skill plays audio from the hosts that the operator allows."""
+"""This module holds the skill that plays audio from the hosts that the operator allows."""
 
 import re
 from collections.abc import Iterable

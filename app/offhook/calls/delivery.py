@@ -8,7 +8,7 @@ import msgspec
 
 from offhook.calls.events import QueuedEvent
 from offhook.calls.incoming_texts import TEXT_RECEIVED
-from offhook.calls.notices import notice_of, shortened
+from offhook.calls.notices import notice_of
 from offhook.calls.slack import post_to_slack
 from offhook.calls.webhook import post_event, standard_body
 from offhook.config.deliver import Destination, Email, Sms
@@ -18,11 +18,12 @@ from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
 from offhook.loading.subscriptions import OBSERVER
 from offhook.outbound.oauth2 import OAuth2
+from offhook.phrases import shortened
 from offhook.skill.data import SkillData
 from offhook.skill.events import CALL_COMPLETED, Event
 from offhook.skill.jobs import JobError
 from offhook.skill.oauth2_options import OAuth2Options
-from offhook.skill.texts import LONGEST_TEXT, Text
+from offhook.skill.texts import LONGEST_SMS, Text
 from offhook.store import deliveries, jobs
 from offhook.store.calls import read_parties
 from offhook.store.database import CallKey, Database
@@ -96,7 +97,7 @@ class Deliverer:
         text = Text(
             to=for_texts(sms.to[0], host.info.region, receiving=False) or "",
             from_=sender,
-            body=shortened(words, LONGEST_TEXT),
+            body=shortened(words, LONGEST_SMS),
             at=host.info.clock(),
             call_id=event.call_id,
             person=event.person,
@@ -110,7 +111,7 @@ class Deliverer:
             return str(event.data.get("to"))
         call = CallKey(job.call_id, job.agent)
         parties = await self._database.read(partial(read_parties, call=call))
-        return (parties.caller if parties.outbound else parties.dialled) if parties else ""
+        return parties.caller if parties.outbound else parties.dialled
 
     def _mail_login(self, host: AgentHost, email: Email) -> OAuth2 | None:
         """Return a mailbox's source of OAuth2 tokens, if it has one.
@@ -127,7 +128,7 @@ class Deliverer:
 
 
 def _sending_id(attempt: Attempt) -> str:
-    """This stays the same across retries, and changes when a person sends the delivery again."""
+    """Return an id that stays across retries, and changes when a person sends it again."""
     return f"{attempt.job.id}/{attempt.first_due_at}"
 
 

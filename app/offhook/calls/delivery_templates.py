@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from offhook.calls.text import printable
 from offhook.jobs.worker import NotWanted
 from offhook.loading.agent import Agent
 from offhook.loading.delivery_checks import EVENT_FIELDS
+from offhook.phrases import printable
 from offhook.skill.events import Event
 from offhook.skill.fields import holds
 from offhook.skill.jobs import JobError

@@ -28,8 +28,8 @@ from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.job_states import JobState, read_job_states
-from offhook.store.record_types import Listing, Record
-from offhook.store.records import moment, read_record
+from offhook.store.record_types import Listing, Record, optional_datetime
+from offhook.store.records import read_record
 from offhook.store.store import Store
 
 LONGEST_NOTE = 2_000
@@ -99,7 +99,9 @@ class Desk:
     def agents(self) -> list[AgentSummary]:
         hosts = self.reloader.hosts if self.reloader else {}
         return [
-            AgentSummary(host.id, host.info.name, host.info.timezone.key, moment(host.loaded_at))
+            AgentSummary(
+                host.id, host.info.name, host.info.timezone.key, optional_datetime(host.loaded_at)
+            )
             for host in (hosts[agent.id] for agent in self.running_agents())
         ]
 
@@ -175,7 +177,7 @@ class Desk:
         count = partial(inbox.count_open, agents=self.user.among(agents))
         return await self.store.database.read(count)
 
-    async def background_of(
+    async def calls_and_jobs_of(
         self, items: Collection[InboxItem]
     ) -> tuple[dict[CallKey, Listing], dict[str, JobState]]:
         """Return the calls and the jobs that some of the user's items are about."""

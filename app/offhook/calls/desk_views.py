@@ -4,7 +4,7 @@ import asyncio
 import hmac
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, tzinfo
 from functools import partial
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -197,6 +197,11 @@ async def _feeds(desk: Desk, agent: Agent) -> list[tuple[SkillOffer[FeedDefiniti
     ]
 
 
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """Put a time in a timezone, which is also where one without a zone is meant."""
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
 def _offers(agents: Iterable[Agent], mark: str) -> Iterator[SkillOffer[Any]]:
     for agent in agents:
         for skill in agent.skills.values():
@@ -228,11 +233,10 @@ def _checked(offer: SkillOffer[Any], given: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _local(offer: SkillOffer[Any], moment: datetime) -> datetime:
-    """Put a time in the agent's timezone, which is also where one without a zone is meant."""
+    """Check a time that staff gave, and put it in the agent's timezone."""
     if not 1900 <= moment.year <= 2999:
         raise DeskError(400, "The year must be from 1900 to 2999.")
-    zone = offer.skill.agent.timezone
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return in_zone(moment, offer.skill.agent.timezone)
 
 
 def _as_json(row: BaseModel) -> dict[str, Any]:

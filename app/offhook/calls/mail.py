@@ -10,12 +10,13 @@ import aiosmtplib
 from offhook.calls.at_most_once import at_most_once
 from offhook.calls.events import QueuedEvent
 from offhook.calls.notices import notice_of
-from offhook.calls.text import describe, printable
+from offhook.calls.record_text import describe
 from offhook.config.deliver import Email
 from offhook.deadlines import time_left
 from offhook.outbound.failures import ServiceError
 from offhook.outbound.oauth2 import OAuth2
 from offhook.outbound.tls import tls_context
+from offhook.phrases import printable
 from offhook.skill.jobs import JobError
 from offhook.skill.skill import AgentInfo
 from offhook.store.database import Database

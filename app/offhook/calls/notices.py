@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from offhook.calls.events import QueuedEvent
-from offhook.calls.text import printable
+from offhook.phrases import printable, shortened
 from offhook.skill.call import unless_withheld
 from offhook.skill.events import Event
 from offhook.skill.texts import signed
@@ -17,7 +17,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d\S*")
 _LONGEST_NAME = 80
 _LABELS = {"start": "When", "previous_start": "Was", "staff": "With", "recording_url": "Listen"}
 
-Wording = tuple[str, dict[str, Any]]
+NoticeParts = tuple[str, dict[str, Any]]
 """This is a headline, and the facts to list below it."""
 
 
@@ -39,12 +39,12 @@ def notice_of(queued: QueuedEvent, zone: tzinfo) -> Notice:
     return Notice(title, list(_lines(facts, zone)))
 
 
-def _of_any(event: Event) -> Wording:
+def _of_any(event: Event) -> NoticeParts:
     return _label(event.type), event.data
 
 
-def _of_message(event: Event) -> Wording:
-    """This words a message, a text or a voicemail. The headline has the number to ring."""
+def _of_message(event: Event) -> NoticeParts:
+    """Word a message, a text or a voicemail. The headline has the number to ring."""
     data, kind = event.data, event.type.partition(".")[0]
     what = f"URGENT {kind}" if data.get("urgent") else kind.capitalize()
     who = _who(data.get("name"), data.get("callback") or event.person)
@@ -52,12 +52,12 @@ def _of_message(event: Event) -> Wording:
     return f"{what} from {who}", _without(data, *said)
 
 
-def _of_appointment(event: Event) -> Wording:
+def _of_appointment(event: Event) -> NoticeParts:
     who = _who(event.data.get("name"), event.data.get("phone"))
     return f"{_label(event.type)} for {who}", _without(event.data, "name", "phone", "end")
 
 
-def _of_order(event: Event) -> Wording:
+def _of_order(event: Event) -> NoticeParts:
     data = event.data
     if "summary" not in data:  # Someone's own skill emits an event of the same name.
         return _of_any(event)
@@ -69,7 +69,7 @@ def _of_order(event: Event) -> Wording:
     return title, {} if data.get("cancelled") else facts
 
 
-_WORDINGS: dict[str, Callable[[Event], Wording]] = {
+_WORDINGS: dict[str, Callable[[Event], NoticeParts]] = {
     **dict.fromkeys(("message.taken", "text.received", "voicemail.left"), _of_message),
     **dict.fromkeys(("order.placed", "order.changed"), _of_order),
     **{f"appointment.{news}": _of_appointment for news in ("booked", "moved", "cancelled")},
@@ -78,10 +78,6 @@ _WORDINGS: dict[str, Callable[[Event], Wording]] = {
 
 def _without(data: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in data.items() if name not in names}
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def _of_call(record: Record, zone: tzinfo) -> Notice:

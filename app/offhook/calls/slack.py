@@ -4,11 +4,11 @@ import html
 import re
 
 from offhook.calls.at_most_once import at_most_once
-from offhook.calls.notices import shortened
 from offhook.config.deliver import Slack
 from offhook.outbound.client import HttpClient
 from offhook.outbound.failures import NoAnswer
 from offhook.outbound.retry_after import retry_after
+from offhook.phrases import shortened
 from offhook.skill.jobs import JobError
 from offhook.store.database import Database
 

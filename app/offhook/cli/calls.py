@@ -82,7 +82,7 @@ def list_(
     config: ConfigOption = None,
 ) -> None:
     """List calls, newest first."""
-    from offhook.calls.text import list_line
+    from offhook.calls.record_text import list_line
 
     wanted = replace(_search(agent, since, outcome), text=search, status=status or "", limit=limit)
     page = with_desk(config, lambda desk: desk.calls(wanted))
@@ -105,7 +105,7 @@ def show(
     config: ConfigOption = None,
 ) -> None:
     """Show one call."""
-    from offhook.calls.text import describe
+    from offhook.calls.record_text import describe
     from offhook.store.reports import originals
 
     async def work(desk: "Desk") -> None:

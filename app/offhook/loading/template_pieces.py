@@ -4,15 +4,14 @@ Each piece can then be rendered alone. Those that never change are rendered once
 blamed on its own line, and a piece that fails during a call takes nothing else with it.
 """
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from offhook.skill.options import Filled
+from offhook.skill.templates.rewrite import with_stand_ins, without_stand_ins
 from offhook.skill.templates.sandbox import SANDBOX
 
-_STAND_IN = re.compile(r"_offhookfilled(\d+)_")
 _CLOSINGS = ("data", "variable_end", "block_end", "comment_end", "raw_begin", "raw_end")
 
 
@@ -36,14 +35,9 @@ class _Lexed(NamedTuple):
 
 def cut(source: str) -> list[TemplatePiece]:
     """Return the pieces, or raise `jinja2.TemplateSyntaxError`. Variables' values stay text."""
-    parts = source.parts if isinstance(source, Filled) else (source,)
-    typed = "".join(f"_offhookfilled{i}_" if i % 2 else part for i, part in enumerate(parts))
-
-    def restored(text: str) -> str:
-        split = _STAND_IN.split(text)
-        return Filled.join_parts([parts[int(one)] if i % 2 else one for i, one in enumerate(split)])
-
-    return [piece._replace(source=restored(piece.source)) for piece in _pieces(typed)]
+    parts = Filled.parts_of(source)
+    pieces = _pieces(with_stand_ins(parts))
+    return [piece._replace(source=without_stand_ins(piece.source, parts)) for piece in pieces]
 
 
 @lru_cache(maxsize=64)  # Many agents may extend one file.

@@ -60,6 +60,11 @@ class Filled(str):
     __slots__ = ("parts",)
     parts: tuple[str, ...]
 
+    @staticmethod
+    def parts_of(text: str) -> tuple[str, ...]:
+        """Return the parts of any text. One that had no variables is a single typed part."""
+        return text.parts if isinstance(text, Filled) else (text,)
+
     @classmethod
     def join_parts(cls, parts: list[str]) -> Self:
         filled = cls("".join(parts))

@@ -13,7 +13,8 @@ TEXTS = "offhook/texts"
 
 SEND = "send_text"
 STATUS = "text_status"
-LONGEST_TEXT = 1_600
+LONGEST_SMS = 1_600
+"""This is the most characters that one text message can hold."""
 UNNAMED = "Agent"
 """This is what an agent without a `name` is called."""
 
@@ -50,8 +51,8 @@ class Text(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not (is_e164(self.to) and is_e164(self.from_)):
             raise ValueError("a text's two numbers are written as in +12025550100")
-        if not 0 < len(self.body.strip()) <= len(self.body) <= LONGEST_TEXT:
-            raise ValueError(f"a text has 1 to {LONGEST_TEXT} characters")
+        if not 0 < len(self.body.strip()) <= len(self.body) <= LONGEST_SMS:
+            raise ValueError(f"a text has 1 to {LONGEST_SMS} characters")
 
     def reporting_to(self, signer: CallbackSigner) -> "Text":
         """Return this text with the URL at which SignalWire says whether it arrived."""

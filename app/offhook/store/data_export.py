@@ -6,7 +6,6 @@ It keeps no list of tables. Like erasure, it covers every table that has a `pers
 import re
 from collections.abc import AsyncIterator
 from copy import copy
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from offhook.store.database import Database
 from offhook.store.drivers import Connection, Row, Rule, all_of, marks
 from offhook.store.forgetting import spellings_in
 from offhook.store.migrations import table_columns, tables_with
+from offhook.store.record_types import as_datetime
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import MASK, PrivateValues, is_private_name
 
@@ -82,5 +82,5 @@ def _readable(row: dict[str, Any], of_its_call: PrivateValues) -> dict[str, Any]
             private.add_credentials(data := msgspec.json.decode(without_numbers(value)))
             row[name] = MASK if _names_a_credential(row.get("key", "")) else private.mask(data)
         elif name.endswith(("_at", "_until")):
-            row[name] = datetime.fromtimestamp(round(value, 3), UTC) if value else None
+            row[name] = as_datetime(value) if value else None
     return row

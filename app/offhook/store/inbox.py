@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from time import time
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import msgspec
 
 from offhook.store.calls import read_private
 from offhook.store.drivers import Connection, Row, all_of, among_agents, marks
+from offhook.store.record_types import as_datetime, optional_datetime
 from offhook.telemetry.private_values import PrivateValues
 
 UNKNOWN_WRITE = "unknown_write"
@@ -160,7 +161,5 @@ def _items(sql: Connection, rows: list[Row]) -> list[InboxItem]:
 def _item(row: Row, private: PrivateValues) -> InboxItem:
     item = InboxItem(*row)
     item.title, item.details = private.mask([item.title, msgspec.json.decode(row[5])])
-    item.created_at, item.resolved_at = (
-        at and datetime.fromtimestamp(round(at, 3), UTC) for at in row[7:9]
-    )
+    item.created_at, item.resolved_at = as_datetime(row[7]), optional_datetime(row[8])
     return item

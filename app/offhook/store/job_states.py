@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from offhook.store.drivers import Connection, marks
-from offhook.store.records import moment
+from offhook.store.record_types import optional_datetime
 
 
 class JobState(NamedTuple):
@@ -22,6 +22,8 @@ def read_job_states(sql: Connection, ids: Collection[str]) -> dict[str, JobState
         f"SELECT id, status, attempts, error, due_at FROM jobs WHERE id IN ({marks(['', *ids])})"
     )
     return {
-        id: JobState(status, attempts, error, moment(due_at if status == "pending" else None))
+        id: JobState(
+            status, attempts, error, optional_datetime(due_at if status == "pending" else None)
+        )
         for id, status, attempts, error, due_at in sql.run(query, "", *ids)
     }

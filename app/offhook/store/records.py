@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from time import time
 from typing import Any, NamedTuple
 
@@ -21,6 +20,8 @@ from offhook.store.record_types import (
     RecordedToolCall,
     Session,
     TranscriptLine,
+    as_datetime,
+    optional_datetime,
 )
 from offhook.store.summaries import given_name, split_summary
 from offhook.telemetry.card_numbers import without_numbers
@@ -110,8 +111,8 @@ def listing_of(row: Row) -> Listing:
     return Listing(
         call_id=id,
         agent=agent,
-        started_at=datetime.fromtimestamp(round(started, 3), UTC),
-        ended_at=moment(ended),
+        started_at=as_datetime(started),
+        ended_at=optional_datetime(ended),
         caller=caller,
         caller_name=caller_name,
         dialled=dialled,
@@ -129,19 +130,19 @@ def listing_of(row: Row) -> Listing:
     )
 
 
-def moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(round(seconds, 3), UTC)
-
-
 def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
     reports = [msgspec.json.decode(encoded, type=Report) for (encoded,) in rows.reports]
     latest = next((report for report in reversed(reports) if report.summary), Report())
     running, unknown = _unsettled(rows.unsettled_writes)
     tool_calls = [
-        RecordedToolCall(tool, moment(at), outcome, round(ms, 1), **msgspec.json.decode(detail))
+        RecordedToolCall(
+            tool, optional_datetime(at), outcome, round(ms, 1), **msgspec.json.decode(detail)
+        )
         for tool, at, outcome, ms, detail in rows.tool_calls
     ] + [
-        RecordedToolCall(done.tool, moment(done.at), "platform", arguments=done.arguments)
+        RecordedToolCall(
+            done.tool, optional_datetime(done.at), "platform", arguments=done.arguments
+        )
         for report in reports
         for done in report.platform_calls
     ]
@@ -162,12 +163,16 @@ def _record(row: Sequence[Any], state: str, rows: _Rows) -> Record:
         state=msgspec.json.decode(without_numbers(scrub_json(msgspec.json.decode(state)))),
         global_data=reports[-1].global_data if reports else {},
         transcript=[
-            TranscriptLine(t.speaker, t.text, moment(t.at)) for r in reports for t in r.transcript
+            TranscriptLine(t.speaker, t.text, optional_datetime(t.at))
+            for r in reports
+            for t in r.transcript
         ],
         tool_calls=sorted(tool_calls, key=lambda done: done.at.timestamp() if done.at else 0),
         unknown_writes=unknown,
         sessions=[
-            Session(r.session_id, r.summary, r.summary_data, r.ended_by, moment(r.ended_at))
+            Session(
+                r.session_id, r.summary, r.summary_data, r.ended_by, optional_datetime(r.ended_at)
+            )
             for r in reports
         ],
         deliveries=deliveries,
@@ -182,14 +187,16 @@ def _unsettled(rows: list[Row]) -> tuple[list[RecordedToolCall], list[RecordedTo
     for tool, at, arguments, status, alive_until in rows:
         outcome = "in_progress" if status == "running" and alive_until >= time() else "unknown"
         given = msgspec.json.decode(arguments)
-        writes[outcome].append(RecordedToolCall(tool, moment(at), outcome, arguments=given))
+        writes[outcome].append(
+            RecordedToolCall(tool, optional_datetime(at), outcome, arguments=given)
+        )
     return writes["in_progress"], writes["unknown"]
 
 
 def _delivery(
     id: str, kind: str, to: str, status: str, attempts: int, error: str, due_at: float, event: str
 ) -> Delivery:
-    next_attempt = moment(due_at if status == "pending" else None)
+    next_attempt = optional_datetime(due_at if status == "pending" else None)
     shown = _DELIVERY_STATUSES.get(status, status)
     named = None if event == "call.completed" else event
     return Delivery(id, kind, to, shown, attempts, error, next_attempt, named)

@@ -6,9 +6,9 @@ from zlib import crc32
 from offhook import Call, ToolError
 from offhook.skill.sheets import looks_like_csv
 from offhook_skills._tables.reading import parse
-from offhook_skills._tables.table import DataTable, Decimal, NotNumbers
+from offhook_skills._tables.table import DataTable, DecimalMark, NotNumbers
 
-__all__ = ["DataTable", "Decimal", "NotNumbers", "open_table"]
+__all__ = ["DataTable", "DecimalMark", "NotNumbers", "open_table"]
 
 _CURRENT = "csv_table"
 """This is the key in the call's state that says which table was parsed last, and how."""
@@ -22,7 +22,7 @@ def _inputs(call: Call) -> dict[str, str]:
 
 
 def open_table(
-    call: Call, source: str | None, decimal: Decimal | None = None, *, keep: bool = False
+    call: Call, source: str | None, decimal: DecimalMark | None = None, *, keep: bool = False
 ) -> DataTable:
     """Read CSV text or a named input. The default is the table kept last, or the only one."""
     named = _inputs(call)

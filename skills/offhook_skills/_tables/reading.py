@@ -5,14 +5,14 @@ from functools import lru_cache
 
 from offhook import ToolError
 from offhook.skill.sheets import SheetError, parse_sheet
-from offhook_skills._tables.table import DataTable, Decimal
+from offhook_skills._tables.table import DataTable, DecimalMark
 from offhook_skills._tables.totals import LABEL, without_totals
 
 _FENCE = re.compile(r"\ufeff?\s*```\w*(?=\r?\n)")
 
 
 @lru_cache(maxsize=2)
-def parse(text: str, decimal: Decimal | None = None) -> DataTable:
+def parse(text: str, decimal: DecimalMark | None = None) -> DataTable:
     """Read CSV text, and leave out its rows of totals."""
     if _FENCE.match(text):  # It was pasted from a chat.
         text = _FENCE.sub("", text, 1).rstrip().removesuffix("```")

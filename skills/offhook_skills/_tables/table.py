@@ -7,7 +7,7 @@ from typing import Literal
 
 from offhook import ToolError, did_you_mean
 
-Decimal = Literal["point", "comma"]
+DecimalMark = Literal["point", "comma"]
 
 _NOTES_SHOWN = 5
 _MISSING = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none"}
@@ -15,25 +15,25 @@ _MISSING = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "no
 _CURRENCY = "[$€£¥₹]|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 _DECORATION = re.compile(rf"\s?(?:{_CURRENCY}|%)\s?|(?<=\d)[\s'\u2019](?=\d{{3}}(?!\d))")
 _NUMBER = r"[+-]?(?:(?:[1-9]\d{0,2}(?:T\d{2,3})*T\d{3}|\d+)(?:D\d*)?|D\d+)(?:[eE][+-]?\d+)?"
-_SPELLINGS: dict[Decimal, tuple[re.Pattern[str], str]] = {
+_SPELLINGS: dict[DecimalMark, tuple[re.Pattern[str], str]] = {
     "point": (re.compile(_NUMBER.replace("T", ",").replace("D", r"\.")), ","),
     "comma": (re.compile(_NUMBER.replace("T", r"\.").replace("D", ",")), "."),
 }
 
 
 class NotNumbers(ToolError):
-    """A column holds text."""
+    """This means that a column which was read as numbers holds text."""
 
 
 @dataclass(frozen=True)
 class DataTable:
-    """A data table holds columns of text by name, and reads a column as numbers when asked."""
+    """This holds columns of text by name, and reads a column as numbers when asked."""
 
     columns: dict[str, list[str]]
     lines: list[int]
     """This has the line of the file that each row starts on."""
     delimiter: str
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
     notes: list[str] = field(default_factory=list)
     """These say which lines were not taken as rows, and which might not have been."""
     _numbers: dict[str, list[float | None]] = field(default_factory=dict)
@@ -92,7 +92,7 @@ class DataTable:
         return f'On line {self.lines[row]}, "{self.columns[name][row][:60]}" under {name}'
 
 
-def read_number(cell: str, decimal: Decimal) -> float | None:
+def read_number(cell: str, decimal: DecimalMark) -> float | None:
     """Read 1,200.50, $5, 12% or an accountant's (300). Raises `ValueError` with the cell."""
     if cell.isdecimal() and len(cell) < 300:
         return float(cell)

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from offhook import JobError, OptionError, Peers, Skill, did_you_mean, job
 from offhook.skill.fields import for_texts
 from offhook.skill.hours import KeepsHours, Schedule
+from offhook_skills.appointments.announcer import Announcer
 from offhook_skills.appointments.bookings import Bookings
 from offhook_skills.appointments.calendars import open_calendar
 from offhook_skills.appointments.calendars.interface import CalendarError
 from offhook_skills.appointments.diary import DAY, Diary, DiaryStore
 from offhook_skills.appointments.holds import BookingJobs, Holds
-from offhook_skills.appointments.notices import Notices
 from offhook_skills.appointments.occupancy import Occupancy
 from offhook_skills.appointments.options import AppointmentsConfig
 from offhook_skills.appointments.records import Placement
@@ -23,9 +23,8 @@ _WATCH_STEP = 31 * DAY
 
 def business_hours_of(skills: Mapping[str, object]) -> Schedule | None:
     """Return the hours of `business_hours`, or of the only skill of that kind."""
-    keepers = {id: skill for id, skill in skills.items() if isinstance(skill, KeepsHours)}
-    followed = next(iter(keepers.values())) if len(keepers) == 1 else keepers.get("business_hours")
-    return followed.opening_hours if followed else None
+    hours = KeepsHours.among(skills)
+    return next(iter(hours.values())) if len(hours) == 1 else hours.get("business_hours")
 
 
 class AppointmentsBase(Skill):
@@ -45,10 +44,10 @@ class AppointmentsBase(Skill):
                     raise OptionError(str(error), *_path_to_calendar(name), *error.path) from None
                 self._calendars[name] = StaffCalendar(member.calendar, client)
         self.store = DiaryStore(self)
-        self.notices = Notices(self, config, self.send_reminder, self.review_reminders)
-        self.occupancy = Occupancy(self.store, self._calendars, self.notices)
+        self.announcer = Announcer(self, config, self.send_reminder, self.review_reminders)
+        self.occupancy = Occupancy(self.store, self._calendars, self.announcer)
         jobs = BookingJobs(self.settle_booking, self.remove_event, self.watch_calendars)
-        self._holds = Holds(config, self._calendars, self.notices, jobs)
+        self._holds = Holds(config, self._calendars, self.announcer, jobs)
         self.bookings = Bookings(self.store, self.occupancy, self._holds)
 
     async def cleanup(self) -> None:
@@ -68,7 +67,7 @@ class AppointmentsBase(Skill):
             yield OptionError("horizon must be longer than notice", "horizon")
         if config.from_ and not for_texts(config.from_, self.agent.region, receiving=False):
             yield OptionError("from: give a number such as +12025550100", "from")
-        if config.remind and not self.notices.can_text_later:
+        if config.remind and not self.announcer.can_text_later:
             yield (
                 "reminders need SIGNALWIRE_SPACE, SIGNALWIRE_PROJECT_ID and SIGNALWIRE_API_TOKEN;"
                 " until they are set, each reminder goes to the inbox"
@@ -119,15 +118,15 @@ class AppointmentsBase(Skill):
             await self.occupancy.follow(stored)
         if stored.place.starts <= self.agent.clock():
             raise JobError(f"It became too late to send a reminder for the {what}.", final=True)
-        await self.store.change(self.notices.send_reminder, stored)
+        await self.store.change(self.announcer.send_reminder, stored)
 
     @job(timeout=300)
     async def review_reminders(self) -> None:
         """Bring the reminders of earlier bookings into line with a `remind` that has changed."""
-        if until := await self.store.change(self.notices.begin_review):
+        if until := await self.store.change(self.announcer.begin_review):
             for start in range(int(self.agent.clock()), until + 1, DAY):
-                await self.store.change(self.notices.plan_again, start, start + DAY)
-            await self.store.change(self.notices.end_review)
+                await self.store.change(self.announcer.plan_again, start, start + DAY)
+            await self.store.change(self.announcer.end_review)
 
     @job(timeout=300)
     async def watch_calendars(self) -> None:
@@ -136,7 +135,7 @@ class AppointmentsBase(Skill):
         ends = await self.store.change(self._keep_watching)
         for staff, end in ends.items():
             for start in range(now, end, _WATCH_STEP):
-                await self.occupancy.look([staff], start, min(start + _WATCH_STEP, end))
+                await self.occupancy.busy_times([staff], start, min(start + _WATCH_STEP, end))
 
     def _keep_watching(self, diary: Diary) -> dict[str, int]:
         """Return when each calendar's last event ends, and come back later if there is one."""

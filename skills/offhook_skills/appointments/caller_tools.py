@@ -6,19 +6,27 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 
-from offhook import Call, Parameters, PromptSection, SwaigFunctionResult, Tool, ToolError
+from offhook import (
+    Call,
+    Parameters,
+    PromptSection,
+    SwaigFunctionResult,
+    Tool,
+    ToolError,
+    spoken_list,
+)
 from offhook.skill.fields import Reader, ValueSpec, is_left_out, say_duration
 from offhook.skill.hours import Schedule
 from offhook.skill.templates import lines_of
+from offhook_skills.appointments.announcer import ChangeKind
 from offhook_skills.appointments.base import AppointmentsBase, business_hours_of
-from offhook_skills.appointments.callers import CallersAppointments
+from offhook_skills.appointments.callers_appointments import CallersAppointments
 from offhook_skills.appointments.holds import AlreadyBooked, TimeTaken, WantedTime
-from offhook_skills.appointments.notices import ChangeKind
 from offhook_skills.appointments.offers import say_offers
 from offhook_skills.appointments.records import Appointment, ChangeRequest, Customer
 from offhook_skills.appointments.search import TimeSearch
 from offhook_skills.appointments.wishes import Wish, WishReader, means_any
-from offhook_skills.appointments.wording import one_line, one_of, say_appointment, with_staff
+from offhook_skills.appointments.wording import one_line, say_appointment, with_staff
 from offhook_skills.appointments.working_hours import WorkingHours, hours_of_members, local_seconds
 
 Arguments = dict[str, Any]
@@ -104,7 +112,7 @@ class CallerTools(AppointmentsBase):
         )
         bullets = []
         for service, offered in config.services.items():
-            who = f"with {one_of(config.staff_for(service))}" if offered.staff else None
+            who = f"with {spoken_list(config.staff_for(service))}" if offered.staff else None
             facts = say_duration(offered.duration), offered.price, who, offered.description
             bullets.append(f"{service}: {', '.join(filter(None, facts))}")
         if config.staff:
@@ -116,7 +124,7 @@ class CallerTools(AppointmentsBase):
 
     async def briefing(self, call: Call) -> str | None:
         """Say what the caller has booked, which saves a tool call when they ring to change it."""
-        callers = self._of(call)
+        callers = self._appointments_of(call)
         ahead = await callers.stored() if callers.number and not self.config.requires else []
         if len(ahead) > _MOST_BRIEFED or any(one.place.event_id for one in ahead):
             # Only the outside calendar knows whether staff have moved it.
@@ -145,8 +153,8 @@ class CallerTools(AppointmentsBase):
         if not service:
             service, *others = possible = self._services_of(staff)
             if others:
-                raise ToolError(f"Not booked. Ask which service: {one_of(possible)}.")
-        callers, note = self._of(call), one_line(arguments["note"] or "")
+                raise ToolError(f"Not booked. Ask which service: {spoken_list(possible)}.")
+        callers, note = self._appointments_of(call), one_line(arguments["note"] or "")
         note = "" if is_left_out(note) else call.for_staff(note)
         if self.config.ask_for and not note:
             raise ToolError(f"Not booked. Ask for this, and give it as note: {self.config.ask_for}")
@@ -166,13 +174,13 @@ class CallerTools(AppointmentsBase):
         return await self._report("booked", booked, call)
 
     async def find_my_appointments(self, arguments: Arguments, call: Call) -> str:
-        return await self._of(call).describe(arguments["reference"])
+        return await self._appointments_of(call).describe(arguments["reference"])
 
     async def move_appointment(self, arguments: Arguments, call: Call) -> SwaigFunctionResult | str:
         request = _request(call)
         if begun := await self.bookings.resume(request):
             return await self._report("moved", begun, call)
-        moving = await self._of(call).one(arguments["reference"])
+        moving = await self._appointments_of(call).meant(arguments["reference"])
         place, staff = moving.place, self._named("staff", arguments, self.config.staff)
         if (
             not staff
@@ -198,7 +206,7 @@ class CallerTools(AppointmentsBase):
     async def cancel_appointment(self, arguments: Arguments, call: Call) -> SwaigFunctionResult:
         request = _request(call)
         if not (cancelled := await self.bookings.resume(request)):
-            meant = await self._of(call).one(arguments["reference"], to_cancel=True)
+            meant = await self._appointments_of(call).meant(arguments["reference"], to_cancel=True)
             cancelled = await self.bookings.cancel(meant.reference, request)
         return await self._report("cancelled", cancelled, call)
 
@@ -231,13 +239,13 @@ class CallerTools(AppointmentsBase):
         if kind == "booked" and not call.person:
             result.response += " Read that out digit by digit: they need it to make a change."
         if self.config.confirm:
-            text = await self.store.read(self.notices.confirmation, kind, done)
+            text = await self.store.read(self.announcer.confirmation, kind, done)
             result.response += " A text is being sent." if text else " No text can be sent."
-            if text and not self.notices.can_text_later:
+            if text and not self.announcer.can_text_later:
                 result.send_sms(to=text.to, from_=text.from_, body=text.body)
         return result
 
-    def _of(self, call: Call) -> CallersAppointments:
+    def _appointments_of(self, call: Call) -> CallersAppointments:
         return CallersAppointments(self, self.occupancy, call)
 
     def _named(self, parameter: str, arguments: Arguments, names: Collection[str]) -> str:
@@ -261,7 +269,7 @@ class CallerTools(AppointmentsBase):
     def _staff(self, service: str, asked: str) -> list[str]:
         able = self.config.staff_for(service)
         if asked and asked not in able:
-            raise ToolError(f"{asked} does not do {service}, but {one_of(able)} can.")
+            raise ToolError(f"{asked} does not do {service}, but {spoken_list(able)} can.")
         return [asked] if asked else able
 
     def _length(self, service: str) -> int:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from offhook import ToolError
+from offhook_skills.appointments.announcer import Announcer
 from offhook_skills.appointments.diary import Diary
-from offhook_skills.appointments.notices import Notices
 from offhook_skills.appointments.occupancy import times_against
 from offhook_skills.appointments.options import AppointmentsConfig
 from offhook_skills.appointments.records import (
@@ -49,7 +49,7 @@ class TimeTaken(Exception):
 
 
 class AlreadyBooked(Exception):
-    """The same customer has an appointment that overlaps the wanted time."""
+    """This means that the same customer has an appointment that overlaps the wanted time."""
 
     def __init__(self, appointment: Appointment) -> None:
         self.appointment = appointment
@@ -61,7 +61,7 @@ class Holds:
 
     config: AppointmentsConfig
     calendars: Mapping[str, StaffCalendar]
-    notices: Notices
+    announcer: Announcer
     jobs: BookingJobs
 
     def hold_new(
@@ -104,9 +104,9 @@ class Holds:
         if is_new:
             if request.call:
                 diary.note_of_call(request.call.id, "cancelled", None)
-            self.notices.announce(diary, "booked", done, request)
+            self.announcer.announce(diary, "booked", done, request)
         elif done.status == "booked":
-            self.notices.announce(diary, "moved", done, request, current.place)
+            self.announcer.announce(diary, "moved", done, request, current.place)
         return done
 
     def release(self, diary: Diary, held: Appointment) -> Appointment | None:
@@ -121,7 +121,7 @@ class Holds:
     def refuse(self, diary: Diary, held: Appointment, request: ChangeRequest, cause: str) -> None:
         """Let go of a time that the calendar refused. Staff hear of it if a caller had asked."""
         if self.release(diary, held) and request.call:
-            self.notices.report_failure(diary, held, cause, _failure_key(request), request.call)
+            self.announcer.report_failure(diary, held, cause, _failure_key(request), request.call)
 
     def give_up(self, diary: Diary, held: Appointment) -> None:
         """Let go of a time that never reached the calendar, and ask staff to call the customer."""
@@ -129,7 +129,7 @@ class Holds:
             if held.needs_new_event:  # The lost request may still arrive.
                 self._remove_later(diary, held.pending.target, _STRAGGLER_SECONDS)
             cause = "The calendar never received it."
-            self.notices.report_failure(diary, held, cause, held.pending.key)
+            self.announcer.report_failure(diary, held, cause, held.pending.key)
 
     def cancel(self, diary: Diary, reference: str, request: ChangeRequest) -> Appointment:
         """Cancel an appointment, and return it as it was."""
@@ -143,7 +143,7 @@ class Holds:
         if before.pending:
             diary.data.resolve_in_inbox(before.pending.key, "The appointment was cancelled.")
         if before.status == "booked":
-            self.notices.announce(diary, "cancelled", cancelled, request)
+            self.announcer.announce(diary, "cancelled", cancelled, request)
         for place in before.placements:
             self._remove_later(diary, place, SETTLE_SECONDS)
         return before

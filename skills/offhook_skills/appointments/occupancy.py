@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from offhook import log
+from offhook_skills.appointments.announcer import Announcer
 from offhook_skills.appointments.calendars.interface import CalendarError
 from offhook_skills.appointments.diary import Diary, DiaryStore, TakenTime
 from offhook_skills.appointments.full_days import FullDayMemory, FullDays
-from offhook_skills.appointments.notices import Notices
 from offhook_skills.appointments.options import AppointmentsConfig
 from offhook_skills.appointments.records import Appointment, ChangeRequest, Placement
 from offhook_skills.appointments.staff_calendar import StaffCalendar
@@ -42,11 +42,11 @@ class Occupancy:
     """This reads the diary and the outside calendars together. The calendars have the last word."""
 
     def __init__(
-        self, store: DiaryStore, calendars: Mapping[str, StaffCalendar], notices: Notices
+        self, store: DiaryStore, calendars: Mapping[str, StaffCalendar], announcer: Announcer
     ) -> None:
         self._store = store
         self._calendars = calendars
-        self._notices = notices
+        self._announcer = announcer
         self._failing: set[str] = set()
         self._full_days: FullDays = {}
 
@@ -55,7 +55,7 @@ class Occupancy:
         calendar = self._calendars.get(place.staff)
         return calendar if place.event_id and calendar and calendar.is_writable else None
 
-    async def look(self, staff: Iterable[str], start: int, end: int) -> BusyTimes:
+    async def busy_times(self, staff: Iterable[str], start: int, end: int) -> BusyTimes:
         """Read what is taken in a span, after following whatever staff have changed outside."""
         names = [name for name in staff if name in self._calendars]
         answers = await asyncio.gather(*(self._busy(name, start, end) for name in names))
@@ -115,11 +115,11 @@ class Occupancy:
             return current
         if not found:
             current = diary.save(replace(current, status="cancelled"))
-            self._notices.announce(diary, "cancelled", current, _BY_CALENDAR)
+            self._announcer.announce(diary, "cancelled", current, _BY_CALENDAR)
             return current
         current = diary.save(replace(current, place=found))
         if found.starts != before.starts:
-            self._notices.announce(diary, "moved", current, _BY_CALENDAR, before)
+            self._announcer.announce(diary, "moved", current, _BY_CALENDAR, before)
         return current
 
     async def _busy(self, staff: str, start: int, end: int) -> list[TakenTime] | None:

@@ -2,22 +2,22 @@
 
 from datetime import datetime
 
-from offhook import ToolError
+from offhook import ToolError, spoken_list
 from offhook.skill.fields import say_day, say_time
 from offhook_skills.appointments.search import TimeSearch
 from offhook_skills.appointments.wishes import Wish
-from offhook_skills.appointments.wording import one_of, say_starts
+from offhook_skills.appointments.wording import say_starts
 
 
 async def say_offers(search: TimeSearch, wish: Wish, now: datetime, what: str) -> str:
     """Search, and say the result. `what` is the service, with any member of staff asked for."""
     offers = await search.offers(wish)
-    if search.is_blind and not offers:
+    if search.has_no_readable_calendar and not offers:
         raise ToolError(
             "The calendar cannot be read just now, so no time can be offered, booked or moved to."
             " Offer to take a message."
         )
-    unknown = one_of(sorted(filter(None, search.unreadable)), "and")
+    unknown = spoken_list(sorted(filter(None, search.unreadable)), "and")
     caveat = f" The times of {unknown} cannot be checked just now." if unknown else ""
     if not offers:
         last_day = say_day(search.last_day, now.date())

@@ -47,7 +47,7 @@ class TimeSearch:
         """These members' calendars could not be read, so the search has left them out."""
 
     @property
-    def is_blind(self) -> bool:
+    def has_no_readable_calendar(self) -> bool:
         return self.unreadable == self._hours.keys()
 
     def is_working(self, day: date | None, at: time) -> bool:
@@ -96,7 +96,7 @@ class TimeSearch:
         chosen: list[int] = []
         second_best: list[int] = []
         size = _FIRST_DAYS
-        while not self.is_blind and (batch := list(islice(days, size))):
+        while not self.has_no_readable_calendar and (batch := list(islice(days, size))):
             if size > _FIRST_DAYS and not self._full:
                 await self._recall_full_days()
             if full := self._full:
@@ -120,7 +120,7 @@ class TimeSearch:
         return chosen or second_best[:OFFERS]
 
     async def _recall_full_days(self) -> None:
-        """A long search skips the days that an earlier one found full, unless they have changed."""
+        """Recall the days that an earlier search found full, so that a long one can skip them."""
         if not self._moving:
             kind = (*self._hours, *self._hours.values(), self.length)
             span = self._span(self.first_day, self.last_day)
@@ -174,7 +174,7 @@ class TimeSearch:
         buffer, moving = self.buffer, self._moving
         start, end = self._span(min(days), max(days))
         staff = [name for name in self._hours if name not in self.unreadable]
-        busy = await self._occupancy.look(staff, start, end)
+        busy = await self._occupancy.busy_times(staff, start, end)
         self.unreadable |= busy.unreadable
         own = {moving.reference, moving.place.event_id} - {""} if moving else set()
         taken = {

@@ -20,7 +20,7 @@ from offhook import (
 from offhook.skill.fields import for_texts, read_phone
 from offhook_skills.appointments.base import AppointmentsBase
 from offhook_skills.appointments.calendars.interface import CalendarError
-from offhook_skills.appointments.callers import owner_of
+from offhook_skills.appointments.callers_appointments import owner_of
 from offhook_skills.appointments.diary import DAY, LONGEST_ENTRY, Diary
 from offhook_skills.appointments.diary_rows import DiaryRow, as_ics
 from offhook_skills.appointments.holds import AlreadyBooked, TimeTaken, WantedTime
@@ -54,7 +54,9 @@ class StaffDesk(AppointmentsBase):
     async def diary(self, query: ViewQuery, staff: str = "") -> list[DiaryRow]:
         """Who is coming, and when."""
         start, end = int(query.start.timestamp()), int(query.end.timestamp())
-        busy = await self.occupancy.look([staff] if staff else self.config.members, start, end)
+        busy = await self.occupancy.busy_times(
+            [staff] if staff else self.config.members, start, end
+        )
         rows = await self.store.read(self._rows, staff, start, end)
         ours = {one.event_id for times in busy.in_diary.values() for one in times} - {""}
         for name, times in busy.outside.items():
@@ -91,7 +93,7 @@ class StaffDesk(AppointmentsBase):
         # Without a number, the name is what shows that a form was sent twice.
         customer = Customer(name, note, number, owner_of(number or f"name {name.casefold()}"), line)
         length = int(config.services[service].duration.total_seconds())
-        wanted = await self._clear_outside(
+        wanted = await self._free_outside(
             [staff] if staff else config.staff_for(service), start, length
         )
         try:
@@ -116,7 +118,7 @@ class StaffDesk(AppointmentsBase):
             return "It is there already."
         if not staff and place.staff not in self.config.members and moving.status != "blocked":
             raise ToolError("Choose a member of staff for it.")
-        wanted = await self._clear_outside(
+        wanted = await self._free_outside(
             [staff or place.staff], start, place.ends - place.starts, place
         )
         try:
@@ -212,12 +214,12 @@ class StaffDesk(AppointmentsBase):
             raise ToolError("That appointment is cancelled.")
         return found
 
-    async def _clear_outside(
+    async def _free_outside(
         self, staff: Iterable[str], start: datetime, length: int, own: Placement | None = None
     ) -> WantedTime:
         """Leave out the staff whose outside calendars are busy then, or cannot be read."""
         names, starts = list(staff), self._seconds(start)
-        busy = await self.occupancy.look(names, starts, starts + length)
+        busy = await self.occupancy.busy_times(names, starts, starts + length)
         if busy.unreadable == set(names):
             raise ToolError("The calendar cannot be read just now, so nothing was changed.")
         own_id = own.event_id if own and own.event_id else None

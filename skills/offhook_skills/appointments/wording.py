@@ -1,18 +1,15 @@
 """This module puts appointments and free times into words, for the ear and for a text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import groupby
 
+from offhook import spoken_list
 from offhook.skill.fields import say_day, say_time
 from offhook_skills.appointments.records import Appointment, Placement
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
-
-
-def one_of(items: Sequence[str], joiner: str = "or") -> str:
-    return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def one_line(text: str) -> str:
@@ -33,7 +30,7 @@ def say_starts(starts: Iterable[int], now: datetime) -> str:
     """Write several starts in order, naming each day once."""
     local = (datetime.fromtimestamp(start, now.tzinfo) for start in sorted(starts))
     return "; ".join(
-        f"{say_day(day, now.date())} at {one_of([say_time(start) for start in of_day])}"
+        f"{say_day(day, now.date())} at {spoken_list([say_time(start) for start in of_day])}"
         for day, of_day in groupby(local, datetime.date)
     )
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from offhook import Verbatim, defuse, map_strings
-from offhook.skill.templates import OMITTED, Scope, Template
+from offhook.skill.templates import Scope, Template, render
 
 # While a template is filled, this stands on each side of every value that it puts in.
 _EDGE = "\0"
@@ -13,16 +13,14 @@ _OPENING = re.compile(r"(?<=[$%@])\{")
 
 def render_defused(tree: Any, scope: Scope) -> Any:
     """Fill in the templates, so that each expansion left in the result was typed whole."""
-    if isinstance(tree, dict):
-        values = ((key, render_defused(item, scope)) for key, item in tree.items())
-        return {key: value for key, value in values if value is not OMITTED}
-    if isinstance(tree, list):
-        return [value for item in tree if (value := render_defused(item, scope)) is not OMITTED]
-    if not isinstance(tree, Template):
-        return tree
-    if tree.is_lone:
-        return map_strings(tree.value(scope), defuse)
-    return _join(tree.text(scope, lambda text: f"{_EDGE}{defuse(text.replace(_EDGE, ''))}{_EDGE}"))
+    return render(tree, scope, _defused_value)
+
+
+def _defused_value(template: Template, scope: Scope) -> Any:
+    if template.is_lone:
+        return map_strings(template.value(scope), defuse)
+    marked = template.text(scope, lambda text: f"{_EDGE}{defuse(text.replace(_EDGE, ''))}{_EDGE}")
+    return _join(marked)
 
 
 def keep_expansions(data: Any) -> Any:

@@ -30,7 +30,7 @@ class RawBody:
         self._is_json = kind == "json"
         self._is_markup = kind in ("xml", "html")
         self._escape = _ESCAPES.get(kind, str)
-        parts = list(source.parts) if isinstance(source, Filled) else [source]
+        parts = list(Filled.parts_of(source))
         parts[1::2] = map(self._escape, parts[1::2])
         if self._is_json:  # The filter would encode a value twice.
             parts[::2] = [_TOJSON.sub("", typed) for typed in parts[::2]]

@@ -142,7 +142,7 @@ def _encode_pairs(pairs: Pairs, scope: Scope) -> str:
 
 def _tidy(url: str) -> Filled:
     """Forgive a base URL that ends in a slash, and a `urlencode` that would encode twice."""
-    parts = list(url.parts) if isinstance(url, Filled) else [url]
+    parts = list(Filled.parts_of(url))
     parts[::2] = [_URLENCODE.sub("", typed) for typed in parts[::2]]
     for index in range(1, len(parts), 2):
         value = parts[index].strip()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from offhook import Filled, is_secret_name, keep_secret, redact
+from offhook import MASK, Filled, is_secret_name, keep_secret, redact
 from offhook_skills.mcp_gateway.options import ServerOptions
 
 _SHORTEST = 6  # Masking anything shorter would garble ordinary words and numbers.
@@ -45,5 +45,5 @@ def _spellings(values: Iterable[str]) -> list[str]:
 
 def _masked(text: str, spellings: list[str]) -> str:
     for spelling in spellings:
-        text = text.replace(spelling, "[redacted]")
+        text = text.replace(spelling, MASK)
     return redact(text)

@@ -80,7 +80,7 @@ def _read_item(place: int, line: Any) -> AskedItem:
 
 
 def _listed(given: Any) -> list[Any]:
-    """A model may give a list's one entry alone, or the whole list as JSON text."""
+    """Make a list of what a model gave, which may be one entry alone, or a list as JSON text."""
     if isinstance(given, str) and given.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             given = json.loads(given)

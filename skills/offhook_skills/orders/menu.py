@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
 
+from offhook import spoken_list
 from offhook_skills.orders.asked import AskedItem
-from offhook_skills.orders.names import among, either, plain
+from offhook_skills.orders.names import among, plain
 from offhook_skills.orders.options import MenuEntry
 
 _MOST_CHOICES = 5
@@ -132,7 +133,7 @@ class Menu:
         if choices := found or [
             name for name in self.nearest(words) if not self._is_sold_out(name)
         ]:
-            raise NotOnMenu(f'For "{words}", ask whether the caller means {either(choices)}.')
+            raise NotOnMenu(f'For "{words}", ask whether the caller means {spoken_list(choices)}.')
         raise NotOnMenu(f'Nothing like "{words}" is on the menu.')
 
     def _size(self, name: str, entry: MenuEntry, words: str | None) -> str | None:
@@ -145,7 +146,7 @@ class Menu:
             if plain(words) in _USUAL_SIZES:
                 return None
             raise NotOnMenu(f"{name} comes in one size only. If that will do, leave the size out.")
-        raise NotOnMenu(f"Ask which size of {name}: {either(entry.sizes)}.")
+        raise NotOnMenu(f"Ask which size of {name}: {spoken_list(entry.sizes)}.")
 
     def _extra(self, name: str, entry: MenuEntry, words: str) -> str:
         offered = [extra for extra in entry.extras if plain(extra) not in self._sold_out]
@@ -154,7 +155,7 @@ class Menu:
         lacking = "is sold out" if among(words, entry.extras) else f"is not an extra for {name}"
         raise NotOnMenu(
             f'"{words}" {lacking}. '
-            + (f"There is {either(offered)}." if offered else "It has none.")
+            + (f"There is {spoken_list(offered)}." if offered else "It has none.")
         )
 
     def _is_sold_out(self, name: str) -> bool:

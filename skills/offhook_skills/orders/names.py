@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 # Both numbers of a word become one stem: anchovy and anchovies, smoothie and smoothies.
 _ENDINGS = (
@@ -33,8 +33,3 @@ def among(words: str, names: Collection[str]) -> str | None:
     """Return the one name that the words spell, if there is exactly one."""
     found = [words] if words in names else [name for name in names if plain(name) == plain(words)]
     return found[0] if len(found) == 1 else None
-
-
-def either(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last

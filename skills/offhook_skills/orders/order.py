@@ -28,7 +28,7 @@ class Order:
 
     @property
     def tax(self) -> Decimal:
-        """Tax is worked out once, on the whole order, so no line's rounding can add a cent."""
+        """This is worked out once, on the whole order, so no line's rounding can add a cent."""
         taxed = self.subtotal + (self.fee if self.area and self.area.taxed else 0)
         return to_cents(taxed * self.tax_rate)
 

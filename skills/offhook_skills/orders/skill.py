@@ -21,6 +21,7 @@ from offhook import (
     Transaction,
     defuse,
     did_you_mean,
+    spoken_list,
     tool,
 )
 from offhook.skill.fields import LONGEST_SMS, for_texts
@@ -33,14 +34,14 @@ from offhook_skills.orders.customer import customer_of, given
 from offhook_skills.orders.menu import Menu, NotOnMenu
 from offhook_skills.orders.menu_files import read_menu
 from offhook_skills.orders.money import usual_symbol
-from offhook_skills.orders.names import either, plain
+from offhook_skills.orders.names import plain
 from offhook_skills.orders.options import MenuEntry, OrdersConfig
 from offhook_skills.orders.order import Order
 from offhook_skills.orders.order_book import KeptOrder, keep_order, order_key
 
 LONGEST_IN_PROMPT = 8_000
 
-Words = Annotated[str, Field(max_length=200), UnstatedLimits]
+ShortText = Annotated[str, Field(max_length=200), UnstatedLimits]
 
 
 class Orders(Skill):
@@ -78,7 +79,7 @@ class Orders(Skill):
                 yield OptionError(f"sold_out: {fault}", "sold_out", index)
         if self.config.holidays and not self.config.hours:
             yield OptionError('"holidays" needs "hours"', "holidays")
-        if not self._own_hours and len(_schedules(peers)) > 1:
+        if not self._own_hours and len(KeepsHours.among(peers.skills)) > 1:
             yield OptionError('several skills keep opening hours; give this one its own "hours"')
 
     def tools(self) -> Iterable[Tool]:
@@ -107,7 +108,7 @@ class Orders(Skill):
         ]
 
     @tool
-    async def search_menu(self, query: Words) -> str:
+    async def search_menu(self, query: ShortText) -> str:
         """Find items on the menu, with their sizes, extras and prices."""
         found = self._menu.nearest(query, 10)
         return "\n".join(map(self._menu.describe, found)) or "Nothing like that is on the menu."
@@ -150,12 +151,16 @@ class Orders(Skill):
             needs += ", the address and its zip code" if order.area.zips else " and the address"
         words = f"{order.read_back(self._menu)} This is not placed yet: {place} needs {needs}."
         if unpaid := [extra for line in order.lines for extra in self._menu.unpaid_extras(line)]:
-            words += f" A note adds no {either(unpaid)}: if wanted, set it again under extras."
+            words += f" A note adds no {spoken_list(unpaid)}: if wanted, set it again under extras."
         return words
 
     @tool(writes=True, resumable=True)
     async def place_order(
-        self, name: Words, call: Call, address: Words | None = None, zip: Words | None = None
+        self,
+        name: ShortText,
+        call: Call,
+        address: ShortText | None = None,
+        zip: ShortText | None = None,
     ) -> SwaigFunctionResult:
         """Place the order that was read back, or its change. Delivery needs address and zip."""
         order = self._agreed(call)
@@ -198,7 +203,7 @@ class Orders(Skill):
         return await self.data.get(order_key(call))
 
     def _placing(self, arguments: dict[str, Any], call: Call) -> object:
-        """Going back to an earlier order is a change too, so the revision decides."""
+        """Return the write's effect. It has the revision, since going back is a change too."""
         draft = call.state.get(self._draft_key, {})
         return [self.id, draft.get("revision"), draft.get("is_ready"), arguments]
 
@@ -226,7 +231,8 @@ class Orders(Skill):
 
     def _priced(self, items: list[AskedItem], delivery: bool, call: Call) -> Order:
         """Check the hours, each line and the terms of delivery, and report all faults at once."""
-        hours, now = self._own_hours or next(iter(_schedules(call.agent)), None), self.agent.now()
+        followed = KeepsHours.among(call.agent.skills).values()
+        hours, now = self._own_hours or next(iter(followed), None), self.agent.now()
         if items and hours and not hours.is_open(now):
             raise ToolError(f"No order can be taken or changed: we are {hours.status(now)}.")
         lines, faults = [], []
@@ -267,7 +273,3 @@ class Orders(Skill):
         if not menu or isinstance(menu, Path):
             raise OptionError("the menu has no items", "menu")
         return menu, warnings
-
-
-def _schedules(peers: Peers) -> list[Schedule]:
-    return [skill.opening_hours for skill in peers.skills.values() if isinstance(skill, KeepsHours)]

@@ -72,7 +72,7 @@ class TransferDestination(Options):
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
-        """`hours: business_hours` names the skill whose hours it follows."""
+        """Read `hours: business_hours` as the name of the skill whose hours it follows."""
         hours = value.get("hours") if isinstance(value, dict) else None
         if hours is True:
             hours = "business_hours"
@@ -94,7 +94,7 @@ class TransferDestination(Options):
 
 
 def _named(name: str, rest: Any) -> Any:
-    """`{billing: +15551234567}` is short for a list of named destinations."""
+    """Expand one entry of a mapping such as `{billing: +15551234567}` into a destination."""
     return {"name": name, **(rest if isinstance(rest, dict) else {"destination": rest})}
 
 

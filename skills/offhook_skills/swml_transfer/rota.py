@@ -60,7 +60,7 @@ class WeekdayRota(Options):
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
-        """The days are written beside `changes_at`."""
+        """Gather the days, which are written beside `changes_at`, under `days`."""
         if not isinstance(value, dict) or "days" in value:
             return value
         own = {key: value[key] for key in value.keys() & {"changes_at"}}
@@ -81,7 +81,7 @@ class WeekdayRota(Options):
 
 
 def _kind_of(rota: Any) -> str:
-    """`daily` alone is a repeating rota, and beside other days it stands for the rest of them."""
+    """Tell the two kinds of rota apart. Beside other days, `daily` stands for the rest of them."""
     if not isinstance(rota, dict):
         return "by weekday" if isinstance(rota, WeekdayRota) else "repeating"
     is_repeating = rota.keys() & {"weekly", "from"} or rota.keys() <= {"daily"}

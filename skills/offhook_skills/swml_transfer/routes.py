@@ -13,7 +13,7 @@ from offhook.skill.hours import KeepsHours, Schedule
 from offhook_skills.swml_transfer.addresses import configured_address, is_script
 from offhook_skills.swml_transfer.options import VOICEMAIL, TransferDestination
 
-Phone = dict[str, Any]
+PhoneParameters = dict[str, Any]
 """These are the parameters with which the `connect` verb rings one phone."""
 
 # The URL of another agent lasts five minutes, and the announcement takes some of that.
@@ -36,14 +36,14 @@ class Route:
     options: TransferDestination
     script: str = ""
     """This is the URL of a SWML document."""
-    turns: Sequence[Sequence[Phone]] = ()
+    turns: Sequence[Sequence[PhoneParameters]] = ()
     """For each turn of its rota, these are the phones that ring together."""
     own_hours: Schedule | None = None
     at: tuple[str | int, ...] = ()
     """This is the way to it in the YAML, whether `patterns` is a list or a mapping."""
     is_voicemail: bool = False
 
-    def phones(self, now: datetime) -> Sequence[Phone]:
+    def phones(self, now: datetime) -> Sequence[PhoneParameters]:
         rota = self.options.rota
         return self.turns[rota.turn_at(now) if rota else 0] if self.turns else ()
 
@@ -147,7 +147,7 @@ def _address(text: str, options: TransferDestination, region: str, at: Sequence[
 
 def _phone(
     address: str, options: TransferDestination, region: str, at: Sequence[str | int]
-) -> Phone:
+) -> PhoneParameters:
     caller_id = options.from_ and configured_address(options.from_, region)
     if options.from_ and not caller_id:
         raise _fault(at, "from", '"from" should be a whole number like +12025550100')

@@ -1,4 +1,4 @@
-"""The `swml_transfer` skill turns the name of a destination into a script that rings it."""
+"""This module holds the skill that turns a destination's name into a script that rings it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,7 +28,7 @@ from offhook.skill.templates import Compiler, Template, TemplateFault, scope_of
 from offhook_skills.swml_transfer.addresses import asked_address, holds_login
 from offhook_skills.swml_transfer.options import RING_SECONDS, TransferConfig, TransferDestination
 from offhook_skills.swml_transfer.routes import Route, Routes
-from offhook_skills.swml_transfer.script import Stop, is_final, verbs_for
+from offhook_skills.swml_transfer.script import TransferAttempt, is_final, verbs_for
 from offhook_skills.swml_transfer.voicemail import keep_voicemail
 
 _MOST_NAMES = 40
@@ -63,7 +63,7 @@ class SwmlTransfer(Skill):
         for route in self._routes.all:
             options, at = route.options, route.at
             if options.follows and not route.schedule(peers):
-                keepers = [id for id, s in peers.skills.items() if isinstance(s, KeepsHours)]
+                keepers = KeepsHours.among(peers.skills)
                 hint = did_you_mean(options.follows, keepers) or "; add one, or give hours by day"
                 message = f'there is no working business_hours skill "{options.follows}"{hint}'
                 yield OptionError(message, *at, "hours", "follows")
@@ -119,18 +119,18 @@ class SwmlTransfer(Skill):
         message = None if is_left_out(message) else message
         summary = "" if is_left_out(summary) else summary
         asked = self._routes.find(destination) or self._arbitrary(destination)
-        stops, obstacles = self._reachable(asked, call, summary)
-        if not stops:
+        attempts, obstacles = self._reachable(asked, call, summary)
+        if not attempts:
             raise ToolError(f"No transfer was made. {obstacles} Offer other help.")
-        first = stops[0].route
+        first = attempts[0].route
         # The model's words were chosen for the destination that it asked for.
         usual = _TO_VOICEMAIL if first.is_voicemail else self.config.default_message
         words = first.options.message or (first is asked and message) or usual
         response = f'{obstacles} Transferring to {first.options.name}. Tell the caller: "{words}"'
-        farewell = asked.options.if_unanswered or stops[-1].route.options.if_unanswered
-        verbs = verbs_for(stops, farewell, self.config.voicemail)
+        farewell = asked.options.if_unanswered or attempts[-1].route.options.if_unanswered
+        verbs = verbs_for(attempts, farewell, self.config.voicemail)
         result = SwaigFunctionResult(response.strip()).after_speaking()
-        return result.swml(verbs, transfer=is_final(stops, farewell))
+        return result.swml(verbs, transfer=is_final(attempts, farewell))
 
     @callback
     async def recorded(self, posted: Callback) -> None:
@@ -164,30 +164,36 @@ class SwmlTransfer(Skill):
         advice = f"Choose from: {', '.join(choices)}." if choices else "There are none."
         raise ToolError(f'No transfer was made: "{text[:60]}" is not a destination. {advice}')
 
-    def _reachable(self, asked: Route, call: Call, summary: str) -> tuple[list[Stop], str]:
-        """Return the stops to try in turn, and why any routes before them were passed over."""
-        stops: list[Stop] = []
+    def _reachable(
+        self, asked: Route, call: Call, summary: str
+    ) -> tuple[list[TransferAttempt], str]:
+        """Return the attempts to try in turn, and why any routes before them were passed over."""
+        attempts: list[TransferAttempt] = []
         obstacles = []
         for route in self._routes.chain(asked):
             try:
-                stops.append(self._stop(route, asked, call, summary))
+                attempts.append(self._attempt(route, asked, call, summary))
             except ToolError as obstacle:
-                if not stops:
+                if not attempts:
                     obstacles.append(str(obstacle))
             else:
                 if not route.turns:  # A script and voicemail always answer.
                     break
-        return stops, " ".join(obstacles)
+        return attempts, " ".join(obstacles)
 
-    def _stop(self, route: Route, asked: Route, call: Call, summary: str) -> Stop:
+    def _attempt(self, route: Route, asked: Route, call: Call, summary: str) -> TransferAttempt:
         now, schedule = self.agent.now(), route.schedule(call.agent)
         if schedule and not schedule.is_open(now):
             raise ToolError(f"{route.options.name} is {schedule.status(now)}.")
         if route.is_voicemail:
-            return Stop(route, url=call.callback_url(self.recorded, {"for": asked.options.name}))
+            return TransferAttempt(
+                route, url=call.callback_url(self.recorded, {"for": asked.options.name})
+            )
         if route.options.agent:
-            return Stop(route, url=call.agent.url_of(route.options.agent))
-        return Stop(route, route.phones(now), route.script, self._whisper(route, call, summary))
+            return TransferAttempt(route, url=call.agent.url_of(route.options.agent))
+        return TransferAttempt(
+            route, route.phones(now), route.script, self._whisper(route, call, summary)
+        )
 
     def _whisper(self, route: Route, call: Call, summary: str) -> str:
         if not (template := self._whispers.get(route)):

@@ -5,7 +5,6 @@ from offhook.skill.fields.dates import read_date, say_date, say_day
 from offhook.skill.fields.durations import Duration, say_duration
 from offhook.skill.fields.numbers import read_number
 from offhook.skill.fields.phones import (
-    LONGEST_SMS,
     for_texts,
     read_phone,
     read_spoken_phone,
@@ -14,7 +13,7 @@ from offhook.skill.fields.phones import (
 from offhook.skill.fields.reader import Reader
 from offhook.skill.fields.spec import FieldSpec, ValueSpec, no_repeats
 from offhook.skill.fields.times import read_time, say_time, time_readings
-from offhook.skill.texts import is_e164
+from offhook.skill.texts import LONGEST_SMS, is_e164
 
 __all__ = [
     "LONGEST_SMS",

@@ -74,7 +74,7 @@ def read_date(text: str, now: date, *, past: bool = False, language: str = "en")
     if stamp := read_timestamp(text):
         zone = now.tzinfo if isinstance(now, datetime) and stamp.tzinfo else None
         with suppress(OverflowError):
-            return _one_of([stamp.date(), (stamp.astimezone(zone) if zone else stamp).date()])
+            return _only_day([stamp.date(), (stamp.astimezone(zone) if zone else stamp).date()])
     today = now.date() if isinstance(now, datetime) else now
     words = _PART_OF_TODAY.sub("today ", in_english(text, language))
     is_late = isinstance(now, datetime) and now.hour < _NIGHT_ENDS
@@ -85,7 +85,7 @@ def read_date(text: str, now: date, *, past: bool = False, language: str = "en")
                 days.append(_read(day_words, today - timedelta(1), past))
             if _may_be_the_next_day(time_words):
                 days.append(days[0] + timedelta(1))
-            return _one_of(days)
+            return _only_day(days)
     raise _NotADate
 
 
@@ -128,14 +128,14 @@ def _read(words: str, today: date, past: bool) -> date:
         return _weekday(" ".join(before), _WEEKDAY[last], today, past)
     first, _, rest = re.sub("^(?:this|next) ", "", words).partition(" ")
     if first not in _WEEKDAY:
-        return _one_of(_candidates(words, today, past))
+        return _only_day(_candidates(words, today, past))
     if rest == "next week" or words in (f"{first} next", f"{first} last"):
         return _weekday(rest, _WEEKDAY[first], today, past)
     candidates = _candidates(rest, today, past)
     if not (agreeing := [day for day in candidates if day.weekday() == _WEEKDAY[first]]):
         said = " or ".join(map(say_date, candidates))
         raise ValueError(f"names a weekday that does not match {said}; ask which is meant")
-    return _one_of(agreeing)
+    return _only_day(agreeing)
 
 
 def _weekday(which: str, weekday: int, today: date, past: bool) -> date:
@@ -148,15 +148,15 @@ def _weekday(which: str, weekday: int, today: date, past: bool) -> date:
             return today
         case "" | "this":
             day = latest if past else coming
-            return _one_of([today, day] if is_today else [day])
+            return _only_day([today, day] if is_today else [day])
         case "coming" | "this coming":
             return coming
         case "next":
-            return _one_of([coming, coming + week] if _same_week(today, coming) else [coming])
+            return _only_day([coming, coming + week] if _same_week(today, coming) else [coming])
         case "last":
-            return _one_of([latest - week, latest] if _same_week(today, latest) else [latest])
+            return _only_day([latest - week, latest] if _same_week(today, latest) else [latest])
         case "next week":
-            return _one_of(
+            return _only_day(
                 [
                     today + timedelta(7 - (today.weekday() - start) % 7 + (weekday - start) % 7)
                     for start in (0, 6)
@@ -206,7 +206,8 @@ def _first_such_day(year: str | None, month: int | None, day: int, today: date) 
     return None
 
 
-def _one_of(days: list[date]) -> date:
+def _only_day(days: list[date]) -> date:
+    """Return the one day that the words can mean, or raise a `ValueError` that lists them all."""
     first, *others = sorted(set(days))
     if others:
         choices = " or ".join(f"{say_date(day)} ({day})" for day in (first, *others))

@@ -7,9 +7,6 @@ from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
 
 from offhook.skill.fields.languages import LONGEST_SPOKEN, check_length, fold, with_digits
 
-LONGEST_SMS = 1_600
-"""This is the most characters that one text message can hold."""
-
 _WRITTEN = re.compile(r"[(\s]*\+?[\d\s().,/\u2010-\u2015\u202a-\u202e-]+")
 _EXTENSION = re.compile(r"(.+?)[ ,;]*(?:extension|ext[.=]?|x|poste) ?((?:\d ?){1,7})\.?")
 _REPEATS = {"double": 2, "doble": 2, "triple": 3}

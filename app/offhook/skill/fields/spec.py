@@ -19,7 +19,7 @@ _SPELLINGS = {
     "yesno": "boolean",
     "list": "array",
 }
-Kind = Annotated[
+ValueType = Annotated[
     Literal[
         "string",
         "integer",
@@ -61,7 +61,7 @@ Bound = int | float | str
 class ValueSpec(Options):
     """These options give a value's type and its rules."""
 
-    type: Kind = Field(
+    type: ValueType = Field(
         "string", description="Also text for string, yes_no for boolean, and list for array."
     )
     enum: list[str] | None = Field(None, min_length=1, description="The only values allowed.")

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from offhook.skill.fields.dates import say_date, say_day
 from offhook.skill.hours.holidays import Holiday, HolidayCalendar, SpecialDay
 from offhook.skill.hours.public_holidays import PublicHolidays
-from offhook.skill.hours.shifts import Shifts, clock, spoken
-from offhook.skill.hours.week import by_weekday, spoken_week
+from offhook.skill.hours.shifts import Shifts, say_minutes, say_shifts
+from offhook.skill.hours.week import by_weekday, say_week
 
 _DAYS_AHEAD = 370
 _DAYS_TO_CLOSING = 8
@@ -38,7 +38,7 @@ class Schedule:
         self.zone = zone
         self._week = by_weekday(hours)
         self._calendar = HolidayCalendar(holidays)
-        self.usual = spoken_week(self._week)
+        self.usual = say_week(self._week)
 
     def open_intervals(self, day: date) -> list[OpenInterval]:
         """List the shifts that start on a day, in order, with those that meet joined into one."""
@@ -90,7 +90,7 @@ class Schedule:
 
     def describe(self, day: date) -> str:
         """Give a day's date and hours in words, with the name of any holiday."""
-        return f"{say_date(day)}{_why(self._calendar.on(day))}: {spoken(self.shifts_on(day))}"
+        return f"{say_date(day)}{_why(self._calendar.on(day))}: {say_shifts(self.shifts_on(day))}"
 
     def describe_holidays(self, today: date, days: int) -> list[str]:
         """Describe the holidays among so many days after today, with a run of days as one."""
@@ -106,7 +106,7 @@ class Schedule:
                     last += timedelta(1)
                 until = f" to {say_day(last, today)}" if last > first else ""
                 described.append(
-                    f"{say_day(first, today)}{until}{_why(holiday)}: {spoken(holiday.hours)}"
+                    f"{say_day(first, today)}{until}{_why(holiday)}: {say_shifts(holiday.hours)}"
                 )
         return described
 
@@ -129,13 +129,19 @@ class Schedule:
         # Closing at midnight is said of the day that ends.
         day = moment.date() - timedelta(closing and minutes == 0)
         named = say_day(day, now.astimezone(self.zone))
-        return f"{clock(minutes)} {'' if named.startswith(('today', 'tomorrow')) else 'on '}{named}"
+        on = "" if named.startswith(("today", "tomorrow")) else "on "
+        return f"{say_minutes(minutes)} {on}{named}"
 
 
 class KeepsHours:
-    """A skill inherits from this class to let other skills follow its hours."""
+    """This is the base of a skill whose hours other skills can follow."""
 
     opening_hours: Schedule
+
+    @staticmethod
+    def among(skills: Mapping[str, object]) -> dict[str, Schedule]:
+        """Return the hours of each skill that keeps some, by the skill's id."""
+        return {id: one.opening_hours for id, one in skills.items() if isinstance(one, KeepsHours)}
 
 
 def _why(holiday: SpecialDay | None) -> str:

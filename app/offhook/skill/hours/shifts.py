@@ -177,20 +177,20 @@ def _shift(opens: int, closes: int) -> Shift:
 
 
 def _typed(shift: Shift) -> str:
-    return "-".join(clock(minutes).replace(" ", "").lower() for minutes in shift)
+    return "-".join(say_minutes(minutes).replace(" ", "").lower() for minutes in shift)
 
 
-def clock(minutes: int) -> str:
+def say_minutes(minutes: int) -> str:
     """Write a number of minutes past midnight as a person would say the time."""
     return say_time(time(*divmod(minutes % DAY, 60)))
 
 
-def spoken(shifts: Shifts) -> str:
+def say_shifts(shifts: Shifts) -> str:
     """Write a day's hours as a person would say them."""
     if shifts == ALL_DAY:
         return "open 24 hours"
     spans = [
-        f"{clock(opens)} to {clock(closes)}{' the next day' if closes > DAY else ''}"
+        f"{say_minutes(opens)} to {say_minutes(closes)}{' the next day' if closes > DAY else ''}"
         for opens, closes in shifts
     ]
     return " and ".join(spans) or "closed"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
 from offhook.protocol.model import did_you_mean
-from offhook.skill.hours.shifts import AND, THROUGH, Shifts, read_shifts, spoken, tidy
+from offhook.skill.hours.shifts import AND, THROUGH, Shifts, read_shifts, say_shifts, tidy
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WEEKDAY_NUMBERS = {
@@ -65,12 +65,12 @@ def by_weekday(hours: Mapping[str, Shifts]) -> list[Shifts]:
     return [hours[key] if key else () for key in weekday_keys(hours)]
 
 
-def spoken_week(week: list[Shifts]) -> str:
+def say_week(week: list[Shifts]) -> str:
     parts = []
     for shifts, run in groupby(range(7), week.__getitem__):
         first, *others = (DAYS[day] for day in run)
         joined = f" {'to' if others[1:] else 'and'} {others[-1]}" if others else ""
-        parts.append(f"{first}{joined} {spoken(shifts)}")
+        parts.append(f"{first}{joined} {say_shifts(shifts)}")
     return "; ".join(parts)
 
 

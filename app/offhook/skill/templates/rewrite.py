@@ -8,6 +8,7 @@ from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
 from offhook.protocol.model import did_you_mean
+from offhook.skill.options import Filled
 from offhook.skill.templates import filters
 from offhook.skill.templates.sandbox import SANDBOX
 from offhook.skill.templates.values import TemplateFault
@@ -20,9 +21,15 @@ _STAND_IN = re.compile(r"_offhookvariable(\d+)_")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(\.\d+)?")
 
 
-def stand_in(index: int) -> str:
-    """Give the name that takes an environment value's place while the template is parsed."""
-    return f"_offhookvariable{index}_"
+def with_stand_ins(parts: Sequence[str]) -> str:
+    """Join a text's parts, with a name in each environment value's place while it is parsed."""
+    return "".join(f"_offhookvariable{i}_" if i % 2 else part for i, part in enumerate(parts))
+
+
+def without_stand_ins(text: str, parts: Sequence[str]) -> Filled:
+    """Put the environment's values back into a piece of what `with_stand_ins` gave."""
+    split = _STAND_IN.split(text)
+    return Filled.join_parts([parts[int(one)] if i % 2 else one for i, one in enumerate(split)])
 
 
 class Rewriter(NodeTransformer):
@@ -42,7 +49,7 @@ class Rewriter(NodeTransformer):
         )
 
     def restore(self, text: str) -> str:
-        return _STAND_IN.sub(lambda found: self._parts[int(found[1])], text)
+        return str(without_stand_ins(text, self._parts))
 
     def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
         recursive = isinstance(node, nodes.For) and node.recursive

@@ -9,7 +9,7 @@ from jinja2 import nodes
 from pydantic import WrapValidator
 
 from offhook.skill.options import Filled
-from offhook.skill.templates.rewrite import Read, Rewriter, stand_in
+from offhook.skill.templates.rewrite import Read, Rewriter, with_stand_ins
 from offhook.skill.templates.sandbox import RUN, SANDBOX, Rendering
 from offhook.skill.templates.values import OmittedArgument, TemplateFault, as_data
 
@@ -46,7 +46,7 @@ class Template:
     @staticmethod
     def of(source: str) -> "Template":
         """Return the compiled template, reusing one that a running agent already has."""
-        parts = source.parts if isinstance(source, Filled) else (source,)
+        parts = Filled.parts_of(source)
         return _in_use.get(parts) or _in_use.setdefault(parts, Template(parts))
 
     @property
@@ -81,7 +81,7 @@ class Template:
         return self._run(scope, None, _tested) if self.is_lone else self.text(scope)
 
     def _compile(self, parts: tuple[str, ...]) -> None:
-        source = "".join(stand_in(i) if i % 2 else part for i, part in enumerate(parts))
+        source = with_stand_ins(parts)
         rewriter = Rewriter(parts)
         try:
             tree = SANDBOX.parse(source)
@@ -155,15 +155,20 @@ def _tested(pieces: list[Any]) -> str | bool:
     return value if isinstance(value, str) else bool(value)
 
 
-def render(tree: Any, scope: Mapping[str, Any]) -> Any:
-    """Give the tree with each template's value in its place. Omitted values leave no trace."""
+def render(
+    tree: Any, scope: Mapping[str, Any], fill: Callable[[Template, Any], Any] = Template.value
+) -> Any:
+    """Give the tree with each template's value in its place. Omitted values leave no trace.
+
+    `fill` makes a value of one template and the scope.
+    """
     if isinstance(tree, Template):
-        return tree.value(scope)
+        return fill(tree, scope)
     if isinstance(tree, dict):
-        values = ((key, render(item, scope)) for key, item in tree.items())
+        values = ((key, render(item, scope, fill)) for key, item in tree.items())
         return {key: value for key, value in values if value is not OMITTED}
     if isinstance(tree, list):
-        return [value for item in tree if (value := render(item, scope)) is not OMITTED]
+        return [value for item in tree if (value := render(item, scope, fill)) is not OMITTED]
     return tree
 
 

@@ -13,7 +13,7 @@ class TemplateFault(Exception):
 
 
 class MissingField(TemplateFault):
-    """A template needs a field that is absent or null."""
+    """This means that a template needs a field that is absent or null."""
 
     def __init__(self, field: str) -> None:
         super().__init__(f"{field} is missing")

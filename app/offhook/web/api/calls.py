@@ -10,15 +10,8 @@ from offhook.calls.desk import LONGEST_NOTE, AgentSummary
 from offhook.store.call_lists import Search
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.record_types import Listing, Record
-from offhook.web.api.operations import (
-    AgentFilter,
-    Cursor,
-    Limit,
-    Paged,
-    operation,
-    read_cursor,
-    write_cursor,
-)
+from offhook.web.api.operations import AgentFilter, Cursor, Limit, Paged, operation
+from offhook.web.cursors import read_cursor, write_cursor
 from offhook.web.visitors import UsersDesk
 
 CallStatus = Literal[

@@ -4,7 +4,6 @@ FastAPI checks what comes in. What goes out are the store's own msgspec types, s
 `offhook calls show --json` cannot differ.
 """
 
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Awaitable, Callable
 from functools import cache, wraps
 from importlib.metadata import version
@@ -18,7 +17,7 @@ from fastapi.routing import APIRoute
 from offhook.web.visitors import basic_user, is_from_here
 
 T = TypeVar("T")
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
+Operation = TypeVar("Operation", bound=Callable[..., Awaitable[Any]])
 
 LARGEST_BODY = 256 * 1024
 HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -61,10 +60,10 @@ router = APIRouter(prefix="/api/v1", route_class=_LoggedInRoute, max_body_size=L
 _reply_types: dict[str, Any] = {}
 
 
-def operation(method: str, path: str) -> Callable[[Endpoint], Endpoint]:
+def operation(method: str, path: str) -> Callable[[Operation], Operation]:
     """Serve a function, whose return type is the reply's schema."""
 
-    def add(endpoint: Endpoint) -> Endpoint:
+    def add(endpoint: Operation) -> Operation:
         @wraps(endpoint)
         async def encoded(**arguments: Any) -> Response:
             return json_response(await endpoint(**arguments))
@@ -90,19 +89,6 @@ def operation(method: str, path: str) -> Callable[[Endpoint], Endpoint]:
 
 def json_response(value: object) -> Response:
     return Response(msgspec.json.encode(value), headers=HEADERS, media_type="application/json")
-
-
-def write_cursor(position: object) -> str | None:
-    if position is None:
-        return None
-    return urlsafe_b64encode(msgspec.json.encode(position)).decode().rstrip("=")
-
-
-def read_cursor(cursor: str, kind: type[T]) -> T | None:
-    try:
-        return msgspec.json.decode(urlsafe_b64decode(f"{cursor}=="), type=kind) if cursor else None
-    except ValueError:
-        raise HTTPException(400, "The cursor is not one that this list gave.") from None
 
 
 @cache

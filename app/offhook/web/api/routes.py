@@ -18,7 +18,7 @@ async def document(request: Request) -> Response:
 
 @_feeds.get("/{agent}/{token}")
 async def feed(served: RunningServer, agent: str, token: str) -> Response:
-    """The address is the only credential, since a phone's calendar cannot log in."""
+    """Serve a feed. Its address is its only credential, since a phone's calendar cannot log in."""
     desk = Desk(User("", frozenset([agent])), served.store, served.reloader)
     text, content_type = await read_feed(desk, agent, token)
     # A feed holds callers' words, so a browser must never run it as one of our pages.

@@ -10,12 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from offhook.calls import desk_views
 from offhook.calls.desk_views import SkillOffer
 from offhook.skill.views import PAGING_NAMES, CalendarLayout
-from offhook.web.api.operations import Cursor, Limit, Paged, operation, read_cursor, write_cursor
+from offhook.web.api.operations import Cursor, Limit, Paged, operation
+from offhook.web.cursors import read_cursor, write_cursor
 from offhook.web.visitors import UsersDesk, public_address
 
 _SKILL = "/agents/{agent}/skills/{skill}"
 
-Moment = Annotated[datetime | None, Query(description="Without an offset, it is the agent's time.")]
+LocalTime = Annotated[
+    datetime | None, Query(description="Without an offset, it is the agent's time.")
+]
 
 
 class OfferSummary(msgspec.Struct):
@@ -89,8 +92,8 @@ async def read_view(
     agent: str,
     skill: str,
     name: str,
-    start: Moment = None,
-    end: Moment = None,
+    start: LocalTime = None,
+    end: LocalTime = None,
     cursor: Cursor = "",
     limit: Limit = 50,
 ) -> Paged[dict[str, Any]]:

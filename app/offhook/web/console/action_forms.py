@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from offhook.calls.desk_views import SkillOffer
+from offhook.calls.desk_views import SkillOffer, in_zone
 from offhook.skill.views import ActionDefinition
 from offhook.web.console.wording import plain
 
@@ -132,9 +132,8 @@ def label_of(model: type[BaseModel], name: str) -> str:
 
 
 def local_time(text: str, zone: tzinfo) -> datetime:
-    """Read a row's time in the agent's timezone, which is also where one without a zone is."""
-    at = datetime.fromisoformat(text)
-    return at.astimezone(zone) if at.tzinfo else at.replace(tzinfo=zone)
+    """Read a row's time in the agent's timezone."""
+    return in_zone(datetime.fromisoformat(text), zone)
 
 
 def _as_typed(value: Any, control: str, zone: tzinfo) -> str:

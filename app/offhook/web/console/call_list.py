@@ -12,9 +12,9 @@ from offhook.store.agents import unseen_since
 from offhook.store.call_lists import MOST_COUNTED, CallsPage, Search
 from offhook.web.console.call_wording import STATUSES, outcome_value
 from offhook.web.console.guard import DeskRoute
-from offhook.web.console.positions import read_position, write_position
 from offhook.web.console.screen import DeskScreen, Screen
 from offhook.web.console.wording import plain
+from offhook.web.cursors import read_cursor, write_cursor
 
 router = APIRouter(route_class=DeskRoute)
 
@@ -36,7 +36,7 @@ async def calls(
     search = Search(
         text=q.strip(),
         status=status,
-        before=read_position(before, tuple[float, str, str]),
+        before=read_cursor(before, tuple[float, str, str]),
         agents=screen.agents,
         outcomes={name: value} if name else {},
     )
@@ -50,7 +50,7 @@ async def calls(
         most_counted=MOST_COUNTED,
         filters=filters | {"agent": screen.chosen},
         were_swapped=were_swapped,
-        older=write_position(found.next),
+        older=write_cursor(found.next),
         is_first=not before,
         statuses=STATUSES,
         outcomes=_outcome_filters(screen, outcome),

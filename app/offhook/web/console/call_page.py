@@ -67,7 +67,7 @@ async def download(screen: Screen, id: str, agent: str) -> Response:
 
 @router.post("/replay")
 async def replay(screen: Screen, id: str, agent: str) -> Response:
-    """Each delivery shows how the new attempt goes, so nothing is confirmed here."""
+    """Send a call again. Each delivery then shows how it goes, so nothing is confirmed here."""
     await screen.desk.send_again(id, agent)
     return screen.go_back(fragment="deliveries")
 

@@ -10,8 +10,8 @@ from offhook.web.console.wording import clock
 
 MOST_SHARES = 6
 
-Span = Literal["day", "week", "month"]
-SPANS: dict[Span, str] = {"day": "24 hours", "week": "7 days", "month": "30 days"}
+OverviewSpan = Literal["day", "week", "month"]
+SPANS: dict[OverviewSpan, str] = {"day": "24 hours", "week": "7 days", "month": "30 days"}
 
 
 class Periods(NamedTuple):
@@ -47,7 +47,7 @@ class BarChart:
     """This is the value at the top of the scale."""
 
 
-def periods(span: Span, now: datetime) -> Periods:
+def periods(span: OverviewSpan, now: datetime) -> Periods:
     """Return the hours or the days, in the timezone of `now`, that end with the present one."""
     if span == "day":
         hour = now.timestamp() // 3600 * 3600

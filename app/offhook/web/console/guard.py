@@ -12,11 +12,12 @@ from starlette.requests import ClientDisconnect
 from offhook.calls.desk import DeskError
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
+from offhook.web.console.navigation import own_path
 from offhook.web.console.pages import problem_page, redirect
 from offhook.web.visitors import ONLY_FOR_ADMIN, basic_user, headers_for, is_from_here
 from offhook.web.webhook_request import Refusal
 
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+RequestHandler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 LARGEST_FORM = 256 * 1024
 SESSION_COOKIE = "offhook_session"
@@ -53,7 +54,7 @@ class GuardedRoute(APIRoute):
     needs_login = True
     needs_admin = True
 
-    def get_route_handler(self) -> Handler:
+    def get_route_handler(self) -> RequestHandler:
         handle = super().get_route_handler()
 
         async def admitted(request: Request) -> Response:
@@ -107,13 +108,12 @@ async def _identify(request: Request) -> None:
 
 def _own_address(request: Request) -> str:
     """Return the page to come back to, from the console's root. A post cannot be come back to."""
-    scope = request.scope
-    path = scope["path"].removeprefix(scope.get("root_path", "")).removeprefix("/console")
-    query = scope["query_string"].decode("latin-1")
+    path = own_path(request).removeprefix("/console")
+    query = request.scope["query_string"].decode("latin-1")
     return f"{path}{query and '?'}{query}" if request.method == "GET" else ""
 
 
-async def _answer(request: Request, handle: Handler) -> Response:
+async def _answer(request: Request, handle: RequestHandler) -> Response:
     try:
         return await handle(request)
     except EarlyResponse as early:

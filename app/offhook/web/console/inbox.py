@@ -5,8 +5,8 @@ from fastapi import APIRouter, HTTPException, Response
 from offhook.store.inbox import InboxSearch
 from offhook.web.console.guard import DeskRoute, Form
 from offhook.web.console.inbox_cards import cards_of
-from offhook.web.console.positions import read_position, write_position
 from offhook.web.console.screen import Screen
+from offhook.web.cursors import read_cursor, write_cursor
 from offhook.web.visitors import RunningServer
 
 router = APIRouter(route_class=DeskRoute)
@@ -16,7 +16,7 @@ router = APIRouter(route_class=DeskRoute)
 async def inbox(
     screen: Screen, served: RunningServer, show: str = "", before: str = ""
 ) -> Response:
-    position = read_position(before, tuple[float, str])
+    position = read_cursor(before, tuple[float, str])
     is_done = show == "done"
     search = InboxSearch(screen.agents, resolved=is_done, before=position, urgent_first=not is_done)
     items, older = await screen.desk.inbox(search)
@@ -26,7 +26,7 @@ async def inbox(
         "inbox.html",
         cards=cards,
         shows_done=search.resolved,
-        older=write_position(older),
+        older=write_cursor(older),
         is_first=not before,
         broken_agents=sorted(id for id, host in hosts.items() if host.error),
     )
@@ -51,6 +51,6 @@ async def reopen(screen: Screen, id: str) -> Response:
 
 @router.post("/retry")
 async def retry(screen: Screen, id: str) -> Response:
-    """The item itself shows how the new attempt goes, so nothing is confirmed here."""
+    """Try an item's job again. The item then shows how it goes, so nothing is confirmed here."""
     await screen.desk.retry(id)
     return screen.go_back(fragment=f"item-{id}")

@@ -124,7 +124,7 @@ class InboxCard:
 
 
 async def cards_of(desk: Desk, items: list[InboxItem]) -> list[InboxCard]:
-    calls, jobs = await desk.background_of(items)
+    calls, jobs = await desk.calls_and_jobs_of(items)
     return [
         InboxCard(item, calls.get(CallKey(item.call_id, item.agent)), jobs.get(item.job_id))
         for item in items

@@ -27,7 +27,7 @@ class PageAddress(NamedTuple):
 
     @classmethod
     def of(cls, request: Request) -> "PageAddress":
-        return cls(_own_path(request).removeprefix("/console") or "/", dict(request.query_params))
+        return cls(own_path(request).removeprefix("/console") or "/", dict(request.query_params))
 
     @classmethod
     def parse(cls, text: str) -> "PageAddress":
@@ -122,7 +122,7 @@ def link(request: Request, path: str = "", /, **query: object) -> str:
     """Return a relative link to a page, which is right under whatever prefix a proxy adds."""
     typed: bytes = request.scope.get("raw_path") or b""
     final_slashes = len(typed) - len(typed.rstrip(b"/"))
-    depth = _own_path(request).count("/") - 1
+    depth = own_path(request).count("/") - 1
     return "../" * (depth + final_slashes) + "console" + (path and f"/{path}") + _query(query)
 
 
@@ -149,7 +149,8 @@ def _sections(request: Request, desk: Desk, chosen: str) -> list[Section]:
     ]
 
 
-def _own_path(request: Request) -> str:
+def own_path(request: Request) -> str:
+    """Return the request's path, without any prefix that the application is mounted under."""
     return str(request.scope["path"]).removeprefix(request.scope.get("root_path", ""))
 
 

@@ -15,7 +15,7 @@ from offhook.protocol.credentials import operator_url
 from offhook.skill.outcome import SUCCESSES
 from offhook.store.database import StoreUnavailable
 from offhook.store.statistics import count_outcomes, read_activity
-from offhook.web.console.charts import SPANS, Span, chart, periods, shares
+from offhook.web.console.charts import SPANS, OverviewSpan, chart, periods, shares
 from offhook.web.console.guard import DeskRoute, GuardedRoute
 from offhook.web.console.pages import host_named, page
 from offhook.web.console.screen import DeskScreen, Screen
@@ -55,8 +55,8 @@ class _AgentCard:
 
 
 @router.get("/overview")
-async def overview(screen: Screen, served: RunningServer, span: Span = "week") -> Response:
-    """Everyone sees the figures of their own agents. Only the admin sees how agents are set up."""
+async def overview(screen: Screen, served: RunningServer, span: OverviewSpan = "week") -> Response:
+    """Show the figures of the user's agents. Only the admin also sees how they are set up."""
     try:
         figures = await _figures(screen, span)
     except StoreUnavailable:
@@ -73,7 +73,7 @@ async def overview(screen: Screen, served: RunningServer, span: Span = "week") -
 
 @admin_router.post("/url")
 async def reveal_url(request: Request, served: RunningServer, agent: str = "") -> Response:
-    """This page holds the operator's password, so only the console's own form gets it."""
+    """Show an agent's URL. It holds the operator's password, so only our own form gets it."""
     host, base = host_named(served, agent), public_address(request)
     return await page(
         request,
@@ -89,7 +89,7 @@ def _url(served: ServedRuntime, base: str, agent: str) -> str:
     return base + (served.path_of(agent) or "/")
 
 
-async def _figures(screen: DeskScreen, span: Span) -> dict[str, Any]:
+async def _figures(screen: DeskScreen, span: OverviewSpan) -> dict[str, Any]:
     zone, read = screen.zone(screen.chosen), screen.desk.store.database.read
     edges, labels = periods(span, datetime.now(zone))
     among: dict[str, Any] = {"agent": screen.chosen, "agents": screen.desk.user.agents}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from offhook.calls.text import text_or_json
+from offhook.calls.record_text import text_or_json
 from offhook.protocol.requests import MalformedRequest, decode
 from offhook.protocol.schema import Schema, from_text
 from offhook.skill.tool import AGAIN, Tool

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from typing import Any
 
 import phonenumbers
 from phonenumbers import PhoneNumberFormat
 
-from offhook.calls.text import text_or_json
+from offhook.calls.record_text import text_or_json
 from offhook.phrases import counted
 from offhook.skill.texts import is_e164
 
@@ -54,7 +54,7 @@ def between(end: datetime | None, start: datetime) -> str:
     """Give the time from start to end, as a stopwatch shows it."""
     if end is None:
         return ""
-    minutes, seconds = divmod(max(0, round((end - start).total_seconds())), 60)
+    minutes, seconds = _minutes_and_seconds(end - start)
     hours = f"{minutes // 60}:{minutes % 60:02}"
     return f"{hours if minutes >= 60 else minutes}:{seconds:02}"
 
@@ -63,8 +63,12 @@ def lasted(end: datetime | None, start: datetime) -> str:
     """Give the time from start to end in words, which nobody can take for a time of day."""
     if end is None:
         return ""
-    minutes, seconds = divmod(max(0, round((end - start).total_seconds())), 60)
+    minutes, seconds = _minutes_and_seconds(end - start)
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def _minutes_and_seconds(length: timedelta) -> tuple[int, int]:
+    return divmod(max(0, round(length.total_seconds())), 60)
 
 
 def latency(milliseconds: float) -> str:
@@ -160,7 +164,7 @@ def _flatten(values: Mapping[str, Any], group: str) -> Iterator[tuple[str, str, 
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (clock, day_name, moment, between, lasted, latency, number, counted)},
+    **{f.__name__: f for f in (day_name, between, lasted, latency, number, counted)},
     **{f.__name__: f for f in (is_phone_number, phone, plain, readable, facts, cut, fields)},
     "is_web_address": is_web_address,
     "json_lines": _JSON_LINE.findall,

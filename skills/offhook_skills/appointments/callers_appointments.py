@@ -11,7 +11,7 @@ from offhook_skills.appointments.records import Appointment
 from offhook_skills.appointments.wishes import means_any
 from offhook_skills.appointments.wording import say_appointment
 
-MOST_GUESSES = 5
+MOST_WRONG_REFERENCES = 5
 
 _NORTH_AMERICAN = re.compile(r"\+1[2-9][0-9]{9}")
 
@@ -62,7 +62,7 @@ class CallersAppointments:
             for (one, is_sure), line in zip(found, lines, strict=True)
         )
 
-    async def one(self, reference: str | None, *, to_cancel: bool = False) -> Appointment:
+    async def meant(self, reference: str | None, *, to_cancel: bool = False) -> Appointment:
         """Return the appointment that the caller means, or refuse with what to ask."""
         if not means_any(reference):
             [(named, _)] = await self._named(reference or "")
@@ -91,7 +91,7 @@ class CallersAppointments:
         return f"{say_appointment(appointment, self._now)} (reference {appointment.reference})"
 
     async def _named_lines(self, appointments: list[Appointment]) -> list[str]:
-        """A family books from one number, so only the name may tell two appointments apart."""
+        """Describe appointments with their customers' names, as a family shares one number."""
         customers = await self._store.read(
             lambda diary: [diary.customer(one.reference) for one in appointments]
         )
@@ -117,7 +117,7 @@ class CallersAppointments:
         if customer and customer.owner == self.owner:
             return appointment
         guesses = diary.of_call(self._call.id, "guesses", 0)
-        if guesses >= MOST_GUESSES:
+        if guesses >= MOST_WRONG_REFERENCES:
             raise ToolError("Too many wrong references were given. A member of staff must help.")
         if customer and not customer.number:
             return appointment

@@ -36,7 +36,7 @@ class CustomerText(NamedTuple):
     body: str
 
 
-class Notices:
+class Announcer:
     """This announces each change in the transaction that makes it, so that none is missed."""
 
     def __init__(
@@ -108,7 +108,7 @@ class Notices:
         diary.data.set(_PLAN, diary.data.get(_PLAN) | {"lead": self._lead})
 
     def _review_later(self, diary: Diary) -> None:
-        """It is due on the hour, so that a steady run of bookings cannot put it off."""
+        """Schedule a review on the hour, so that a steady run of bookings cannot put it off."""
         diary.data.schedule(self._review, at=moment((diary.now // _HOUR + 1) * _HOUR), key="review")
 
     def _plan_reminder(

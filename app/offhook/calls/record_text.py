@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from offhook.phrases import printable
 from offhook.store.record_types import Listing, Record, RecordedToolCall
 from offhook.store.summaries import split_summary
 
@@ -60,11 +61,6 @@ def list_line(call: Listing) -> str:
     started = f"{call.started_at.astimezone():%Y-%m-%d %H:%M}"
     line = f"{started}  {call.call_id}  {call.agent}  {person:12}  {call.status:10}"
     return " ".join(printable(f"{line}  {flags}{summary}").rstrip().split("\n"))
-
-
-def printable(text: str) -> str:
-    """Take out the control characters that would let a caller's text drive a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
 def _tool_line(done: RecordedToolCall) -> str:

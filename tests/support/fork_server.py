@@ -1,6 +1,6 @@
-"""This program imports Offhook once, then forks a process for each command that a test runs.
+"""This program imports some modules once, then forks a process for each command that a test runs.
 
-Imports are most of what a short-lived `offhook` costs. A fork is still a process of its own, with
+Imports are most of what a short-lived program costs. A fork is still a process of its own, with
 its own folder, variables, streams, signals and exit code. `processes.py` is the other end.
 """
 
@@ -16,26 +16,19 @@ import socket
 import sys
 from contextlib import suppress
 
-LIBRARIES = (
-    "aiohttp",
-    "httpx",
-    "jinja2.sandbox",
-    "jsonschema",
-    "phonenumbers",
-    "psycopg",
-    "uvloop",
-)
 # These take seconds to import, or start threads, which a fork would lose.
 LEFT_OUT = ("offhook.__main__", "offhook.llm", "offhook_skills.native_vector_search")
 
 exit_codes = []
 
 
-def import_package(name):
-    package = importlib.import_module(name)
-    for module in pkgutil.iter_modules(getattr(package, "__path__", []), f"{name}."):
+def import_modules(name):
+    """Import one module, or all of a package if the name ends in `.*`."""
+    package = importlib.import_module(name.removesuffix(".*"))
+    paths = getattr(package, "__path__", []) if name.endswith(".*") else []
+    for module in pkgutil.iter_modules(paths, f"{package.__name__}."):
         if module.name not in LEFT_OUT:
-            import_package(module.name)
+            import_modules(f"{module.name}.*")
 
 
 def fork_for_each_request(requests):
@@ -72,7 +65,7 @@ def fork_and_report(channel, *streams):
 
 
 def run_command(request, streams):
-    """Do what `python -m offhook` would."""
+    """Do what `python -m` would."""
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
@@ -86,7 +79,7 @@ def run_command(request, streams):
     sys.path.insert(0, os.getcwd())
     sys.argv[1:] = request["arguments"]
     try:
-        runpy.run_module("offhook", run_name="__main__", alter_sys=True)
+        runpy.run_module(request["module"], run_name="__main__", alter_sys=True)
     except SystemExit as exit:
         exit_codes.append(exit.code)
         raise
@@ -109,10 +102,8 @@ if __name__ == "__main__":
     )  # After Ctrl-C, the tests still stop their servers.
     atexit.register(exit_quickly)
     gc.disable()
-    for library in LIBRARIES:
-        importlib.import_module(library)
-    import_package("offhook")
-    import_package("offhook_skills")
+    for name in sys.argv[2:]:
+        import_modules(name)
     gc.freeze()
     gc.enable()
     run_command(*fork_for_each_request(socket.socket(fileno=int(sys.argv[1]))))

@@ -1,11 +1,12 @@
 """Starts the real MCP servers in tests/fakes."""
 
+import os
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
 from tests.fakes.mcp_service import FakeMcp
+from tests.support import processes
 from tests.support.server import ROOT, clean_env, free_port
 from tests.support.services import Lookup
 from tests.support.waiting import wait_for
@@ -29,12 +30,13 @@ class McpServer:
         self.ledger = Path(folder) / "ledger.txt"
         self.env = {"LEDGER": str(self.ledger), **env}
         self.process = None
-        self._command = [*launcher, *COMMAND]
+        self._launcher = launcher
+        program, *arguments = *launcher, *COMMAND
         self.port = free_port() if transport == "http" else None
         self.options = (
             {"url": f"http://127.0.0.1:{self.port}/mcp"}
             if self.port
-            else {"command": self._command[0], "args": self._command[1:], "env": self.env}
+            else {"command": program, "args": arguments, "env": self.env}
         )
 
     @property
@@ -44,8 +46,18 @@ class McpServer:
     def start(self):
         if self.port:
             self.stop()
-            command = [*self._command, str(self.port)]
-            self.process = subprocess.Popen(command, env=clean_env(self.env))
+            command = [
+                *self._launcher,
+                sys.executable,
+                "-m",
+                "tests.fakes.mcp_server",
+                str(self.port),
+            ]
+            with open(os.devnull, "r+") as nothing:
+                streams = {"stdin": nothing, "stdout": nothing, "stderr": sys.__stderr__}
+                self.process = processes.start(
+                    command, cwd=ROOT, env=clean_env(self.env), **streams
+                )
             wait_for(self._listens, 90, "the MCP server to start")
         return self
 

@@ -1,4 +1,4 @@
-"""This module starts `offhook` processes, as forks of `fork_server.py` wherever that is the same.
+"""This module starts Python programs, as forks of `fork_server.py` wherever that is the same.
 
 Outside `forking()`, as in the benchmarks, each process is a new interpreter.
 """
@@ -11,15 +11,28 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 
 _PROGRAM = Path(__file__).with_name("fork_server.py")
-_FORKED = [sys.executable, "-m", "offhook"]
+_LIBRARIES = (
+    "aiohttp",
+    "httpx",
+    "jinja2.sandbox",
+    "jsonschema",
+    "phonenumbers",
+    "psycopg",
+    "uvloop",
+)
+_OFFHOOK = (*_LIBRARIES, "offhook.*", "offhook_skills.*")
+_MODELS = tuple(f"pydantic_ai.models.{name}" for name in ("anthropic", "google", "openai"))
+_MCP = ("mcp.server.mcpserver", "uvicorn")
 # The interpreter or a library reads these as it loads, which is before the fork.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HOME", "TMPDIR", "PROMETHEUS_")
 
-_fork_servers = []
+_fork_servers = {}
+"""These are listed by the words that follow `python -m` in their commands, longest first."""
 
 
 @contextmanager
@@ -29,22 +42,24 @@ def forking(env):
     Servers take turns between two fork servers, so that replicas and restarts order their sets
     differently, as real ones do.
     """
-    _fork_servers[:] = ForkServer(env), ForkServer(env)
-    try:
+    with ExitStack() as exits:
+        one, other, chat, mcp = (
+            exits.enter_context(closing(ForkServer(env, imports)))
+            for imports in (_OFFHOOK, _OFFHOOK, (*_OFFHOOK, *_MODELS), _MCP)
+        )
+        exits.callback(_fork_servers.clear)
+        _fork_servers["offhook", "serve"] = cycle([one, other])
+        _fork_servers["offhook", "chat"] = cycle([chat])
+        _fork_servers["offhook",] = cycle([one])
+        _fork_servers["tests.fakes.mcp_server",] = cycle([mcp])
         yield
-    finally:
-        while _fork_servers:
-            _fork_servers.pop().stop()
 
 
 def start(command, *, cwd, env, stdin, stdout, stderr):
     """Start a command with these open files as its streams."""
-    if not _can_fork(command, env):
-        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
-        return subprocess.Popen(command, cwd=cwd, env=env, **streams)
-    if "serve" in command:
-        _fork_servers.reverse()
-    return _fork_servers[0].fork(command, cwd, env, (stdin, stdout, stderr))
+    if (server := _fork_server_for(command)) and server.can_run(command, env):
+        return server.fork(command, cwd, env, (stdin, stdout, stderr))
+    return subprocess.Popen(command, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr)
 
 
 def run(command, *, cwd, env, input):
@@ -72,13 +87,11 @@ def _type(keyboard, text):
         keyboard.write(text)
 
 
-def _can_fork(command, env):
-    return (
-        _fork_servers
-        and command[: len(_FORKED)] == _FORKED
-        and "--workers" not in command  # It sets a variable that an import reads.
-        and _read_at_start(env) == _read_at_start(_fork_servers[0].env)
-    )
+def _fork_server_for(command):
+    for words, servers in _fork_servers.items():
+        if command[: len(words) + 2] == [sys.executable, "-m", *words]:
+            return next(servers)
+    return None
 
 
 def _read_at_start(env):
@@ -88,23 +101,31 @@ def _read_at_start(env):
 class ForkServer:
     """This runs `fork_server.py`, from the first time that it is needed."""
 
-    def __init__(self, env):
+    def __init__(self, env, imports):
         self._requests, self._theirs = socket.socketpair()
-        self.env = env
+        self._env, self._imports = env, imports
         self._process = None
         self._starting = threading.Lock()
+
+    def can_run(self, command, env):
+        # `--workers` sets one of those variables itself.
+        return "--workers" not in command and _read_at_start(env) == _read_at_start(self._env)
 
     def fork(self, command, cwd, env, streams):
         self._start()
         ours, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._requests, [b"."], [f.fileno() for f in (theirs, *streams)])
-        arguments = command[len(_FORKED) :]
-        request = {"arguments": arguments, "cwd": os.path.abspath(cwd), "env": env}
+        request = {
+            "module": command[2],
+            "arguments": command[3:],
+            "cwd": os.path.abspath(cwd),
+            "env": env,
+        }
         ours.sendall(json.dumps(request, default=os.fspath).encode() + b"\n")
         return Fork(command, open(ours.detach(), "rb"))
 
-    def stop(self):
+    def close(self):
         self._requests.close()
         self._theirs.close()
         if self._process:
@@ -114,9 +135,9 @@ class ForkServer:
         with self._starting:
             if not self._process:
                 descriptor = self._theirs.fileno()
-                command = [sys.executable, "-P", _PROGRAM, str(descriptor)]
+                command = [sys.executable, "-P", _PROGRAM, str(descriptor), *self._imports]
                 with self._theirs:
-                    self._process = subprocess.Popen(command, env=self.env, pass_fds=[descriptor])
+                    self._process = subprocess.Popen(command, env=self._env, pass_fds=[descriptor])
 
 
 class Fork:

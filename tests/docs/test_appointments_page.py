@@ -1,11 +1,10 @@
-"""These tests run the examples of the page about appointments, and the Cal.com example."""
+"""These tests run the Cal.com example that the page about appointments describes."""
 
 import pytest
 
 from offhook import Harness
 from tests.fakes.cal_com import EVENT_TYPE, KEY, FakeCalCom
 from tests.support.appointments import MONDAY
-from tests.support.manual import save_examples
 from tests.support.server import ROOT, offhook
 
 CAL_COM = ROOT / "config/examples/cal-com/agent.yaml"
@@ -13,10 +12,8 @@ EVE, MORNING, EVENING = (f"2027-03-0{at}:00:00.000Z" for at in ("2T01", "2T15", 
 JO = {"name": "Jo", "email": "jo@example.com"}
 
 
-@pytest.mark.parametrize("agent", ["agent.yaml", CAL_COM], ids=["page", "cal-com"])
-def test_the_scenarios_pass_with_no_network(agent, tmp_path):
-    save_examples("appointments.md", tmp_path)
-    done = offhook("test", agent, cwd=tmp_path)
+def test_the_cal_com_scenarios_pass_with_no_network(tmp_path):
+    done = offhook("test", CAL_COM, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -8,6 +8,7 @@ from offhook.config.agent import AgentConfig
 from offhook.config.environment import Settings
 from offhook.config.yaml import parse
 from tests.docs import reference
+from tests.support.manual import assert_commands_hold, save_examples
 from tests.support.server import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,10 +37,30 @@ async def test_a_yaml_example_loads(example, tmp_path):
         assert harness.agent.prompt
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("appointments", "collecting-details", "configuration", "custom-tools", "lookup"),
+        *("many-businesses", "mcp", "on-demand", "opening-hours", "orders", "prompts"),
+        *("rehearsing", "templates"),
+    ],
+)
+def test_a_pages_commands_print_what_it_shows(name, tmp_path):
+    save_examples(f"{name}.md", tmp_path)
+    assert_commands_hold(f"{name}.md", tmp_path)
+
+
+async def test_the_example_of_an_urgent_message_alerts_staff(tmp_path):
+    save_examples("inbox.md", tmp_path)
+    async with Harness(config=tmp_path / "agent.yaml", env={}) as harness:
+        await harness.call("take_message", name="Ann", message="It hurts.", urgent=True)
+        assert [(e.type, e.data["urgent"]) for e in harness.events] == [("message.taken", True)]
+
+
 async def test_the_python_guide_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "guide"}
-    for example in blocks(ROOT / "docs/python.md", "python"):
+    for example in blocks(ROOT / "docs/python.md", "python.*?"):
         exec(compile(example, "python.md", "exec"), names)
     await names["test_an_order_is_placed_once"]()
     async with names["app"].router.lifespan_context(names["app"]):
@@ -48,7 +69,7 @@ async def test_the_python_guide_runs(tmp_path, monkeypatch):
 
 async def test_the_guide_to_data_and_jobs_runs():
     names = {"__name__": "guide"}
-    for example in blocks(ROOT / "docs/data-and-jobs.md", "python"):
+    for example in blocks(ROOT / "docs/data-and-jobs.md", "python.*?"):
         exec(compile(example, "data-and-jobs.md", "exec"), names)
     await names["test_a_caller_is_thanked_an_hour_later"]()
 

@@ -1,11 +1,6 @@
 from offhook import Harness
 from tests.fakes.mcp_service import FakeMcp
-from tests.support.manual import assert_commands_hold, save_examples
-
-
-def test_the_local_server_answers_as_shown(tmp_path):
-    save_examples("mcp.md", tmp_path)
-    assert_commands_hold("mcp.md", tmp_path)
+from tests.support.manual import save_examples
 
 
 async def test_the_remote_server_is_reached_with_its_token(tmp_path):

@@ -4,16 +4,11 @@ from offhook import Harness
 from offhook.config.skill_sets import OnDemand, SkillSetOptions
 from offhook.loading.playbooks.library import BYTES_PER_TOKEN
 from tests.fakes.github import FakeGitHub, FakeSkillsMd
-from tests.support.manual import assert_commands_hold, read_page, save_examples
+from tests.support.manual import read_page, save_examples
 from tests.support.playbooks import prompt_sizes, skill_md, write_library
 from tests.support.server import write
 
 PAGE = "on-demand.md"
-
-
-def test_the_folder_answers_as_shown(tmp_path):
-    save_examples(PAGE, tmp_path)
-    assert_commands_hold(PAGE, tmp_path)
 
 
 async def test_the_repository_is_fetched(tmp_path):
@@ -41,7 +36,7 @@ async def test_the_sizes_for_200_playbooks_are_as_stated(tmp_path):
     write_library(tmp_path, 200)
     sizes = await prompt_sizes(tmp_path)
     cells = (f"{size:,} bytes, about {size // BYTES_PER_TOKEN:,} tokens" for size in sizes)
-    assert f"| 200 | {' | '.join(cells)} |" in read_page(PAGE)
+    assert f"| 200 | {' | '.join(cells)} |" in read_page("performance.md")
 
 
 def test_every_option_is_documented():

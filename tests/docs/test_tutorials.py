@@ -11,6 +11,7 @@ from textwrap import indent
 
 import pytest
 
+from tests.support.manual import shown_commands
 from tests.support.programs import need
 from tests.support.server import ROOT, clean_env, free_port, offhook
 from tests.support.waiting import wait_for
@@ -36,7 +37,7 @@ class Reader:
         ):
             text = re.sub(r"\b(8100|3000)\b", lambda port: str(self._ports[port[0]]), written)
             if kind == "console":
-                for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+                for command, shown in shown_commands(text):
                     self._compare(command, shown, patient=title == "A moment later")
             elif title.startswith("Terminal"):
                 self._serve(text)
@@ -68,8 +69,7 @@ class Reader:
         *functions, folder = done.stdout.splitlines()
         self._functions, self.folder = "\n".join([*functions, ""]), Path(folder)
 
-    def _compare(self, command, shown, patient):
-        pattern = re.compile(".*".join(map(re.escape, shown.strip().split("..."))), re.S)
+    def _compare(self, command, pattern, patient):
         if patient:
             wait_for(lambda: pattern.fullmatch(self._run(command).stdout.strip()), 60, command)
         else:
@@ -102,7 +102,9 @@ def test_the_api_example_has_no_warnings_and_passes_its_scenarios_by_itself(tmp_
     assert (tested.returncode, tested.stderr) == (0, ""), tested.stdout
 
 
-@pytest.mark.parametrize("name", ["salon", "dental", "plumber"])
+@pytest.mark.parametrize(
+    "name", ["starters", "tutorial-salon", "tutorial-dental", "tutorial-plumber"]
+)
 def test_a_tutorial_prints_what_it_shows(name, reader):
     need(shutil.which("curl"), "curl")
-    reader.follow(ROOT / f"docs/tutorial-{name}.md")
+    reader.follow(ROOT / f"docs/{name}.md")

@@ -1,12 +1,13 @@
-"""The examples in docs/models.md."""
+"""The examples in docs/python-agents.md, and the chat in docs/rehearsing.md."""
 
 import re
 
 from tests.docs.test_docs import blocks
 from tests.fakes.models import KEY, use
-from tests.support.server import ROOT, offhook, write
+from tests.support.manual import save_examples
+from tests.support.server import ROOT, offhook
 
-PAGE = ROOT / "docs/models.md"
+PAGE = ROOT / "docs/python-agents.md"
 
 
 async def test_the_python_examples_run(claude, monkeypatch):
@@ -23,8 +24,9 @@ async def test_the_python_examples_run(claude, monkeypatch):
 
 
 def test_the_rehearsal_looks_as_shown(claude, tmp_path):
-    write(tmp_path / "agent.yaml", "prompt: Hi.\ngreeting: Thanks for calling.\nskills: [math]")
-    command, _, shown = blocks(PAGE, "console")[0].partition("\n")
+    save_examples("rehearsing.md", tmp_path)
+    [chat] = blocks(ROOT / "docs/rehearsing.md", 'console title="With a key"')
+    command, _, shown = chat.partition("\n")
     claude.replies = [use("calculate", expression="6*7"), "That makes 42."]
     typed = re.search("you> (.*)", shown)[1]
     done = offhook(*command.split()[2:], cwd=tmp_path, env=variables(claude), input=typed)

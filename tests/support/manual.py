@@ -1,6 +1,5 @@
 """Runs the examples on a page of the manual."""
 
-import json
 import os
 import re
 import shlex
@@ -20,12 +19,23 @@ def save_examples(page, folder):
         write(folder / name, text)
 
 
+def shown_commands(text):
+    """Pair each `$ command` of a console block with a pattern for the output below it.
+
+    In that output, `...` stands for any text.
+    """
+    return [
+        (command, re.compile(".*".join(map(re.escape, shown.strip().split("..."))), re.DOTALL))
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
+    ]
+
+
 def assert_commands_hold(page, folder):
-    """Each `$ offhook ...` prints the JSON on the line below it."""
-    commands = re.findall(r"^\$ offhook (.*)\n(.*)", read_page(page), re.MULTILINE)
+    """Each `$ offhook ...` of a console block with no title prints what the page shows."""
+    blocks = re.findall(r"^```console\n(.*?)^```", read_page(page), re.MULTILINE | re.DOTALL)
     env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    assert commands
-    for command, shown in commands:
-        done = offhook(*shlex.split(command), cwd=folder, env=env)
+    assert blocks
+    for command, shown in shown_commands("".join(blocks)):
+        done = offhook(*shlex.split(command)[1:], cwd=folder, env=env)
         assert done.returncode == 0, done.stdout + done.stderr
-        assert json.loads(done.stdout) == json.loads(shown)
+        assert shown.fullmatch(done.stdout.strip()), f"$ {command}\n{done.stdout}"

@@ -1,16 +1,14 @@
-"""Runs the examples of docs/custom-tools.md and docs/collecting-details.md."""
-
-import json
+"""Runs the examples of docs/custom-tools.md and docs/texts.md."""
 
 from aiohttp import web
 
 from offhook import Harness
 from tests.docs.test_docs import blocks
 from tests.support.custom_tools import MONDAY
-from tests.support.server import ROOT, offhook, write
+from tests.support.server import ROOT, write
 
 TOOLS = ROOT / "docs/custom-tools.md"
-DETAILS = ROOT / "docs/collecting-details.md"
+TEXTS = ROOT / "docs/texts.md"
 
 
 def saved(folder, page, word):
@@ -21,13 +19,6 @@ def saved(folder, page, word):
 def example(folder, word, url="", page=TOOLS):
     env = {"CLINIC_API": url, "CRM_API": url, "CLINIC_KEY": "clinic-key"}
     return Harness(config=saved(folder, page, word), env=env, now=MONDAY)
-
-
-def test_the_first_example_runs_from_the_command_line(tmp_path):
-    saved(tmp_path, TOOLS, "quote")
-    [command] = blocks(TOOLS, "console")
-    done = offhook(*command.split()[2:], cwd=tmp_path)
-    assert json.loads(done.stdout) == {"response": "That is $115."}
 
 
 async def test_a_booking_is_made_and_cancelled(tmp_path, upstream):
@@ -87,10 +78,10 @@ async def test_the_hooks(tmp_path, upstream):
 
 
 async def test_a_reminder_is_sent_again_only_after_a_correction(tmp_path):
-    async with example(tmp_path, "reminder", page=DETAILS) as harness:
+    async with example(tmp_path, "reminder", page=TEXTS) as harness:
         await harness.call("save_info", full_name="Ann", day="Friday")
         first = await harness.call("send_sms", message="reminder")
-        await harness.call("save_info", zip="01234")
+        await harness.call("save_info", email="ann@example.com")
         assert (await harness.call("send_sms", message="reminder")).status == "repeated"
         await harness.call("save_info", day="tomorrow")
         second = await harness.call("send_sms", message="reminder")

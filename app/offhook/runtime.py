@@ -23,9 +23,10 @@ from offhook.jobs.skill_jobs import run_skill_job
 from offhook.jobs.supervisor import Supervisor
 from offhook.jobs.texts import TextSender
 from offhook.jobs.worker import JobWorker
-from offhook.loading.host import AgentHost, Config, SharedResources
+from offhook.loading.host import AgentHost, Config
 from offhook.loading.registry import SkillRegistry
 from offhook.loading.reloader import Reloader
+from offhook.loading.shared_resources import SharedResources
 from offhook.outbound.client import HttpClient
 from offhook.skill.callbacks import REHEARSAL_SIGNER
 from offhook.skill.events import Event

@@ -9,6 +9,8 @@ from aiosmtpd.smtp import AuthResult
 
 from tests.fakes.oauth2 import FakeOAuth2
 from tests.support.inbox import open_items
+from tests.support.oracle import ai_of
+from tests.support.phone import CALLER, DIALLED, client, sample
 from tests.support.server import free_port
 from tests.support.waiting import wait_for
 
@@ -69,6 +71,19 @@ def test_a_call_is_mailed_and_a_callers_name_adds_no_header(serve, smtp):
     assert "Bcc" not in message
     assert "Marisol Okafor confirmed" in message.get_content()
     assert "Caller: Hi, I'm calling about my bike" in message.get_content()
+
+
+def test_a_call_that_the_agent_placed_is_mailed_under_the_number_that_it_rang(serve, smtp):
+    env = {"SMTP_HOST": "127.0.0.1", "SMTP_PORT": str(smtp.port), "SMTP_FROM": "bot@example.com"}
+    server = serve("name: Maple\nprompt: a\ndeliver: [{email: {to: a@example.com}}]", env=env)
+    fetch = sample("swml_fetch")
+    fetch["call"] |= {"call_id": "out", "direction": "outbound"}
+    fetch["call"] |= {"from_number": DIALLED, "to_number": CALLER}
+    report_url = ai_of(client.post(server.url, json=fetch).json())["post_prompt_url"]
+    client.post(report_url, json=sample("post_prompt") | {"call_id": "out"}).raise_for_status()
+
+    [envelope] = wait_for(lambda: smtp.handler.envelopes)
+    assert email.message_from_bytes(envelope.content)["Subject"] == f"Maple: call to {CALLER}"
 
 
 def test_a_refused_recipient_goes_to_the_inbox_and_no_other_is_mailed_twice(serve, smtp):

@@ -1,10 +1,7 @@
-"""This module delivers events to the destinations in the YAML, and queues them again on request."""
+"""This module delivers events to the destinations in the YAML."""
 
 from functools import partial
-from time import time
 from weakref import WeakKeyDictionary
-
-import msgspec
 
 from offhook.calls.events import QueuedEvent
 from offhook.calls.incoming_texts import TEXT_RECEIVED
@@ -16,18 +13,15 @@ from offhook.jobs.texts import TextSender
 from offhook.jobs.worker import NotReady
 from offhook.loading.agent import Agent
 from offhook.loading.host import AgentHost
-from offhook.loading.subscriptions import OBSERVER
 from offhook.outbound.oauth2 import OAuth2
 from offhook.phrases import shortened
 from offhook.skill.data import SkillData
-from offhook.skill.events import CALL_COMPLETED, Event
+from offhook.skill.events import Event
 from offhook.skill.jobs import JobError
 from offhook.skill.oauth2_options import OAuth2Options
 from offhook.skill.texts import LONGEST_SMS, Text
-from offhook.store import deliveries, jobs
 from offhook.store.calls import read_parties
 from offhook.store.database import CallKey, Database
-from offhook.store.drivers import Connection
 from offhook.store.jobs import Attempt, Job
 
 _LONGEST_HOLD = 3_600
@@ -130,31 +124,3 @@ class Deliverer:
 def _sending_id(attempt: Attempt) -> str:
     """Return an id that stays across retries, and changes when a person sends it again."""
     return f"{attempt.job.id}/{attempt.first_due_at}"
-
-
-def replay(sql: Connection, call: CallKey, agent: Agent, job_id: str = "") -> int:
-    """Send a call's undelivered events again through this agent, and return how many are queued.
-
-    A delivery to a destination that the agent no longer has gives way to those that it has.
-    An empty call id stands for the events from outside any call, and `job_id` picks one of them.
-    """
-    if call.call_id:
-        old = jobs.unfinished_deliveries(sql, *call)
-    else:
-        old = deliveries.failing_outside_calls(sql, call.agent, job_id)
-    known = agent.subscriptions.destinations
-    wanted = [job for job in old if job.lane in known]
-    for job in old:
-        if job.lane not in known:
-            offered, served = _redirected(job, agent), deliveries.destinations_of(sql, job)
-            jobs.add(sql, unserved := [new for new in offered if new.lane not in served])
-            wanted += unserved if offered else [job]
-    return deliveries.send_again(sql, old, wanted, agent.id)
-
-
-def _redirected(job: Job, agent: Agent) -> list[Job]:
-    data = msgspec.json.decode(job.payload)
-    id = data["ai_session_id"] if job.event == CALL_COMPLETED else job.id
-    event = Event(job.event, data, job.call_id, job.person, id)
-    offered = agent.subscriptions.deliveries_for(event, time())
-    return [new._replace(agent=job.agent) for new in offered if new.name != OBSERVER]

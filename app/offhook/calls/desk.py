@@ -11,7 +11,7 @@ from time import time
 
 import msgspec
 
-from offhook.calls import delivery
+from offhook.calls.replay import replay
 from offhook.config.logins import ADMIN_USER
 from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
@@ -115,8 +115,9 @@ class Desk:
 
     async def find_calls(self, id_or_start: str, agent: str = "") -> list[CallKey]:
         """Return the calls with this id or, failing that, a few whose id starts so."""
-        found = await self.store.database.read(partial(find_calls, id_or_start=id_or_start))
-        return [call for call in found if agent in ("", call.agent) and self.user.sees(call.agent)]
+        agents = self.user.among([agent] if agent else None)
+        find = partial(find_calls, id_or_start=id_or_start, agents=agents)
+        return await self.store.database.read(find)
 
     async def call(self, id: str, agent: str = "") -> Record:
         """Return a whole call. The agent is needed only for a call that several agents took."""
@@ -139,8 +140,8 @@ class Desk:
         sender = self.agent(only.id if only else agent)
         if not sender.config.deliver:
             raise DeskError(409, "The agent's YAML has nothing under deliver. Add a destination.")
-        replay = partial(delivery.replay, call=CallKey(id, agent), agent=sender, job_id=job_id)
-        count = await self.store.database.write(replay)
+        again = partial(replay, call=CallKey(id, agent), agent=sender, job_id=job_id)
+        count = await self.store.database.write(again)
         self.store.jobs_added.set()
         return count
 

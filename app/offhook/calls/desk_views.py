@@ -1,19 +1,15 @@
-"""This module finds the views, actions and feeds that skills offer, and runs them for a user."""
+"""This module finds the views and actions that skills offer, and runs them for a user."""
 
 import asyncio
-import hmac
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
-from functools import partial
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import msgspec
 from pydantic import BaseModel, ValidationError
 
 from offhook.calls.desk import Desk, DeskError
-from offhook.calls.desk_users import FEED_KEY, drop_feed_key
 from offhook.deadlines import ends_at
 from offhook.errors import ToolError
 from offhook.loading.agent import Agent
@@ -21,11 +17,9 @@ from offhook.skill.skill import Skill
 from offhook.skill.threads import as_async
 from offhook.skill.views import (
     ACTION_MARK,
-    FEED_MARK,
     VIEW_MARK,
     ActionContext,
     ActionDefinition,
-    FeedDefinition,
     StaffMethod,
     ViewDefinition,
     ViewPage,
@@ -70,22 +64,12 @@ class ViewRows(NamedTuple):
     next: str | None
 
 
-class FeedLink(NamedTuple):
-    """This is a feed's private address, as a path from the server's root."""
-
-    agent: str
-    skill: str
-    title: str
-    part: str
-    path: str
-
-
 def views(desk: Desk) -> list[SkillOffer[ViewDefinition]]:
-    return list(_offers(desk.running_agents(), VIEW_MARK))
+    return list(offers_of(desk.running_agents(), VIEW_MARK))
 
 
 def actions(desk: Desk) -> list[SkillOffer[ActionDefinition]]:
-    return list(_offers(desk.running_agents(), ACTION_MARK))
+    return list(offers_of(desk.running_agents(), ACTION_MARK))
 
 
 def find_view(desk: Desk, agent: str, skill: str, name: str) -> SkillOffer[ViewDefinition]:
@@ -100,7 +84,7 @@ def actions_of(view: SkillOffer[ViewDefinition]) -> list[SkillOffer[ActionDefini
     """Return the actions on a view and on its rows."""
     return [
         action
-        for action in _offers([view.agent], ACTION_MARK)
+        for action in offers_of([view.agent], ACTION_MARK)
         if action.skill is view.skill and action.definition.view == view.definition.name
     ]
 
@@ -108,7 +92,7 @@ def actions_of(view: SkillOffer[ViewDefinition]) -> list[SkillOffer[ActionDefini
 def call_actions(desk: Desk, agent: str) -> list[SkillOffer[ActionDefinition]]:
     """Return the actions for the page of one of this agent's calls."""
     running = [one for one in desk.running_agents() if one.id == agent]
-    return [action for action in _offers(running, ACTION_MARK) if action.definition.on == "call"]
+    return [action for action in offers_of(running, ACTION_MARK) if action.definition.on == "call"]
 
 
 async def read_view(
@@ -126,7 +110,7 @@ async def read_view(
     end = _local(view, end or start + timedelta(days=7))
     if not timedelta() < end - start <= LONGEST_SPAN:
         raise DeskError(400, "The end must be after the start, by a year at most.")
-    found = await _run(view, _checked(view, filters), ViewQuery(start, end, after, limit))
+    found = await run_offer(view, _checked(view, filters), ViewQuery(start, end, after, limit))
     if not isinstance(found, ViewPage):
         if after and not (after.isascii() and after.isdigit() and len(after) < 10):
             raise DeskError(400, "This is not a position that the page before gave.")
@@ -155,46 +139,10 @@ async def run_action(
     elif action.definition.on == "call":
         call = await desk.call(call_id, action.agent.id)
         context = ActionContext(desk.user.name, call_id=call_id, caller=call.other_party)
-    said = await _run(action, _checked(action, arguments), context)
+    said = await run_offer(action, _checked(action, arguments), context)
     agent, skill, name = action.path
     log.info("staff action", agent=agent, skill=skill, action=name, user=desk.user.name)
     return scrub(str(said or "Done."))
-
-
-async def feed_links(desk: Desk, agent: str) -> list[FeedLink]:
-    links = []
-    for feed, part, token in await _feeds(desk, desk.agent(agent)):
-        path = f"/api/feeds/{agent}/{token}"
-        links.append(FeedLink(agent, feed.skill.id, feed.definition.title, part, path))
-    return links
-
-
-async def renew_feeds(desk: Desk, agent: str) -> None:
-    """Give all of an agent's feeds new addresses, so that the old ones stop working."""
-    await desk.store.database.write(partial(drop_feed_key, agent=desk.agent(agent).id))
-
-
-async def read_feed(desk: Desk, agent: str, token: str) -> tuple[str, str]:
-    """Return the text and the content type of the feed that a token opens."""
-    for feed, part, wanted in await _feeds(desk, desk.agent(agent)):
-        if hmac.compare_digest(token.encode(), wanted.encode()):
-            names = feed.definition.parameters.model_fields if feed.definition.each else {}
-            text = await _run(feed, dict.fromkeys(list(names)[:1], part), None)
-            with declaring(feed.agent.secrets):
-                return redact(text), feed.definition.content_type
-    raise DeskError(404, "There is no feed at this address.")
-
-
-async def _feeds(desk: Desk, agent: Agent) -> list[tuple[SkillOffer[FeedDefinition], str, str]]:
-    """Return each of an agent's feeds, with each of its parts and that part's token."""
-    if not (feeds := list(_offers([agent], FEED_MARK))):
-        return []
-    key = (await desk.store.secret(FEED_KEY + agent.id)).encode()
-    return [
-        (feed, part, hmac.new(key, msgspec.json.encode([*feed.path, part]), "sha256").hexdigest())
-        for feed in feeds
-        for part in (feed.definition.each(feed.skill) if feed.definition.each else [""])
-    ]
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> datetime:
@@ -202,7 +150,8 @@ def in_zone(moment: datetime, zone: tzinfo) -> datetime:
     return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _offers(agents: Iterable[Agent], mark: str) -> Iterator[SkillOffer[Any]]:
+def offers_of(agents: Iterable[Agent], mark: str) -> Iterator[SkillOffer[Any]]:
+    """Yield the methods with this mark, of every skill of these agents."""
     for agent in agents:
         for skill in agent.skills.values():
             for name in skill.marked_methods(mark):
@@ -210,7 +159,7 @@ def _offers(agents: Iterable[Agent], mark: str) -> Iterator[SkillOffer[Any]]:
 
 
 def _find(agent: Agent, mark: str, skill: str, name: str) -> SkillOffer[Any]:
-    for offer in _offers([agent], mark):
+    for offer in offers_of([agent], mark):
         if offer.path[1:] == (skill, name):
             return offer
     raise DeskError(404, "The agent's skills offer nothing by this name.")
@@ -249,7 +198,7 @@ def _as_json(row: BaseModel) -> dict[str, Any]:
     return dict(private.mask(fields))
 
 
-async def _run(offer: SkillOffer[Any], arguments: dict[str, Any], supplied: object) -> Any:
+async def run_offer(offer: SkillOffer[Any], arguments: dict[str, Any], supplied: object) -> Any:
     """Run a marked method as its skill, and turn its failures into words for a person."""
     method = getattr(offer.skill, offer.definition.name)
     run = as_async(method)

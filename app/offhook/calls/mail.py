@@ -20,6 +20,7 @@ from offhook.phrases import printable
 from offhook.skill.jobs import JobError
 from offhook.skill.skill import AgentInfo
 from offhook.store.database import Database
+from offhook.store.record_types import Record
 
 _DOUBT = "It may have been mailed."
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -106,10 +107,7 @@ def _refusal(host: str, reply: aiosmtplib.SMTPResponseException) -> JobError:
 def _message(email: Email, queued: QueuedEvent, agent: AgentInfo) -> EmailMessage:
     event, record = queued
     if record:
-        who = (
-            " ".join(filter(None, [record.caller_name[:60], record.caller])) or "an unknown caller"
-        )
-        subject = f"{'[Needs checking] ' * record.needs_checking}{agent.name}: call from {who}"
+        subject = f"{'[Needs checking] ' * record.needs_checking}{agent.name}: {_call_with(record)}"
         text = describe(record, agent.timezone)
     else:
         notice = notice_of(queued, agent.timezone)
@@ -124,3 +122,10 @@ def _message(email: Email, queued: QueuedEvent, agent: AgentInfo) -> EmailMessag
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(text)
     return message
+
+
+def _call_with(record: Record) -> str:
+    if record.direction == "outbound":
+        return f"call to {record.dialled}"
+    who = " ".join(filter(None, [record.caller_name[:60], record.caller]))
+    return f"call from {who or 'an unknown caller'}"

@@ -203,7 +203,7 @@ def replay(
 ) -> None:
     """Send a call again to the destinations that have not taken it."""
     from offhook import Harness
-    from offhook.calls import delivery
+    from offhook.calls.replay import replay as queue_again
     from offhook.loading.agent_files import agent_files, agent_id
     from offhook.store import deliveries
 
@@ -220,7 +220,7 @@ def replay(
         agents, queued = {to or call.agent for call in calls}, 0
         for name in agents & files.keys():
             async with Harness(config=files[name]) as harness:
-                again = partial(delivery.replay, agent=harness.agent)
+                again = partial(queue_again, agent=harness.agent)
             for call in calls:
                 if (to or call.agent) == name:
                     queued += await desk.store.database.write(partial(again, call=call))

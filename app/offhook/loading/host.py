@@ -20,16 +20,15 @@ from offhook.loading.blueprint import Blueprint
 from offhook.loading.blueprint_reader import read_blueprint
 from offhook.loading.directory import AddressClaim, AgentDirectory, address_problems, claims_of
 from offhook.loading.file_versions import PYTHON_FILES, FileVersions, read_version, read_versions
-from offhook.loading.registry import SkillRegistry, skill_folders
+from offhook.loading.registry import skill_folders
 from offhook.loading.running_skill import RunningSkill
+from offhook.loading.shared_resources import SharedResources
 from offhook.loading.use_counter import UseCounter
-from offhook.outbound.client import HttpClient
 from offhook.skill.events import Event
 from offhook.skill.options import OptionsOrigin
 from offhook.skill.skill import AgentInfo, Skill
 from offhook.skill.transaction import Storage
 from offhook.store.jobs import Job
-from offhook.store.store import Store
 from offhook.telemetry.log import log
 from offhook.telemetry.secrets import Secrets, declaring
 
@@ -41,22 +40,6 @@ def config_folder(config: Config) -> Path:
     if not isinstance(config, Path):
         return Path.cwd()
     return config.absolute() if config.is_dir() else config.absolute().parent
-
-
-@dataclass(frozen=True)
-class SharedResources:
-    """This is what every agent of a runtime shares."""
-
-    store: Store
-    registry: SkillRegistry = field(default_factory=SkillRegistry)
-    http: HttpClient = field(default_factory=HttpClient)
-    clock: Callable[[], float] = time.time
-    env: Mapping[str, str] | None = None
-    """This takes the place of the process's variables and the `.env` files."""
-    is_observed: bool = False
-    """This says whether a harness wants to see every event."""
-    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Configs are read in turn, so that every replica gives a disputed number to the same one."""
 
 
 @dataclass(eq=False)

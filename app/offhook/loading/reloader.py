@@ -11,7 +11,8 @@ from offhook.loading.agent import Agent
 from offhook.loading.agent_files import yaml_names
 from offhook.loading.directory import AgentDirectory
 from offhook.loading.file_versions import FileVersions, read_version
-from offhook.loading.host import AgentHost, Config, SharedResources
+from offhook.loading.host import AgentHost, Config
+from offhook.loading.shared_resources import SharedResources
 from offhook.skill.skill import Skill
 from offhook.telemetry import metrics
 from offhook.telemetry.log import log

@@ -17,9 +17,10 @@ from offhook.protocol.contexts import Step
 from offhook.protocol.requests import Parties
 from offhook.protocol.script import document
 from offhook.protocol.swml import HOOKS
-from offhook.simulator.call_progress import CallProgress, Platform
+from offhook.simulator.call_progress import CallProgress
 from offhook.simulator.far_ends import FarEnds
 from offhook.simulator.navigation import navigate, navigation_tools
+from offhook.simulator.platform import Platform
 from offhook.simulator.script import PlatformEvent, ScriptRun
 from offhook.simulator.variables import expand, platform_variables
 from offhook.skill.outcome import Outcome

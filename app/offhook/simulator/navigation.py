@@ -9,7 +9,7 @@ from pydantic import Field
 from offhook.dispatch.replies import saying
 from offhook.protocol.contexts import Context
 from offhook.protocol.requests import BadArguments, read_arguments
-from offhook.simulator.call_progress import Platform
+from offhook.simulator.platform import Platform
 from offhook.skill.outcome import Outcome
 from offhook.skill.parameters import Parameters
 from offhook.skill.tool import Tool

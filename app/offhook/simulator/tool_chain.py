@@ -4,8 +4,9 @@ from typing import Any
 
 from offhook.protocol.expansion import Verbatim
 from offhook.protocol.result import SwaigFunctionResult
-from offhook.simulator.call_progress import CallProgress, Platform
+from offhook.simulator.call_progress import CallProgress
 from offhook.simulator.far_ends import FarEnds
+from offhook.simulator.platform import Platform
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome
 

@@ -9,7 +9,8 @@ from typing import Any
 from msgspec.structs import astuple
 
 from offhook.store import deliveries, inbox
-from offhook.store.call_index import FoundCall, find_words
+from offhook.store.call_index import FoundCall
+from offhook.store.call_search import find_words
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, Row, Rule, all_of, among_agents, marks
 from offhook.store.ledger import IS_ABANDONED

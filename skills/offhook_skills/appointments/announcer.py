@@ -1,6 +1,7 @@
 """This module tells others of a change to the diary, through events, texts and reminders."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -19,7 +20,6 @@ _FIRST_TEXT, _LAST_TEXT = time(8), time(20, 30)
 _LEAST_WARNING = 1_800
 _HOUR = 3_600
 _PLAN = "reminders"
-"""This key holds the `lead` that all reminders were planned with, and `until` when they reach."""
 _SENTENCES = {
     "booked": "Your {} is booked.",
     "moved": "Your appointment has moved. It is now: {}.",
@@ -34,6 +34,16 @@ class CustomerText(NamedTuple):
     to: str
     from_: str
     body: str
+
+
+@dataclass(frozen=True)
+class ReminderPlan:
+    """This is stored to tell whether the waiting reminders still fit the `remind` option."""
+
+    lead: int | None
+    """All reminders were planned this many seconds ahead. It is None if they differ."""
+    until: int = 0
+    """This is the start of the last appointment that may have one."""
 
 
 class Announcer:
@@ -82,19 +92,18 @@ class Announcer:
         if kind != "cancelled" and customer.number:
             has_just_heard = bool(text) or kind == "booked" or request.by == "caller"
             self._plan_reminder(diary, appointment, customer.number, has_just_heard)
-            plan = diary.data.get(_PLAN, {"lead": self._lead, "until": 0})
-            lead = self._lead if plan["lead"] == self._lead else None
-            until = max(plan["until"], appointment.place.starts)
-            diary.data.set(_PLAN, {"lead": lead, "until": until})
+            plan = self._plan(diary)
+            lead = self._lead if plan.lead == self._lead else None
+            diary.data.set(_PLAN, ReminderPlan(lead, max(plan.until, appointment.place.starts)))
             self._review_later(diary)
 
     def begin_review(self, diary: Diary) -> int | None:
         """If `remind` has changed, return the time up to which reminders must be planned again."""
-        plan = diary.data.get(_PLAN)
-        if not plan or plan["until"] <= diary.now:
+        plan = self._plan(diary)
+        if plan.until <= diary.now:
             return None
         self._review_later(diary)
-        return None if plan["lead"] == self._lead else int(plan["until"])
+        return None if plan.lead == self._lead else plan.until
 
     def plan_again(self, diary: Diary, start: int, end: int) -> None:
         """Plan the reminders of a span anew. One that was sent is not sent again."""
@@ -105,7 +114,10 @@ class Announcer:
                 self._plan_reminder(diary, appointment, customer.number, has_just_heard=False)
 
     def end_review(self, diary: Diary) -> None:
-        diary.data.set(_PLAN, diary.data.get(_PLAN) | {"lead": self._lead})
+        diary.data.set(_PLAN, ReminderPlan(self._lead, self._plan(diary).until))
+
+    def _plan(self, diary: Diary) -> ReminderPlan:
+        return ReminderPlan(**diary.data.get(_PLAN, {"lead": self._lead}))
 
     def _review_later(self, diary: Diary) -> None:
         """Schedule a review on the hour, so that a steady run of bookings cannot put it off."""

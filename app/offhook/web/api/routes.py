@@ -3,7 +3,7 @@
 from fastapi import APIRouter, FastAPI, Request, Response
 
 from offhook.calls.desk import Desk, User
-from offhook.calls.desk_views import read_feed
+from offhook.calls.desk_feeds import read_feed
 from offhook.web.api import calls, views  # noqa: F401  # They add their operations to the router.
 from offhook.web.api.operations import HEADERS, json_response, openapi_document, router
 from offhook.web.visitors import RunningServer, public_address

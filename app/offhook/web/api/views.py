@@ -7,7 +7,7 @@ import msgspec
 from fastapi import Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from offhook.calls import desk_views
+from offhook.calls import desk_feeds, desk_views
 from offhook.calls.desk_views import SkillOffer
 from offhook.skill.views import PAGING_NAMES, CalendarLayout
 from offhook.web.api.operations import Cursor, Limit, Paged, operation
@@ -130,14 +130,14 @@ async def run_action(
 @operation("GET", "/agents/{agent}/feeds")
 async def list_feeds(request: Request, desk: UsersDesk, agent: str) -> Paged[FeedAddress]:
     """List the private addresses of an agent's feeds."""
-    links, base = await desk_views.feed_links(desk, agent), public_address(request)
+    links, base = await desk_feeds.feed_links(desk, agent), public_address(request)
     return Paged([FeedAddress(a.skill, a.title, a.part, base + a.path) for a in links], None)
 
 
 @operation("POST", "/agents/{agent}/feeds/renew")
 async def renew_feeds(request: Request, desk: UsersDesk, agent: str) -> Paged[FeedAddress]:
     """Give an agent's feeds new addresses. The old ones stop working."""
-    await desk_views.renew_feeds(desk, agent)
+    await desk_feeds.renew_feeds(desk, agent)
     return await list_feeds(request, desk, agent)
 
 

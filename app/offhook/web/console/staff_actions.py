@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from offhook.calls import desk_views
+from offhook.calls import desk_feeds, desk_views
 from offhook.calls.desk import DeskError
 from offhook.web.console.action_forms import form_of, read_fields
 from offhook.web.console.guard import DeskRoute, Form
@@ -29,7 +29,7 @@ async def act(
 
 @router.get("/feeds")
 async def feeds(screen: Screen, agent: str) -> Response:
-    links = await desk_views.feed_links(screen.desk, agent)
+    links = await desk_feeds.feed_links(screen.desk, agent)
     return await screen.page(
         "feeds.html", feeds=links, owner=agent, base=public_address(screen.request)
     )
@@ -37,7 +37,7 @@ async def feeds(screen: Screen, agent: str) -> Response:
 
 @router.post("/feeds")
 async def renew_feeds(screen: Screen, agent: str) -> Response:
-    await desk_views.renew_feeds(screen.desk, agent)
+    await desk_feeds.renew_feeds(screen.desk, agent)
     response = redirect(screen.request, "feeds", agent=agent, back=screen.back.given)
     confirm(response, "These addresses are new. The old ones no longer work.")
     return response

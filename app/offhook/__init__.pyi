@@ -29,6 +29,7 @@ from .phrases import counted as counted
 from .phrases import spoken_list as spoken_list
 from .protocol.expansion import Verbatim as Verbatim
 from .protocol.expansion import defuse as defuse
+from .protocol.large_bodies import off_loop_if_large as off_loop_if_large
 from .protocol.large_bodies import read_json as read_json
 from .protocol.model import OneOrMore as OneOrMore
 from .protocol.model import did_you_mean as did_you_mean

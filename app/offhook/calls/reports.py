@@ -57,7 +57,7 @@ async def keep_report(
     if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):
         report = replace(report, conversation_id="")
     _, private = await database.read(partial(read_state_and_private, call=call))
-    numbers = _numbers_said(report, body)
+    numbers = await off_loop_if_large(size, _numbers_said, report, body)
     private.add(values=numbers)
     report, original = await off_loop_if_large(size, _masked, report, body, private)
     # Only its content tells a second report that names no session from a resend of the first.

@@ -9,6 +9,7 @@ import hmac
 import struct
 from base64 import urlsafe_b64decode
 from enum import IntEnum
+from functools import lru_cache
 from hashlib import blake2b
 from math import inf
 from time import time
@@ -141,6 +142,7 @@ class Keys:
         return _for_url(claims + signer.digest())
 
 
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def _digest(call_id: str) -> bytes:
     return blake2b(call_id.encode(), digest_size=11).digest()
 

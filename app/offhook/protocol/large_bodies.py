@@ -23,7 +23,7 @@ _split = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
 
 async def off_loop_if_large(size: int, work: Callable[..., T], *arguments: Any) -> T:
-    """Do some work on a body of this many bytes. A small one is not worth a thread."""
+    """Call `work` for a body of this many bytes. That is on a thread, unless the body is small."""
     return await asyncio.to_thread(work, *arguments) if size > LARGE else work(*arguments)
 
 

@@ -24,6 +24,7 @@ from offhook.outbound.failures import (
 )
 from offhook.outbound.retry_after import retry_after
 from offhook.protocol.actions import without_none
+from offhook.protocol.large_bodies import off_loop_if_large
 from offhook.skill.options import SkillConfig
 from offhook.skill.skill import Skill
 from offhook.telemetry.log import log
@@ -194,7 +195,7 @@ class Service:
         reply = None
         try:
             reply = await self._send(question)
-            return self._read(question, reply), len(reply.content)
+            return await self._read(question, reply), len(reply.content)
         except NoAnswer as silence:
             wait = _PAUSE_SECONDS if silence.fault in ("unreachable", "broken") else None
             error = ServiceError(silence.fault, wait=wait)
@@ -224,15 +225,16 @@ class Service:
                 reply = await send("GET", target, **(question.parts | {"params": self._params}))
         return reply
 
-    def _read(self, question: _Question[Any], reply: "httpx.Response") -> Any:
+    async def _read(self, question: _Question[Any], reply: "httpx.Response") -> Any:
         # A web page that says "not found" is about the address, not about what was asked for.
         is_page = reply.status_code == 404 and "html" in reply.headers.get("content-type", "")
         if reply.status_code in question.missing and not is_page:
             return None
         if not reply.is_success:
             raise self.diagnose(reply)
+        validate, content = _adapter(question.model).validate_json, reply.content or b"null"
         try:
-            value = _adapter(question.model).validate_json(reply.content or b"null")
+            value = await off_loop_if_large(len(content), validate, content)
         except ValidationError:
             raise ServiceError("unreadable") from None
         if question.check:

@@ -60,8 +60,8 @@ class ServiceRequest:
             if self.changes or not re.search(rf"result\W+{flag}\b", said)
         ]
 
-    async def run(self, scope: Scope, call: Call) -> None:
-        """Put `result` and `status` in the scope, or raise `ToolError`."""
+    async def run(self, scope: Scope, call: Call) -> int:
+        """Put `result` and `status` in the scope and return the answer's size in bytes."""
         try:
             outgoing = self.template.render(scope, call.idempotency_key)
         except TemplateFault as fault:
@@ -81,7 +81,7 @@ class ServiceRequest:
         scope["status"] = status = response.status_code
         scope["result"] = await _result(response)
         if response.is_success and not self._says_no(scope, call):
-            return
+            return len(response.content)
         words = self._words([str(status), f"{status // 100}xx", "default"], scope, call)
         if response.is_success:
             raise ToolError(

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -19,6 +20,7 @@ from offhook import (
     SwaigFunctionResult,
     Tool,
     did_you_mean,
+    off_loop_if_large,
 )
 from offhook.skill.templates import Compiler, Scope, scope_of
 from offhook_skills.custom_skills.actions import WRITES, check_moves
@@ -165,12 +167,12 @@ class CustomSkills(Skill):
             return scope_of(call, arguments, self.agent.now())
 
         async def on_the_loop(arguments: dict[str, Any], call: Call) -> SwaigFunctionResult:
-            scope = scope_for(arguments, call)
+            scope, size = scope_for(arguments, call), 0
             if exchange:
-                await exchange.run(scope, call)
+                size = await exchange.run(scope, call)
             elif function:
                 scope["result"] = await function(arguments, call)
-            return reply.make(scope, call, done=changes)
+            return await off_loop_if_large(size, partial(reply.make, scope, call, done=changes))
 
         if function is None or inspect.iscoroutinefunction(function):
             return on_the_loop

@@ -121,4 +121,4 @@ async def test_with_that_bug_no_write_begins_until_a_checkpoint_has_ended(tmp_pa
             await asyncio.sleep(0.2)
             assert not write.done()
             sql.run("PRAGMA wal_checkpoint(PASSIVE)")
-            await asyncio.wait_for(asyncio.wrap_future(write), 20)
+            await asyncio.wait_for(write, 20)

@@ -205,7 +205,8 @@ class WriteRunner:
     async def _keep_alive(self, write: Write) -> None:
         while True:
             await asyncio.sleep(ledger.LEASE_SECONDS / 5)
-            self._database.start_write(partial(ledger.keep_alive, write=write), write.call)
+            beat = self._database.start_write(partial(ledger.keep_alive, write=write), write.call)
+            beat.add_done_callback(asyncio.Future.exception)  # The next beat makes up for a fault.
 
     async def _tell_late(
         self, signalwire: SignalWireClient, write: Write, outcome: Outcome

@@ -1,6 +1,6 @@
 """This module records a call that was turned away before it was answered."""
 
-from concurrent.futures import Future
+from asyncio import Future
 
 from offhook.store.calls import CallUpdate, note_calls
 from offhook.store.database import Database

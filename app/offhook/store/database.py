@@ -2,8 +2,8 @@
 
 import asyncio
 import threading
+from asyncio import Future
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
@@ -38,6 +38,20 @@ class _Request(NamedTuple):
     call: CallKey | None
     future: Future[Any]
 
+    def finish(self, result: object = None, error: Exception | None = None) -> None:
+        """Pass the outcome from the query's thread to the event loop that waits for it."""
+        with suppress(RuntimeError):  # That loop has closed.
+            self.future.get_loop().call_soon_threadsafe(_resolve, self.future, result, error)
+
+
+def _resolve(future: Future[Any], result: object, error: Exception | None) -> None:
+    if future.done():  # Its caller has given up.
+        return
+    if error is not None:
+        future.set_exception(error)
+    else:
+        future.set_result(result)
+
 
 class Database:
     """A query is a function of a connection. It may run twice, so it changes nothing else."""
@@ -58,30 +72,32 @@ class Database:
         """Queue a transaction. One that touches a single call names it, and may share a commit."""
         return self._writes.submit(query, call)
 
-    def start_read(self, query: Query[T]) -> Future[T]:
-        return (self._reads or self._writes).submit(query, None)
-
     async def write(self, query: Query[T], call: CallKey | None = None) -> T:
         """Return once the change is durable."""
         return await self._wait(self.start_write(query, call))
 
     async def read(self, query: Query[T], patience: float = PATIENCE) -> T:
-        return await self._wait(self.start_read(query), patience)
+        return await self._wait((self._reads or self._writes).submit(query, None), patience)
 
     async def close(self) -> None:
         for threads in filter(None, (self._reads, self._writes)):
             await asyncio.to_thread(threads.close)
 
     async def _wait(self, future: Future[T], patience: float = PATIENCE) -> T:
+        timer = future.get_loop().call_later(patience, self._give_up, future, patience)
         try:
-            async with asyncio.timeout(patience):
-                result = await asyncio.wrap_future(future)
-        except TimeoutError:
-            self.is_hanging = self.is_hanging or patience == PATIENCE
-            message = f"{self.driver.name} did not answer in {patience:g} seconds"
-            raise StoreUnavailable(message) from None
+            result = await future
+        finally:
+            timer.cancel()
         self.is_hanging = False
         return result
+
+    def _give_up(self, future: Future[Any], patience: float) -> None:
+        """Stop waiting for a query. If it has not started yet, it never will."""
+        if not future.done():
+            self.is_hanging = self.is_hanging or patience == PATIENCE
+            message = f"{self.driver.name} did not answer in {patience:g} seconds"
+            future.set_exception(StoreUnavailable(message))
 
 
 class _ConnectionThreads:
@@ -101,7 +117,7 @@ class _ConnectionThreads:
             thread.start()
 
     def submit(self, query: Query[T], call: CallKey | None) -> Future[T]:
-        future: Future[T] = Future()
+        future: Future[T] = asyncio.get_running_loop().create_future()
         self._queue.put(_Request(query, call, future))
         return future
 
@@ -113,9 +129,7 @@ class _ConnectionThreads:
     def _serve(self) -> None:
         self._local.sql = None
         while requests := self._take():
-            requests = [
-                request for request in requests if request.future.set_running_or_notify_cancel()
-            ]
+            requests = [request for request in requests if not request.future.done()]
             # Every transaction locks calls in the same order, so replicas cannot deadlock.
             if group := sorted(
                 (request for request in requests if request.call),
@@ -146,16 +160,16 @@ class _ConnectionThreads:
             self._database.has_failed = True
             cause = " ".join(str(error).split())
             for request in requests:
-                request.future.set_exception(StoreUnavailable(f"{self._driver.name}: {cause}"))
+                request.finish(error=StoreUnavailable(f"{self._driver.name}: {cause}"))
         except Exception as error:
             if len(requests) == 1:
-                requests[0].future.set_exception(error)
+                requests[0].finish(error=error)
                 return
             for request in requests:  # One query's fault costs only that query.
                 self._settle([request])
         else:
             for request, result in zip(requests, results, strict=True):
-                request.future.set_result(result)
+                request.finish(result)
 
     def _run(self, requests: list[_Request]) -> list[Any]:
         reused = self._local.sql is not None

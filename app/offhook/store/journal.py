@@ -144,7 +144,7 @@ class Journal:
                 self._seal()
             try:
                 # No time limit: a page given up on might still commit, and be written twice.
-                await asyncio.wrap_future(self._database.start_write(self._sealed[0].write))
+                await self._database.start_write(self._sealed[0].write)
             except Exception as error:
                 if not failing:
                     log.error("cannot record calls; holding them in memory", cause=str(error))

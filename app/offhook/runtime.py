@@ -34,6 +34,7 @@ from offhook.skill.signalwire_account import SignalWireAccount
 from offhook.skill.skill import Skill
 from offhook.skill.texts import TEXTS
 from offhook.store.drivers import Driver
+from offhook.store.held_writes import HELD_RETRY_SECONDS
 from offhook.store.jobs import Attempt, Job
 from offhook.store.store import Store
 
@@ -106,6 +107,7 @@ class Runtime:
         database, supervisor = self.store.database, self.supervisor
         supervisor.start("reload", self.reloader.watch)
         supervisor.start("jobs", self.jobs.run)
+        supervisor.repeat("held writes", self.store.held.retry, HELD_RETRY_SECONDS)
         supervisor.repeat("recovery", partial(recover, database, self.reloader), RECOVERY_SECONDS)
         supervisor.repeat(
             "retention", partial(apply_retention, database, self.reloader), RETENTION_SECONDS

@@ -64,8 +64,10 @@ def test_an_outage_stops_only_what_needs_the_database_and_ends_by_itself(outage,
 
     wait_for(lambda: client.get(f"{server.base}/ready").status_code == 200)
     assert phone.says("book", slot="a") == "Booked a."
+    server.record(phone.call_id, lambda record: record["status"] == "reported")  # With no resend.
     assert phone.report().status_code == 200
     record = server.record(phone.call_id, lambda record: len(record["tool_calls"]) == 6)
+    assert len(record["sessions"]) == 1
     assert "calculate" in [done["tool"] for done in record["tool_calls"]]
     assert "database-password" not in server.log
 

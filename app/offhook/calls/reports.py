@@ -22,7 +22,7 @@ from offhook.protocol.report import Report, read_report, text_at
 from offhook.protocol.requests import Parties
 from offhook.store import inbox, jobs, ledger, reports
 from offhook.store.calls import CallUpdate, note_calls, read_parties, read_state_and_private
-from offhook.store.database import CallKey, Database
+from offhook.store.database import CallKey, Database, StoreUnavailable
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.masking import keep_private_if_stored, mask_report
@@ -50,8 +50,25 @@ async def keep_report(
 ) -> None:
     """Return only once the report and the jobs that pass it on are committed together.
 
-    `size` is the length of the body as it arrived.
+    `size` is the length of the body as it arrived. SignalWire may never resend a report that was
+    refused, so after a `StoreUnavailable` it is also held until the database is back.
     """
+    keep = partial(_keep_report, store, agent, seen, body, any_conversation, size)
+    try:
+        await keep()
+    except StoreUnavailable:
+        store.held.hold((seen.call, text_at(body, "ai_session_id"), size), keep, size)
+        raise
+
+
+async def _keep_report(
+    store: Store,
+    agent: Agent,
+    seen: CallUpdate,
+    body: dict[str, Any],
+    any_conversation: bool,
+    size: int,
+) -> None:
     database, call = store.database, seen.call
     report = await off_loop_if_large(size, read_report, body)
     if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):

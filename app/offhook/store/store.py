@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from offhook.store.call_index import index_ended_calls
 from offhook.store.database import Database, StoreUnavailable
 from offhook.store.drivers import Connection, Driver
+from offhook.store.held_writes import HeldWrites
 from offhook.store.journal import Journal
 from offhook.telemetry.secrets import keep_secret
 
@@ -26,6 +27,7 @@ class Store:
     journal: Journal
     jobs_added: asyncio.Event = field(default_factory=asyncio.Event)
     """Whoever commits a job sets this, so that the worker need not wait for its next poll."""
+    held: HeldWrites = field(default_factory=HeldWrites)
 
     @classmethod
     @asynccontextmanager

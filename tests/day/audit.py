@@ -7,12 +7,13 @@ from datetime import datetime
 from itertools import pairwise
 
 from tests.day.customers import CARD, PIN
-from tests.day.deployment import LINES, OWNER, SECRETS, SERVICES, TEXTED_TO_OWNER
+from tests.day.deployment import LINES, MAILBOX, OWNER, SECRETS, SERVICES, TEXTED_TO_OWNER
 from tests.day.line import Heard
 
 _SECRET = re.compile("|".join(map(re.escape, SECRETS)))
 _PRIVATE = re.compile(rf"{CARD.replace(' ', ' ?')}|(?<![\w.-]){PIN}(?![\w-])")
 _NUMBER = re.compile(r"\+1\d{10}")
+_CALL_ID = re.compile(r"^Call: (\S+)", re.MULTILINE)
 _BUSINESSES = {
     "Shear Joy": "salon",
     "Maple Dental": "clinic",
@@ -30,7 +31,11 @@ def audit(deployment, customers, evidence):
         for customer in customers
         for fault in books.check(customer)
     ]
-    return [*faults, *_overlaps(evidence), *_shared_numbers(evidence), *_leaks(customers, evidence)]
+    faults += [
+        *_overlaps("the diary", evidence.diary),
+        *_overlaps("a calendar", evidence.calendars),
+    ]
+    return [*faults, *_shared_numbers(evidence), *_leaks(customers, evidence)]
 
 
 class Books:
@@ -45,15 +50,17 @@ class Books:
             (item for item in evidence.inbox if item["kind"] == "failed_text"),
             lambda item: (item["agent"], item["details"]["to"]),
         )
-        self._diary = _grouped(evidence.diary, lambda row: (row["agent"], row["phone"]))
-        self._events = _grouped(
-            evidence.webhooks.values(),
-            lambda body: (body.get("call_id") or body["data"]["call_id"], body["type"]),
-        )
+        self._diary = _grouped(evidence.diary, _customer_of)
+        self._calendars = _grouped(evidence.calendars, _customer_of)
+        self._mailed_calls = Counter(_CALL_ID.findall("\n".join(evidence.mails)))
+        self._events = _grouped(evidence.webhooks.values(), _topic)
         self._texts = _grouped(evidence.texts, lambda text: (text["from"], text["to"]))
         to_owner = (text["body"] for text in evidence.texts if text["to"] == OWNER)
         self._notices = {
             "slack": _grouped(evidence.slack, _subject),
+            "email": _grouped(
+                (one for one in evidence.mails if not _CALL_ID.search(one)), _subject
+            ),
             "sms": _grouped(to_owner, _subject),
         }
 
@@ -62,7 +69,13 @@ class Books:
             yield from self._check_call(line)
         done = []
         for request in customer.requests:
-            events = self._events[request.line.id, request.event]
+            events = [
+                body
+                for topic in (request.line.id, customer.number)
+                for body in self._events[topic, request.event]
+            ]
+            if any(body["data"].get("by") == "calendar" for body in events):
+                yield f"{request.event} is put down to staff, who changed nothing"
             yield from self._check_outcome(request, len(events))
             if events or request.heard is Heard.DONE:
                 done.append(request)
@@ -81,6 +94,8 @@ class Books:
         reported = [one for one in self._records[line.id] if one["status"] == "reported"]
         yield from _count("the call's report", len(reported))
         yield from _count("the webhook of the call", len(self._events[line.id, "call.completed"]))
+        is_shown = self._is_in_inbox(line, "email", "call.completed")
+        yield from _count("the mail of the call", self._mailed_calls[line.id], not is_shown, 1)
         for record in reported:
             yield from _count("the call's session", len(record["sessions"]))
             for one in record["deliveries"]:
@@ -100,16 +115,25 @@ class Books:
 
     def _check_notices(self, customer, request):
         word = "Message" if request.event == "message.taken" else _news(request)
-        for kind in ("slack", "sms")[: 1 + (request.event in TEXTED_TO_OWNER)]:
+        for kind in ("slack", "email", "sms")[: 2 + (request.event in TEXTED_TO_OWNER)]:
             notices = self._notices[kind][customer.starter, customer.number]
             count = sum(word in notice.partition("\n")[0] for notice in notices)
-            is_shown = any(
-                (one["kind"], one.get("event")) == (kind, request.event)
-                and one["id"] in self._inbox_ids
-                for record in self._records[request.line.id]
-                for one in record["deliveries"]
+            is_shown = self._is_in_inbox(request.line, kind, request.event) or any(
+                item["person"] == customer.number
+                and request.event in item["title"]
+                and (MAILBOX in item["title"]) == (kind == "email")
+                for item in self._inbox["", "failed_delivery"]
             )
             yield from _count(f"the {kind} notice of {request.event}", count, not is_shown, 1)
+
+    def _is_in_inbox(self, line, kind, event):
+        """Say whether the inbox shows that a call's event did not reach a kind of destination."""
+        return any(
+            (one["kind"], one.get("event", "call.completed")) == (kind, event)
+            and one["id"] in self._inbox_ids
+            for record in self._records[line.id]
+            for one in record["deliveries"]
+        )
 
     def _check_diary(self, customer, done):
         rows = self._diary[customer.starter, customer.number]
@@ -117,6 +141,13 @@ class Books:
         wanted = [(start, "booked")] if (start := _standing(done)) else []
         if found != wanted:
             yield f"the diary has {found} and not {wanted}"
+        if self._deployment.calendars and customer.starter == "salon":
+            events = self._calendars[customer.starter, customer.number]
+            found, wanted = (
+                [(one["staff"], one["start"]) for one in side] for side in (events, rows)
+            )
+            if found != wanted:
+                yield f"the calendars have {found} and not {wanted}"
 
     def _check_confirmations(self, customer, done):
         for news in ("booked", "moved", "cancelled"):
@@ -178,6 +209,16 @@ def _subject(notice):
     return _BUSINESSES[notice.partition(":")[0]], _NUMBER.search(notice)[0]
 
 
+def _topic(webhook):
+    """Return a webhook's call and type. A booking that a job finished has only its customer."""
+    data = webhook["data"]
+    return webhook.get("call_id") or data.get("call_id") or data["phone"], webhook["type"]
+
+
+def _customer_of(row):
+    return row["agent"], row["phone"]
+
+
 def _grouped(things, key):
     groups = defaultdict(list)
     for thing in things:
@@ -185,13 +226,11 @@ def _grouped(things, key):
     return groups
 
 
-def _overlaps(evidence):
-    for (agent, staff), rows in _grouped(
-        evidence.diary, lambda r: (r["agent"], r["staff"])
-    ).items():
-        for one, following in pairwise(sorted(rows, key=lambda row: row["start"])):
+def _overlaps(place, rows):
+    for (agent, staff), own in _grouped(rows, lambda row: (row["agent"], row["staff"])).items():
+        for one, following in pairwise(sorted(own, key=lambda row: row["start"])):
             if following["start"] < one["end"]:
-                yield f"{agent}: {staff} has two appointments at {following['start']}"
+                yield f"{agent}: {staff} has two appointments in {place} at {following['start']}"
 
 
 def _shared_numbers(evidence):
@@ -207,6 +246,8 @@ def _leaks(customers, evidence):
         "offhook calls export": json.dumps(evidence.records),
         "the inbox": json.dumps(evidence.inbox),
         "the diary": json.dumps(evidence.diary),
+        "a calendar": json.dumps(evidence.calendars),
+        "a mail": "\n".join(evidence.mails),
     }
     searches = [(*place, pattern) for place in places.items() for pattern in (_SECRET, _PRIVATE)]
     # The model has heard the caller's own words already, so only secrets count in a reply.

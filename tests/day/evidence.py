@@ -19,7 +19,11 @@ class Evidence:
     webhooks: dict[str, dict]
     """These are the bodies by `webhook-id`, on which a receiver is told to de-duplicate."""
     slack: list[str]
+    mails: list[str]
+    """Each is a mail's text. A mailbox need not de-duplicate, so a repeat counts as a second."""
     texts: list[dict]
+    calendars: list[dict]
+    """These are the events in outside calendars, in the form of the diary's rows."""
     outputs: dict[str, str]
     """This is everything else that a person or a service could read, by where it was."""
 
@@ -33,19 +37,23 @@ def gather(deployment):
         if starter in SERVICES
         for row in _diary(second, starter, deployment.now.date())
     ]
-    requests = [seen for service in deployment.services for seen in service.requests]
+    requests = [seen for service in deployment.web_services for seen in service.requests]
+    mails = list(deployment.mail.taken)
     return Evidence(
         records=[json.loads(line) for line in exported.splitlines()],
         inbox=_listed(second, "inbox"),
         diary=diary,
         webhooks={seen.headers["webhook-id"]: seen.json for seen in list(deployment.crm.taken)},
         slack=[seen.json["text"] for seen in deployment.slack.taken],
+        mails=[mail.get_content() for mail in mails],
         texts=list(deployment.signalwire.texts),
+        calendars=deployment.calendars.rows() if deployment.calendars else [],
         outputs={
             "the list of calls": json.dumps(_listed(first, "calls")),
             "offhook data export": _printed(first, "data", "export"),
             "the metrics": _get(first, "/metrics").text,
             "a request to a service": "\n".join(seen.body.decode() for seen in requests),
+            "a mail's subject": "\n".join(mail["Subject"] for mail in mails),
             "the logs": first.log + second.log,
         },
     )

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
+from offhook_skills.appointments.holds import SETTLE_SECONDS
 from tests.day.audit import audit
 from tests.day.customers import Customer, invent_customers
 from tests.day.deployment import Deployment
@@ -30,13 +31,16 @@ class Day:
         return audit(self.deployment, self.customers, self.evidence)
 
 
-def play_day(folder, cluster, starters, *, calls, rounds, seed, remind_within=90):
+def play_day(
+    folder, cluster, starters, *, calls, rounds, seed, remind_within=90, has_calendars=False
+):
     """Play `calls` calls to each starter, through `rounds` of a reload, an outage and a crash.
 
     The seed decides who rings and what they want. The machine decides what each mishap hits.
     """
     customers = invent_customers(starters, calls, seed)
-    with Deployment(folder, cluster, starters, seed, remind_within).running() as deployment:
+    deployment = Deployment(folder, cluster, starters, seed, remind_within, has_calendars)
+    with deployment.running():
         mishaps = []
         for number in range(rounds):
             crash = partial(deployment.crash, number % 2)
@@ -45,6 +49,8 @@ def play_day(folder, cluster, starters, *, calls, rounds, seed, remind_within=90
         for service in deployment.services:
             service.is_mended = True
         quiet_from = max(last_harm + _LEASE_SECONDS, deployment.reminders_due.timestamp())
+        if has_calendars:  # A change that was left in doubt is settled by a job.
+            quiet_from = max(quiet_from, time.time() + SETTLE_SECONDS + 5)
         time.sleep(max(0, quiet_from - time.time()))
         return _once_settled(deployment, customers)
 

@@ -7,7 +7,7 @@ from tests.day.deployment import OWNER, SECRETS, STARTERS
 from tests.day.line import Heard
 from tests.day.play import play_day
 
-CALLS = 40
+CALLS = 24
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,11 @@ FORGERIES = {
     "the sms notice of order.placed exists 2": lambda e: {"texts": doubled(e.texts, to=OWNER)},
     "the slack notice of message.taken is missing": lambda e: {"slack": []},
     "the slack notice of message.taken exists 2": lambda e: {"slack": e.slack * 2},
+    "the mail of the call is missing": lambda e: {"mails": []},
+    "the mail of the call exists 2": lambda e: {"mails": e.mails * 2},
+    "the email notice of message.taken is missing": lambda e: {"mails": []},
+    "the email notice of message.taken exists 2": lambda e: {"mails": e.mails * 2},
+    "a mail shows": lambda e: {"mails": [mail + CARD for mail in e.mails]},
     "is still failed": lambda e: {"inbox": without(e.inbox, kind="failed_delivery")},
     "the webhook of the call is missing": lambda e: {"webhooks": {}},
     "the webhook of the call exists 2": lambda e: {

@@ -1,6 +1,7 @@
 """A day of 2,000 calls for each starter, with crashes and outages, and its audit.
 
-STARTERS, CALLS and SEED choose another day. The suite fails if the audit finds a fault.
+The day `salon+caldav` is the salon's, with its staff's calendars on a CalDAV server. STARTERS,
+CALLS and SEED choose other days. The suite fails if the audit finds a fault.
 """
 
 import os
@@ -16,6 +17,7 @@ from tests.support.postgres import Cluster
 CALLS = int(os.environ.get("CALLS", 2_000))
 SEED = int(os.environ.get("SEED", 1))
 ROUNDS = 4
+DAYS = os.environ.get("STARTERS", "").split() or [*STARTERS, "salon+caldav"]
 
 
 def figures(day):
@@ -29,7 +31,9 @@ def figures(day):
         **{f"Writes with trouble: {trouble}": count for trouble, count in troubles.items()},
         "Reloads, database restarts and crashes, each": ROUNDS,
         "Failures of services": sum(service.failures for service in day.deployment.services),
-        "Appointments": len(day.evidence.diary),
+        "Appointments": sum(row["status"] == "booked" for row in day.evidence.diary),
+        "Events in outside calendars": sum(bool(row["phone"]) for row in day.evidence.calendars),
+        "Mails": len(day.evidence.mails),
         "Texts": len(day.evidence.texts),
         "Reminders among them": sum("Reminder:" in text["body"] for text in day.evidence.texts),
         "Webhooks": len(day.evidence.webhooks),
@@ -41,14 +45,18 @@ def figures(day):
 def run(folder):
     columns, faults = {}, []
     with Cluster() as cluster:
-        for starter in os.environ.get("STARTERS", " ".join(STARTERS)).split():
-            began = time.monotonic()
-            day = play_day(
-                folder / starter, cluster, [starter], calls=CALLS, rounds=ROUNDS, seed=SEED
-            )
+        for name in DAYS:
+            began, (starter, _, calendars) = time.monotonic(), name.partition("+")
+            plan = {
+                "calls": CALLS,
+                "rounds": ROUNDS,
+                "seed": SEED,
+                "has_calendars": bool(calendars),
+            }
+            day = play_day(folder / name, cluster, [starter], **plan)
             faults += (found := day.faults())
             seconds = round(time.monotonic() - began)
-            columns[starter] = figures(day) | {"Seconds": seconds, "Faults": len(found)}
+            columns[name] = figures(day) | {"Seconds": seconds, "Faults": len(found)}
     names = sorted({name for column in columns.values() for name in column})
     table(("", *columns), [(n, *(one.get(n, 0) for one in columns.values())) for n in names])
     if faults:

@@ -1,11 +1,13 @@
 """`python -m tests.bench [SUITE ...]` runs each module of `suites/`, or the named ones."""
 
 import importlib
+import os
 import pkgutil
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.bench import suites
@@ -21,5 +23,7 @@ if len(names := sys.argv[1:] or known) > 1:
 else:
     suite = importlib.import_module(f"{suites.__name__}.{names[0]}")
     print(f"\n## {names[0]}: {suite.__doc__.splitlines()[0]}\n", flush=True)
+    began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="offhook-bench-") as folder:
         suite.run(Path(folder))
+    print(f"That took {time.monotonic() - began:.0f} s, and {sum(os.times()[:4]):.0f} s of CPU.")

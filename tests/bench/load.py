@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.support.server import Server
+from tests.support.server import Server, offhook
 
 _CORES = sorted(os.sched_getaffinity(0))
 ON_SERVER_CORE = ("taskset", "-c", str(_CORES[0]))
@@ -74,6 +75,28 @@ def median(results):
 
 def memory_mb(server):
     return psutil.Process(server.process.pid).memory_info().rss / 2**20
+
+
+def cpu_seconds(server):
+    """Return the CPU time of the server's threads, far more finely than psutil gives it."""
+    threads = Path(f"/proc/{server.process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def idle_cpu(server, seconds=3):
+    """Return the percentage of a core that a server takes with no requests, to watch its files."""
+    began = cpu_seconds(server)
+    time.sleep(seconds)
+    return (cpu_seconds(server) - began) / seconds * 100
+
+
+def command_cpu_ms(folder, *arguments, expect="", **how):
+    """Run `offhook` once, and return its CPU time. It must succeed and print the expected text."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = offhook(*arguments, cwd=folder, **how)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode == 0 and expect in done.stdout, done.stdout[-2_000:] + done.stderr
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
 
 
 def milliseconds(work, repeat=5):

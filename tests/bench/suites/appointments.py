@@ -2,7 +2,9 @@
 
 import asyncio
 import random
+import statistics
 from datetime import timedelta
+from functools import partial
 from time import process_time
 
 from offhook_skills.appointments import Appointments
@@ -33,21 +35,47 @@ def fill_day(diary, day):
             diary.save(booked, Customer("Jo", "", number, number))
 
 
-async def cpu_ms(salon, tool, arguments, expect, repeat=100):
+def copy_into_the_past(sql, copies):
+    """Copy the rows of the days ahead to earlier days, which is far quicker than booking them.
+
+    No search reads these rows, so only their number and their keys matter.
+    """
+    earlier = "printf('day/%07d', substr(key, 5, 7) - ?1 * ?2) || substr(key, 12)"
+    for copy in copies:
+        sql.run(
+            f"""INSERT INTO skill_data SELECT agent, skill,
+                iif(key LIKE 'day/%', {earlier}, key || '/' || ?1),
+                value, person, needed_until, expires_at FROM originals""",
+            *(copy, DAYS_AHEAD + 1),
+        )
+
+
+async def cpu_ms(salon, tool, arguments, expect, repeat=50):
     began = process_time()
     for _ in range(repeat):
         assert expect in (await salon.new_call().run(tool, arguments)).response
     return (process_time() - began) / repeat * 1_000
 
 
+async def first_search_ms(salon):
+    """A skill that is set up afresh remembers neither its hours nor the days that are full."""
+    await salon.runtime.load({"appointments": Appointments(salon.skill.config)})
+    return await cpu_ms(salon, "find_times", {"service": "colour"}, " for ", repeat=1)
+
+
 async def measure():
-    services, columns, day = {"haircut": "45m", "colour": "2h"}, [], DAYS_AHEAD
+    services, columns = {"haircut": "45m", "colour": "2h"}, []
     async with Salon(staff=STAFF, services=services, hours={"daily": "9am-6pm"}) as salon:
-        for appointments in (50_000, 500_000):
-            while (DAYS_AHEAD - day) * EACH_DAY * len(STAFF) < appointments:
-                await salon.skill.store.change(fill_day, day := day - 1)
-            await salon.runtime.load({"appointments": Appointments(salon.skill.config)})
-            column = [await cpu_ms(salon, "find_times", {"service": "colour"}, " for ", repeat=1)]
+        for day in range(DAYS_AHEAD):
+            await salon.skill.store.change(fill_day, day)
+        database = salon.runtime.store.database
+        keep = "CREATE TABLE originals AS SELECT * FROM skill_data WHERE key NOT LIKE 'stamp/%'"
+        await database.write(lambda sql: sql.run(keep))
+        for copies in (range(1, 5), range(5, 50)):
+            await asyncio.wrap_future(
+                database.start_write(partial(copy_into_the_past, copies=copies))
+            )
+            column = [statistics.median([await first_search_ms(salon) for _ in range(5)])]
             column += [
                 await cpu_ms(salon, "find_times", asked, " for ") for asked in SEARCHES.values()
             ]
@@ -60,7 +88,7 @@ async def measure():
         "a refused booking, with offers",
     ]
     table(
-        ("CPU ms for each tool call", "50,000 appointments", "500,000"),
+        ("CPU ms for each tool call", "60,000 appointments", "600,000"),
         zip(labels, *columns, strict=True),
     )
 

@@ -5,8 +5,8 @@ import time
 import psutil
 
 from tests.bench.load import (
-    SECONDS,
     UNIQUE,
+    idle_cpu,
     load,
     memory_mb,
     milliseconds,
@@ -62,10 +62,10 @@ def measure(home, count, in_prompt):
         process = psutil.Process(server.process.pid)
         start = time.perf_counter() - began, sum(process.cpu_times()[:2]), memory_mb(server)
         assert server.log.count("config loaded") == count, server.log[-2_000:]
-        time.sleep(SECONDS)
-        idle = process.cpu_percent(2 * SECONDS)
+        time.sleep(1)
+        idle = idle_cpu(server)
         requests = [raw_request(f"{server.url}/", fetch_for(index)) for index in range(count)]
-        fetch = load(server, requests, "Thanks for calling Shop")
+        fetch = load(server, requests, "Thanks for calling Shop", seconds=2)
 
         def edit_the_template():
             write(home / "templates/salon.yaml", template.replace("Thanks", "Thank you"))

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from tests.bench.load import FIGURES, figures, load, milliseconds, raw_request, serving, table
+from tests.bench.load import FIGURES, command_cpu_ms, figures, load, raw_request, serving, table
 from tests.support.phone import swaig_body
 from tests.support.server import ROOT, offhook, write
 
@@ -53,7 +53,7 @@ def run(folder):
             phone = server.dial()
             for tool, arguments, expect in CALLS:
                 request = raw_request(phone.swaig_url, swaig_body(phone.call_id, tool, arguments))
-                result = load(server, [request], expect, seconds=2)
+                result = load(server, [request], expect, seconds=1)
                 rows.append((f"{tool}({', '.join(arguments)})", size, *figures(result)))
     table(("Tool", "holidays and destinations", *FIGURES), rows)
 
@@ -63,16 +63,11 @@ def run(folder):
     with (clinic / "agent.yaml").open("a") as config:
         config.write("extends: starter/agent.yaml\n")
     table(
-        ("offhook test: scenarios of five steps", "ms, start to finish"),
-        [(count, scenarios_ms(clinic, count)) for count in (10, 500)],
+        ("offhook test: scenarios of five steps", "CPU ms, start to finish"),
+        [(count, scenarios_ms(clinic, count)) for count in (20, 200)],
     )
 
 
 def scenarios_ms(clinic, count):
     write(clinic / "tests/all.yaml", "".join(map(SCENARIO.format, range(count))))
-
-    def test():
-        printed = offhook("test", cwd=clinic).stdout
-        assert printed.endswith(f"{count} passed, 0 failed\n"), printed
-
-    return milliseconds(test, repeat=3)
+    return command_cpu_ms(clinic, "test", expect=f"{count} passed, 0 failed\n")

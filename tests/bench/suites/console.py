@@ -1,18 +1,17 @@
-"""The console's pages and `offhook calls`, with many calls on record."""
+"""The console's pages, `/api/v1` and the commands for staff, with many calls on record."""
 
 import json
-import subprocess
 import time
 from contextlib import contextmanager
-from subprocess import DEVNULL
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 import httpx
 
-from tests.bench.load import ON_SERVER_CORE, milliseconds, serving, table
+from tests.bench.load import command_cpu_ms, milliseconds, serving, table
+from tests.bench.many_calls import fill_month
 from tests.support import postgres
-from tests.support.history import connect, fill
-from tests.support.server import ADMIN, OFFHOOK, clean_env, write
+from tests.support.server import ADMIN, write
 
 CALLS = 100_000
 YAML = "prompt: Hello.\ntimezone: America/Chicago\nskills: [math, datetime, joke]\n"
@@ -32,21 +31,24 @@ class Many(Skill):
 
 def run(folder):
     with postgres.Cluster() as cluster:
-        stores = {"SQLite": {}, "PostgreSQL": {"OFFHOOK_DATABASE_URL": cluster.new_database()}}
-        pages = [one_agent(folder / name, env) for name, env in stores.items()]
-    header = f"At {CALLS:,} calls", *(f"ms on {name}" for name in stores)
-    table(header, [(name, *(times[name] for times in pages)) for name in pages[0]])
+        stores = {
+            "SQLite, a tenth": (CALLS // 10, {}),
+            "SQLite": (CALLS, {}),
+            "PostgreSQL": (CALLS, {"OFFHOOK_DATABASE_URL": cluster.new_database()}),
+        }
+        pages, costs = [], []
+        for name, (count, env) in stores.items():
+            home = write(folder / name / "agent.yaml", YAML).parent
+            ids = fill_month(home, count, env=env)
+            costs.append(commands(home, env, ids))
+            pages.append(one_agent(home, env, ids))
+    for title, columns in (("ms", pages), ("CPU ms", costs)):
+        rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
+        table((f"{title} at {CALLS:,} calls", *stores), rows)
     table(("With 50 agents, one with 200 tools", "ms on SQLite"), crowded(folder / "crowd").items())
-    write(folder / "few/agent.yaml", YAML)
-    fill(folder / "few", 1_000)
-    few, many = commands(folder / "few"), commands(folder / "SQLite")
-    header = "Command, on SQLite", "ms at 1,000 calls", f"ms at {CALLS:,}"
-    table(header, [(name, few[name], many[name]) for name in many])
 
 
-def one_agent(folder, env):
-    write(folder / "agent.yaml", YAML)
-    ids = fill(folder, CALLS, env=env)
+def one_agent(folder, env, ids):
     deep = urlencode({"before": json.dumps([time.time() - 27 * 86_400, "", ""])})
     with serving(folder, env=env) as server, visitor(server) as ms:
         large = server.dial()
@@ -78,23 +80,28 @@ def one_agent(folder, env):
             "Playground, chat": ms("/playground/chat", "needs a model"),
             "SWML": ms("/playground/swml", "post_prompt_url"),
             "Metrics": ms("/../metrics", "offhook_outbox_depth"),
+            "API, 50 calls": ms("/../api/v1/calls", ids[-1]),
+            "API, 500 calls": ms("/../api/v1/calls?limit=500", ids[-400]),
+            "API, a search": ms("/../api/v1/calls?q=crown", "loose crown"),
+            "API, one call": ms(f"/../api/v1/calls/{ids[0]}", "Thanks for calling"),
+            "API, one call, 4 MB report": ms(f"/../api/v1/calls/{large.call_id}", "to move my"),
+            "API, 50 inbox items": ms("/../api/v1/inbox", "went through"),
+            "API, up to 500 inbox items": ms("/../api/v1/inbox?limit=500", "went through"),
         }
 
 
-def commands(folder):
-    sql = connect(folder)
-    [(id,)] = sql.run("SELECT call_id FROM calls ORDER BY started_at LIMIT 1")
-    sql.close()
+def commands(folder, env, ids):
+    def cost(*arguments, expect):
+        return command_cpu_ms(folder, *arguments, expect=expect, env=env)
 
-    def command(*arguments, repeat=3):
-        line = [*ON_SERVER_CORE, *OFFHOOK, "calls", *arguments]
-        options = {"cwd": folder, "env": clean_env(), "stdout": DEVNULL, "stderr": DEVNULL}
-        return milliseconds(lambda: subprocess.run(line, check=True, **options), repeat)
-
+    yesterday = (datetime.now() - timedelta(days=1)).isoformat(timespec="seconds")
     return {
-        "offhook calls list": command("list"),
-        "offhook calls show": command("show", id),
-        "offhook calls export": command("export", repeat=1),
+        "offhook calls list --search": cost("calls", "list", "--search", "crown", expect="crown"),
+        "offhook calls show": cost("calls", "show", ids[0], expect="Thanks for calling"),
+        "offhook calls export, a day of the month": cost(
+            "calls", "export", "--since", yesterday, expect=ids[-1]
+        ),
+        "offhook inbox list": cost("inbox", "list", expect="went through"),
     }
 
 
@@ -104,7 +111,8 @@ def crowded(folder):
         write(folder / f"branch{number}.yaml", YAML)
     write(folder / "main.yaml", "prompt: Hello.\nskills: [many]\n")
     write(folder / "skills/many.py", MANY_TOOLS)
-    fill(folder, CALLS, agents=["main"], tools=[f"tool_{number}" for number in range(200)])
+    tools = [f"tool_{number}" for number in range(200)]
+    fill_month(folder, CALLS, is_searched=False, agents=["main"], tools=tools)
     with serving(folder, ".") as server, visitor(server) as ms:
         return {
             "Overview, 7 days": ms("/overview", "branch49"),
@@ -126,4 +134,4 @@ def visitor(server):
 
     options = {"headers": {"origin": server.base}, "follow_redirects": True, "trust_env": False}
     with httpx.Client(auth=ADMIN, **options) as client:
-        yield lambda path, expected, form=None: milliseconds(lambda: visit(path, expected, form), 7)
+        yield lambda path, expected, form=None: milliseconds(lambda: visit(path, expected, form), 5)

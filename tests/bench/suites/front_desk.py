@@ -50,7 +50,7 @@ def run(folder):
         with serving(config.parent) as server:
             for tool, arguments, expect in CALLS:
                 body = swaig_body(f"call-{UNIQUE}", tool, arguments)
-                result = load(server, [raw_request(server.url + "/swaig", body)], expect, seconds=2)
+                result = load(server, [raw_request(server.url + "/swaig", body)], expect, seconds=1)
                 over_http.append((f"{tool}: {expect}", rows, dishes, *figures(result)))
     table(("Tool, each time in a new call", "rows", "dishes", *FIGURES), over_http)
     labels = ("look_up", "set_order", "set_order, misheard")

@@ -116,12 +116,13 @@ def run(folder):
 
         def measure(tool, arguments, expect, **how):
             bodies = [(p.swaig_url, swaig_body(p.call_id, tool, arguments)) for p in phones]
-            return figures(load(server, [raw_request(*body) for body in bodies], expect, **how))
+            requests = [raw_request(*body) for body in bodies]
+            return figures(load(server, requests, expect, **{"seconds": 2} | how))
 
         def fetch(tool, path, **how):
             return measure(tool, {"path": path, "id": UNIQUE}, "Thursday", **how)
 
-        rows, seconds = [], SECONDS * 2
+        rows, seconds = [], SECONDS
         with ThreadPoolExecutor() as pool:
             for label, tool in (("GET", "look_up"), ("POST, a write", "book")):
                 rows.append((label, *fetch(tool, "slow", connections=CALLS, seconds=seconds)))

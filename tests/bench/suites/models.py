@@ -2,14 +2,13 @@
 
 import asyncio
 import random
-import resource
 import statistics
-from time import perf_counter, process_time, thread_time
+from time import process_time, thread_time
 
 from offhook import Harness, Tool, create_agent
-from tests.bench.load import table
+from tests.bench.load import command_cpu_ms, table
 from tests.fakes.models import FAKES, KEYS, use
-from tests.support.server import offhook, write
+from tests.support.server import write
 
 ROUNDS = 10
 DATA_TOOLS = {
@@ -54,10 +53,8 @@ async def set_up(fake):
 def start_chat(fake, folder):
     """Seconds of CPU from the command to its greeting and exit."""
     options = "--model", fake.model, "--base-url", fake.base_url
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert "agent> Hello." in offhook("chat", *options, cwd=folder, env=KEYS, input="").stdout
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    how = {"env": KEYS, "input": "", "expect": "agent> Hello."}
+    return command_cpu_ms(folder, "chat", *options, **how) / 1000
 
 
 def sales(rows):
@@ -74,9 +71,9 @@ async def data_tools(rows):
     async with Harness(config={"skills": list(DATA_TOOLS)}, env={}) as harness:
         harness.conversation.global_data["data"] = text
         for tool, arguments in DATA_TOOLS.items():
-            began = perf_counter()
+            began = process_time()
             outcome = await harness.call(tool, **arguments)
-            times.append((perf_counter() - began) * 1000)
+            times.append((process_time() - began) * 1000)
             assert outcome.ok, outcome.response
     return rows, len(text) / 1e6, *times
 
@@ -90,5 +87,5 @@ def run(folder):
             rows.append((name, *rounds, asyncio.run(set_up(fake)), start_chat(fake, folder)))
     labels = [f"A round: {tools} tools, {messages} messages (CPU ms)" for tools, messages in loads]
     table(("Provider", *labels, "Set-up (CPU ms)", "Starting chat (CPU s)"), rows)
-    sizes = [asyncio.run(data_tools(rows)) for rows in (100, 10_000, 400_000)]
-    table(("Rows", "MB", *(f"{tool} (ms)" for tool in DATA_TOOLS)), sizes)
+    sizes = [asyncio.run(data_tools(rows)) for rows in (100, 10_000, 100_000)]
+    table(("Rows", "MB", *(f"{tool} (CPU ms)" for tool in DATA_TOOLS)), sizes)

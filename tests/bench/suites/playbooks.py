@@ -1,14 +1,11 @@
 """The prompt, the fetch and `load_skill`, with no playbooks, with 200 and with 2,000."""
 
 import asyncio
-import statistics
 import time
-
-import psutil
 
 from offhook import Harness
 from offhook.loading.playbooks.library import BYTES_PER_TOKEN
-from tests.bench.load import SECONDS, load, memory_mb, milliseconds, raw_request, serving, table
+from tests.bench.load import idle_cpu, load, memory_mb, milliseconds, raw_request, serving, table
 from tests.bench.suites.peer import fetches
 from tests.support.phone import swaig_body
 from tests.support.playbooks import prompt_sizes, write_library, write_playbook
@@ -21,23 +18,15 @@ ASKED = {"by name": ("refund-order-1", "25. Check"), "by key words": ("late parc
 
 
 async def load_time(config):
-    times = []
-    for _ in range(3):
-        began = time.perf_counter()
-        async with Harness(config=config, env={}):
-            times.append((time.perf_counter() - began) * 1000)
-    return statistics.median(times)
-
-
-def idle_cpu(server):
-    """The share of a core that watching the files takes."""
-    return psutil.Process(server.process.pid).cpu_percent(SECONDS)
+    began = time.process_time()
+    async with Harness(config=config, env={}):
+        return (time.process_time() - began) * 1000
 
 
 def loads(server, name, expect):
     phone = server.dial()
     request = raw_request(phone.swaig_url, swaig_body(phone.call_id, "load_skill", {"name": name}))
-    result = load(server, [request], expect, connections=1, seconds=max(SECONDS // 2, 1))
+    result = load(server, [request], expect, connections=1, seconds=1)
     return result.p50_ms, result.p99_ms, result.cpu_us
 
 
@@ -62,12 +51,12 @@ def run(folder):
         loading = asyncio.run(load_time(config))
         with serving(home) as server:
             idle = idle_cpu(server), memory_mb(server)
-            fetch = load(server, *fetches(server))
+            fetch = load(server, *fetches(server), seconds=2)
             if count:
                 calls += [(count, how, *loads(server, *asked)) for how, asked in ASKED.items()]
             speed = fetch.rate, fetch.p99_ms, fetch.cpu_us
             servers.append((count, *speed, loading, save_to_live(server), *idle))
     table(("Playbooks", "prompt bytes", "tokens", "bytes, all up front", "tokens"), sizes)
     fetching = ("fetches/s", "p99 ms", "CPU µs/fetch")
-    table(("Playbooks", *fetching, "load ms", "save to live ms", "idle CPU %", "MB"), servers)
+    table(("Playbooks", *fetching, "load CPU ms", "save to live ms", "idle CPU %", "MB"), servers)
     table(("Playbooks", "load_skill", "p50 ms", "p99 ms", "CPU µs/call"), calls)

@@ -6,7 +6,15 @@ import time
 import yaml
 
 from offhook import Harness
-from tests.bench.load import load, memory_mb, milliseconds, raw_request, serving, table
+from tests.bench.load import (
+    command_cpu_ms,
+    load,
+    memory_mb,
+    milliseconds,
+    raw_request,
+    serving,
+    table,
+)
 from tests.bench.suites.peer import calculations, fetches
 from tests.support.phone import sample
 from tests.support.server import ROOT, offhook, write
@@ -37,13 +45,13 @@ def one_agent(folder, tools):
     with serving(folder) as server:
         start_ms = (time.perf_counter() - began) * 1000
         rates = [
-            load(server, *work).rate
+            load(server, *work, seconds=2).rate
             for work in (fetches(server), calculations(server, "swaig_call"))
         ]
         path.write_text(config(tools, joke=True))
         reload_ms = milliseconds(lambda: wait_for(lambda: "tell_joke" in server.dial().tools), 1)
         megabytes = memory_mb(server)
-    check_ms = milliseconds(lambda: offhook("check", cwd=folder).check_returncode(), 3)
+    check_ms = command_cpu_ms(folder, "check")
     label = f"{tools} tools, {len(path.read_text().splitlines()):,} lines"
     return label, *rates, start_ms, reload_ms, check_ms, megabytes
 
@@ -55,13 +63,13 @@ def many_agents(folder, count):
     with serving(folder, ".") as server:
         start_ms = (time.perf_counter() - began) * 1000
         requests = [raw_request(f"{server.url}/a{n}", sample("swml_fetch")) for n in range(count)]
-        fetch = load(server, requests, "post_prompt_url").rate
+        fetch = load(server, requests, "post_prompt_url", seconds=2).rate
         root, server.url = server.url, f"{server.url}/a0"
-        calls = load(server, *calculations(server, "swaig_call")).rate
+        calls = load(server, *calculations(server, "swaig_call"), seconds=2).rate
         write(folder / "a0.yaml", config(10, joke=True))
         reload_ms = milliseconds(lambda: wait_for(lambda: "tell_joke" in server.dial().tools), 1)
         server.url, megabytes = root, memory_mb(server)
-    check_ms = milliseconds(lambda: offhook("check", ".", cwd=folder).check_returncode(), 3)
+    check_ms = command_cpu_ms(folder, "check", ".")
     return f"{count} agents of 10 tools", fetch, calls, start_ms, reload_ms, check_ms, megabytes
 
 
@@ -75,7 +83,15 @@ async def in_python(count=20_000):
 
 def run(folder):
     table(
-        ("Config", "fetches/s", "tool calls/s", "start-up ms", "save to live ms", "check ms", "MB"),
+        (
+            "Config",
+            "fetches/s",
+            "tool calls/s",
+            "start-up ms",
+            "save to live ms",
+            "check CPU ms",
+            "MB",
+        ),
         [one_agent(folder / "a", 10), one_agent(folder / "b", 200), many_agents(folder / "c", 50)],
     )
     commands = (
@@ -91,7 +107,7 @@ def run(folder):
     rows = [
         (
             f"`offhook {c}`",
-            milliseconds(lambda c=c: offhook(*c.split(), cwd=folder).check_returncode()),
+            milliseconds(lambda c=c: offhook(*c.split(), cwd=folder).check_returncode(), 3),
         )
         for c in commands
     ]

@@ -21,7 +21,7 @@ from tests.support.phone import swaig_body
 from tests.support.server import Server, clean_env, offhook, write
 from tests.support.services import LOOKUPS
 
-CALLS = 75 * SECONDS
+CALLS = 40 * SECONDS
 USUAL = "Otters live by water and eat fish. " * 8
 SIZES = {"usual": USUAL, "10 times": USUAL * 10}
 
@@ -140,7 +140,7 @@ def start_up(folder):
         "every built-in listed, off": dict.fromkeys(SkillRegistry(), False),
     }
     runs = {label: [] for label in listings}
-    for label, skills in [*listings.items()] * 5:
+    for label, skills in [*listings.items()] * 3:
         write(folder / label / "agent.yaml", json.dumps({"prompt": "Hello.", "skills": skills}))
         server = Server(folder / label, launcher=ON_SERVER_CORE)
         try:

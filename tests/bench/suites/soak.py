@@ -1,37 +1,41 @@
-"""Memory over a million requests on 100,000 calls, and over 500 reloads."""
+"""Memory over 50,000 calls with several requests each, and over 500 reloads."""
 
 import asyncio
 import gc
+import http.client
+import json
+import socket
 
 import psutil
 
 from offhook import Harness
-from tests.bench.load import load, memory_mb, raw_request, serving, table
+from tests.bench.load import UNIQUE, load, memory_mb, raw_request, serving, table
 from tests.bench.suites.scale import config
 from tests.support import clinic
 from tests.support.oracle import ai_of
-from tests.support.phone import client, sample, swaig_body
+from tests.support.phone import sample, swaig_body
 from tests.support.server import ROOT, write
 
 ROUNDS = 10
-CALLS = 10_000
+CALLS = 5_000
 """New ones in each round."""
 
 
 def one_round(server, number):
-    """Fetch each call's document, then use its credentials about ten times."""
+    """Fetch each call's document, then use the calls' credentials in turn. Count the requests."""
     requests, fetch = [], sample("swml_fetch")
     body = swaig_body("", "calculate", {"expression": "6 * 7"})
-    for n in range(CALLS):
-        fetch["call"]["call_id"] = body["call_id"] = f"call-{n}-{number}"
-        swaig = ai_of(client.post(server.url, json=fetch).json())["SWAIG"]
-        requests.append(raw_request(swaig["defaults"]["web_hook_url"], body))
-    sent = CALLS
-    for _ in range(60):
-        if sent >= 10 * CALLS:
-            break
-        sent += load(server, requests, "42", seconds=5).requests
-    return sent
+    fetch["call"]["call_id"] = UNIQUE
+    fetching = raw_request(server.url, fetch)
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        for n in range(CALLS):
+            body["call_id"] = f"{number * CALLS + n:012}"
+            connection.sendall(fetching.replace(UNIQUE.encode(), body["call_id"].encode()))
+            with http.client.HTTPResponse(connection) as reply:
+                reply.begin()
+                swaig = ai_of(json.load(reply))["SWAIG"]
+            requests.append(raw_request(swaig["defaults"]["web_hook_url"], body))
+    return CALLS + load(server, requests, "42", seconds=4).requests
 
 
 async def reloads(folder):

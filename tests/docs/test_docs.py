@@ -42,7 +42,7 @@ async def test_a_yaml_example_loads(example, tmp_path):
     [
         *("appointments", "collecting-details", "configuration", "custom-tools", "lookup"),
         *("many-businesses", "mcp", "on-demand", "opening-hours", "orders", "prompts"),
-        *("rehearsing", "templates"),
+        *("python", "rehearsing", "templates"),
     ],
 )
 def test_a_pages_commands_print_what_it_shows(name, tmp_path):
@@ -104,7 +104,7 @@ def test_the_public_api_is_exactly_what_the_guide_lists():
     assert all(getattr(offhook, name) for name in offhook.__all__)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

@@ -1,5 +1,4 @@
 import asyncio
-import re
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -10,7 +9,8 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from offhook import Harness, Service, ServiceConfig, ServiceError, Skill, tool
 from tests.fakes.http import FakeHttp, drop, hang
 from tests.fakes.service import KEY, reply
-from tests.support.server import ROOT, free_port, write
+from tests.support.manual import save_examples
+from tests.support.server import free_port, write
 from tests.support.services import errors_since, failures_in, upstream_errors
 
 
@@ -221,8 +221,7 @@ def test_a_base_url_must_be_a_plain_web_address(url):
 
 
 async def test_the_manuals_own_skill_works(upstream, tmp_path):
-    manual = (ROOT / "docs/services.md").read_text()
-    write(tmp_path / "skills/parcels.py", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    save_examples("skill-toolkit.md", tmp_path)
     yaml = f"prompt: Hi\nskills:\n  parcels: {{base_url: '{upstream.url}'}}"
     upstream.script = [reply({"status": "on its way"}), reply({}, 404)]
     config = write(tmp_path / "agent.yaml", yaml)

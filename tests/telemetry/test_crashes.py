@@ -30,7 +30,7 @@ class Clumsy(Skill):
         raise ValueError(event.data["words"])
 
 
-@pytest.mark.parametrize("crashing", ["pass_on"])
+@pytest.mark.parametrize("crashing", ["pass_on", "stumble"])
 async def test_an_earlier_private_value_is_masked_in_a_traceback(monkeypatch, crashing):
     logged = []
     monkeypatch.setattr(crash_log.log, "error", lambda _, **line: logged.append(line))

@@ -25,6 +25,7 @@ from offhook.loading.agent import Agent
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome
 from offhook.skill.tool import Tool
+from offhook.store.crash_log import log_crash
 from offhook.store.database import StoreUnavailable
 from offhook.store.jobs import Job
 from offhook.telemetry.context import running_skill
@@ -69,7 +70,7 @@ class ToolRun(msgspec.Struct):
             # If the task is not being cancelled, the handler let slip a cancellation of its own.
             if task and task.cancelling():
                 raise
-            outcome = self._explain(error, seconds)
+            outcome = await self._explain(error, seconds)
             if tool.writes and tool.resumable and isinstance(error, StoreUnavailable):
                 return saying("unknown", INTERRUPTED)
             return (
@@ -96,7 +97,7 @@ class ToolRun(msgspec.Struct):
         )
         return [job for event in events for job in subscriptions.jobs_for(event, now)]
 
-    def _explain(self, error: BaseException, seconds: float) -> Outcome:
+    async def _explain(self, error: BaseException, seconds: float) -> Outcome:
         about = {"agent": self.agent.id, "tool": self.tool.name, "call_id": self.call.id}
         if isinstance(error, Overdue):
             log.warning("tool stopped at its deadline", seconds=round(seconds, 1), **about)
@@ -104,7 +105,7 @@ class ToolRun(msgspec.Struct):
         if isinstance(error, StoreUnavailable):
             log.error("tool could not reach the database", cause=str(error), **about)
             return saying("refused", NO_STORE)
-        log.error("tool crashed", exc_info=error, **about)
+        await log_crash(self.draft.database, "tool crashed", error, **about)
         return saying("error", APOLOGY)
 
     def _lacking(self) -> str:

@@ -96,6 +96,17 @@ async def test_no_tool_texts_a_stopped_number_and_the_model_is_told(to):
         assert "send_sms" in str((await harness.call("book", to="+12025550177")).actions)
 
 
+@pytest.mark.parametrize("place", ["before_ai", "after_ai"])
+async def test_the_document_itself_texts_no_stopped_number(place):
+    welcome = {"to_number": "%{call.from}", "from_number": DIALLED, "body": "Welcome"}
+    alert = welcome | {"to_number": "+12025550177", "body": "Ringing"}
+    async with Harness(config={place: [{"send_sms": welcome}, {"send_sms": alert}]}) as harness:
+        for keyword, is_sent in (("STOP", False), ("START", True)):
+            await text(harness, keyword)
+            document = (await harness.new_call().opening()).document(b"https://example.com")
+            assert (b"Welcome" in document, b"Ringing" in document) == (is_sent, True)
+
+
 async def test_a_card_number_in_a_text_is_masked():
     async with Harness() as harness:
         assert await text(harness, "My card is 4111 1111 1111 1111") is None

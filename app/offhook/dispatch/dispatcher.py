@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from offhook.deadlines import DEFAULT_TIMEOUT
 from offhook.dispatch.anomalies import AnomalyLog
 from offhook.dispatch.briefings import open_call
+from offhook.dispatch.opt_outs import opened_without_stopped_texts
 from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, saying
 from offhook.dispatch.request import NOTHING, ToolRequest
@@ -91,7 +92,10 @@ class Dispatcher:
 
     def open_call(self, agent: Agent, request: ToolRequest) -> Awaitable[Opening]:
         """Return how a call begins: its greeting, prompt and document. It has no state yet."""
-        return open_call(agent, self._call(agent, request, StateDraft(self._database, None)))
+        call = self._call(agent, request, StateDraft(self._database, None))
+        if agent.document.sends_texts:
+            return opened_without_stopped_texts(self._database, open_call(agent, call), agent, call)
+        return open_call(agent, call)
 
     def _call(self, agent: Agent, request: ToolRequest, draft: StateDraft) -> Call:
         """Return what a skill may know of the call that a request belongs to."""

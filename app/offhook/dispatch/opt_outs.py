@@ -1,14 +1,19 @@
-"""This module takes out of a tool's reply the texts to people who have replied STOP."""
+"""This module takes the texts to people who have replied STOP out of replies and documents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from offhook.dispatch.briefings import BRIEFING_SECONDS
+from offhook.loading.agent import Agent
+from offhook.loading.opening import Opening
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome
 from offhook.skill.texts import is_e164
-from offhook.store.database import Database, StoreUnavailable
+from offhook.store.database import PATIENCE, Database, StoreUnavailable
 from offhook.store.texts import has_opted_out
+from offhook.telemetry.log import log
 
 _OPTED_OUT = "that number has replied STOP. It gets texts again once it texts START to us"
 _NO_STORE = "of a problem on our side"
@@ -20,14 +25,11 @@ async def without_stopped_texts(
     database: Database, outcome: Outcome, call: Call, region: str
 ) -> Outcome:
     """Return the outcome without such texts, and with a sentence that tells the model so."""
-    if not (steps := list(_text_steps(outcome.actions))):
+    scripts = [action["SWML"] for action in outcome.actions if "SWML" in action]
+    if not (steps := list(_text_steps(scripts))):
         return outcome
-    texts = [(step, _numbers(step["send_sms"], call, region)) for step in steps]
     try:
-        cause = _OPTED_OUT
-        stopped = await database.read(
-            lambda sql: [step for step, numbers in texts if has_opted_out(sql, *numbers)]
-        )
+        cause, stopped = _OPTED_OUT, await _stopped(database, steps, call, region, PATIENCE)
     except StoreUnavailable:
         cause, stopped = _NO_STORE, steps
     if not stopped:
@@ -43,13 +45,37 @@ async def without_stopped_texts(
     return replace(outcome, reply=reply if reply["action"] else {"response": reply["response"]})
 
 
+async def opened_without_stopped_texts(
+    database: Database, opened: Awaitable[Opening], agent: Agent, call: Call
+) -> Opening:
+    """Return the opening without such texts among the verbs that the YAML itself has."""
+    opening, steps = await opened, list(_text_steps(agent.document.own_verbs))
+    try:
+        stopped = await _stopped(database, steps, call, agent.config.country, BRIEFING_SECONDS)
+    except StoreUnavailable:
+        log.warning("call answered without its texts, since STOPs cannot be read", call_id=call.id)
+        stopped = steps
+    if stopped:
+        opening.edit = partial(_without, is_stopped=stopped.__contains__)
+    return opening
+
+
+async def _stopped(
+    database: Database, steps: list[Step], call: Call, region: str, patience: float
+) -> list[Step]:
+    texts = [(step, _numbers(step["send_sms"], call, region)) for step in steps]
+    return await database.read(
+        lambda sql: [step for step, numbers in texts if has_opted_out(sql, *numbers)], patience
+    )
+
+
 def _is_text(step: object) -> bool:
     return isinstance(step, dict) and isinstance(step.get("send_sms"), dict)
 
 
-def _text_steps(actions: list[Step]) -> Iterator[Step]:
+def _text_steps(scripts: list[Any]) -> Iterator[Step]:
     """Find each `send_sms`, also inside a script's branches."""
-    waiting: list[Any] = [action["SWML"] for action in actions if "SWML" in action]
+    waiting: list[Any] = [scripts]
     while waiting:
         if isinstance(part := waiting.pop(), list):
             yield from filter(_is_text, part)

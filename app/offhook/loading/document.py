@@ -78,6 +78,10 @@ class Document:
             {"ai": ai | {"prompt": _PROMPT_GAP, "params": _PARAMS_GAP}},
             *config.after_ai,
         ]
+        own_verbs = _encode([*config.before_answer, *config.before_ai, *config.after_ai])
+        self.own_verbs: list[Any] = msgspec.json.decode(own_verbs)
+        """These are the verbs that the YAML puts before and after the agent."""
+        self.sends_texts = b'"send_sms":' in own_verbs
         parts = _encode(script.document(verbs)).split(_ENCODED_ADDRESS_GAP)
         self._parts = [_ENCODED_VALUE_GAP.split(part) for part in parts]
         """These lie between the addresses. Every second piece of each names a gap."""

@@ -1,5 +1,8 @@
 """This module defines how one call begins: its greeting, its prompt and its document."""
 
+from collections.abc import Callable
+from typing import Any
+
 import msgspec
 
 from offhook.loading.document import Document, OperatorWords
@@ -19,6 +22,8 @@ class Opening(msgspec.Struct):
     """This is what the skills add to the prompt, before it is masked and defused."""
     turned_away: str = ""
     """This is why a skill refused the call, if one did. Such a call is never answered."""
+    edit: Callable[[Any], Any] | None = None
+    """This changes the decoded document for this call alone."""
 
     @property
     def greeting(self) -> str:
@@ -33,7 +38,10 @@ class Opening(msgspec.Struct):
         """Return the SWML for a base URL that holds nothing which JSON would escape."""
         if self.turned_away:
             return _DECLINE
-        return self._document.render(webhooks, self.briefing, self._words)
+        document = self._document.render(webhooks, self.briefing, self._words)
+        return (
+            msgspec.json.encode(self.edit(msgspec.json.decode(document))) if self.edit else document
+        )
 
     def for_display(self, base: str) -> str:
         """Return the SWML as indented JSON, with every credential taken out."""

@@ -42,6 +42,11 @@ async def test_a_secret_in_the_state_is_masked_for_the_model_but_reaches_the_ser
     assert upstream.requests[1].path == "/hunter22-3"
 
 
+def test_a_short_secret_is_masked_unless_it_is_an_ordinary_word_or_number():
+    keep_secret("x7Kp", "p@ss1", "admin", "2027")
+    assert redact("x7Kp p@ss1 admin 2027") == "[redacted] [redacted] admin 2027"
+
+
 class Echo(Skill):
     @tool
     def echo(self, text: str) -> str:

@@ -6,6 +6,7 @@ declared outside any agent, such as the server's own passwords, belongs to the p
 
 import base64
 import json
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,8 +17,9 @@ from urllib.parse import quote, quote_plus
 
 from offhook.telemetry.context import running_skill
 
-SHORTEST_SECRET = 6
-"""Masking anything shorter would garble ordinary words and numbers."""
+_ALWAYS_MASKED_LENGTH, _SHORTEST_MASKED = 6, 4
+_ORDINARY = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9a-f-]+|[\W\d_]+")
+"""Masking a short word, number or piece of an id would garble text, and give the secret away."""
 
 _changing = threading.RLock()
 _generation = 0
@@ -83,7 +85,7 @@ def keep_secret(*values: str | None, seconds: float = inf) -> None:
     Give `seconds` for a token that expires, so that old ones do not pile up.
     """
     given = (value.strip() for value in values if value)
-    secrets_in_force.get().add((v for v in given if len(v) >= SHORTEST_SECRET), time() + seconds)
+    secrets_in_force.get().add(filter(_can_be_masked, given), time() + seconds)
 
 
 def every_secret() -> tuple[str, ...]:
@@ -99,6 +101,11 @@ def declaring(secrets: Secrets | None) -> Iterator[None]:
         yield
     finally:
         secrets_in_force.reset(outer)
+
+
+def _can_be_masked(secret: str) -> bool:
+    is_odd = len(secret) >= _SHORTEST_MASKED and not _ORDINARY.fullmatch(secret)
+    return is_odd or len(secret) >= _ALWAYS_MASKED_LENGTH
 
 
 def _forget_spellings() -> None:

@@ -173,3 +173,11 @@ def test_callbacks_arrive_after_the_call_and_need_their_whole_url(serve, rest):
             {"to": CALLER, "text": "Hello", "error": "Landline (30006)"},
         ),
     }
+
+
+def test_a_fetch_leaves_out_the_documents_own_text_to_a_stopped_number(serve):
+    welcome = {"to_number": "%{call.from}", "from_number": DIALLED, "body": "Welcome"}
+    server = serve(json.dumps({"prompt": "a", "before_ai": [{"send_sms": welcome}]}))
+    assert "Welcome" in str(server.dial().document)
+    post(server, message("STOP"))
+    assert "Welcome" not in str(server.dial().document)

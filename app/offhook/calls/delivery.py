@@ -105,7 +105,7 @@ class Deliverer:
             return str(event.data.get("to"))
         call = CallKey(job.call_id, job.agent)
         parties = await self._database.read(partial(read_parties, call=call))
-        return parties.caller if parties.outbound else parties.dialled
+        return parties.own_line
 
     def _mail_login(self, host: AgentHost, email: Email) -> OAuth2 | None:
         """Return a mailbox's source of OAuth2 tokens, if it has one.

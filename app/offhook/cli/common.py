@@ -67,13 +67,11 @@ def find_agent(given: Path | None) -> Path:
 
 async def sample_opening(harness: "Harness", caller: str = "") -> "Opening":
     """Return how a first call to the agent would begin now."""
-    from offhook.dispatch.request import ToolRequest
     from offhook.protocol.requests import Parties
 
     agent = harness.agent
     parties = Parties(caller, next(iter(agent.config.numbers), "")) if caller else Parties()
-    request = ToolRequest("", None, "", parties, global_data=agent.global_data)
-    return await harness.runtime.dispatcher.open_call(agent, request)
+    return await harness.runtime.dispatcher.open_call(agent, "", parties)
 
 
 def load_settings(config: Path | None) -> "Settings":

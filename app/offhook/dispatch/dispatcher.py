@@ -26,7 +26,7 @@ from offhook.loading.agent import Agent
 from offhook.loading.opening import Opening
 from offhook.outbound.exchanges import ExchangeLog, exchange_log
 from offhook.protocol.contexts import Context
-from offhook.protocol.requests import BadArguments, read_arguments
+from offhook.protocol.requests import BadArguments, Parties, read_arguments
 from offhook.protocol.swml import HOOKS
 from offhook.signalwire.client import SignalWireClient
 from offhook.skill.call import Call
@@ -55,7 +55,10 @@ class Dispatcher:
     def __init__(
         self, store: Store, signalwire: SignalWireClient | None = None, *, is_live: bool = True
     ) -> None:
-        """Late results go through `signalwire`. Only live tool calls are counted and recorded."""
+        """Make a dispatcher, which sends late results through `signalwire`.
+
+        Only a live one counts and records its tool calls.
+        """
         self.store = store
         self._database = store.database
         self._is_live = is_live
@@ -90,8 +93,9 @@ class Dispatcher:
         await self._writes.close(patience)
         self._counts.flush()
 
-    def open_call(self, agent: Agent, request: ToolRequest) -> Awaitable[Opening]:
+    def open_call(self, agent: Agent, call_id: str, parties: Parties) -> Awaitable[Opening]:
         """Return how a call begins: its greeting, prompt and document. It has no state yet."""
+        request = ToolRequest("", None, call_id, parties, "", agent.global_data)
         call = self._call(agent, request, StateDraft(self._database, None))
         if agent.document.sends_texts:
             return opened_without_stopped_texts(self._database, open_call(agent, call), agent, call)
@@ -162,7 +166,7 @@ class Dispatcher:
         return await self._writes.answer(run, given, arguments)
 
     async def _read_again(self, run: ToolRun, ends: float) -> Outcome:
-        """Another tool changed what this one read, so it takes its turn and runs again."""
+        """Run a tool again, in its turn, because another tool changed what it read."""
         outcome = None
         if run.draft.call:
             async with self._turns.setdefault(run.draft.call, asyncio.Lock()):

@@ -132,7 +132,10 @@ class Claim:
         return self._ask_unless_answered(Verdict(Decision.ASK, earlier, later, is_near=not same))
 
     def _judge_stray_receipt(self, related: list[Write]) -> Verdict | None:
-        """A receipt outlives its write when a person is forgotten or a backup is restored."""
+        """Ask the model if the request has a receipt for this write that the ledger lacks.
+
+        A receipt outlives its write when a person is forgotten or a backup is restored.
+        """
         known = {number_of(write) for write in related}
         stray = next((n for n in self.receipts.numbers_for(self.write) if n not in known), None)
         if stray is None or self.tool.repeatable:
@@ -147,7 +150,7 @@ class Claim:
         return offer
 
     def _has_receipt(self, earlier: Write, related: list[Write]) -> bool:
-        """The receipt of a later write may have taken the place of this one's."""
+        """Say whether the request has this write's receipt, or a later one that replaced it."""
         since = {number_of(write) for write in related if write.position >= earlier.position}
         return not since.isdisjoint(self.receipts.numbers_for(earlier))
 

@@ -36,5 +36,5 @@ class ToolRequest(msgspec.Struct):
     """The dispatcher gathers a live tool's HTTP exchanges here, for the record."""
 
     def key(self, agent: str) -> CallKey | None:
-        """Whose state and record this request may touch, if anyone's."""
+        """Return the call whose state and record this request may touch, if there is one."""
         return CallKey(self.call_id, agent) if self.trusted and self.call_id else None

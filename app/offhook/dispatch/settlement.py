@@ -26,7 +26,10 @@ _SAYS_NO = re.compile(r'\s*\{.*"(?:ok|success)"\s*:\s*false', re.DOTALL)
 
 
 def _is_unconfirmed(outcome: Outcome) -> bool:
-    """A payment may be declined, and Python or an MCP server may answer with a refusal as data."""
+    """Say whether a write that ended well may still have done nothing.
+
+    A payment may be declined, and Python or an MCP server may answer with a refusal as data.
+    """
     return "pay" in action_names(outcome.actions) or _SAYS_NO.match(outcome.response) is not None
 
 

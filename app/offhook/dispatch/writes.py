@@ -113,7 +113,7 @@ class WriteRunner:
         return progress
 
     def _stop_joining(self, progress: _Progress) -> None:
-        """From here on, the ledger answers a request like this one."""
+        """Leave it to the ledger to answer any further request like this one."""
         if self._open.get(progress.key) is progress:
             del self._open[progress.key]
 
@@ -160,7 +160,7 @@ class WriteRunner:
             self._stop_joining(progress)
 
     def _note_echo(self, call: CallKey, verdict: Verdict, has_receipts: bool) -> None:
-        """A request that follows an answered write should carry a receipt."""
+        """Note whether a request that follows an answered write has a receipt, as it should."""
         write = verdict.write
         if has_receipts:
             self._anomalies.echoing_agents.add(call.agent)

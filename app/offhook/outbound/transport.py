@@ -112,7 +112,7 @@ async def _send_once(
     request: aiohttp.ClientRequest,
     send: Callable[[aiohttp.ClientRequest], Awaitable[aiohttp.ClientResponse]],
 ) -> aiohttp.ClientResponse:
-    """Left alone, aiohttp would resend a PUT or DELETE after a dropped connection."""
+    """Send a request once. aiohttp would resend a PUT or DELETE after a dropped connection."""
     try:
         return await send(request)
     except _NEVER_CONNECTED:

@@ -1,4 +1,7 @@
-"""The platform evaluates `${...}`, `%{...}` and `@{...}` and documents no way to escape them."""
+"""This module keeps the platform from expanding outside text.
+
+The platform evaluates `${...}`, `%{...}` and `@{...}`, and documents no way to escape them.
+"""
 
 import re
 

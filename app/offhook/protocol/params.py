@@ -1,4 +1,4 @@
-"""The names and ranges of `ai.params` are checked here, since the platform ignores a wrong one."""
+"""This module checks the names and ranges of `ai.params`. The platform ignores a wrong one."""
 
 import re
 from typing import Annotated, Any, Literal

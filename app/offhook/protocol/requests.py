@@ -58,6 +58,11 @@ class Parties(msgspec.Struct, frozen=True, gc=False):
     dialled: str = ""
     outbound: bool = False
 
+    @property
+    def own_line(self) -> str:
+        """This is the business's end of the call."""
+        return self.caller if self.outbound else self.dialled
+
     @classmethod
     def of(cls, call: CallDetails) -> "Parties":
         return cls(

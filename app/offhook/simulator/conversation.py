@@ -137,8 +137,7 @@ class Conversation:
     async def opening(self) -> Opening:
         """Return what the platform's fetch would get for this call."""
         agent = self._host.agent
-        request = ToolRequest("", None, self.call_id, self.parties, global_data=agent.global_data)
-        return await self._dispatcher.open_call(agent, request)
+        return await self._dispatcher.open_call(agent, self.call_id, self.parties)
 
     async def briefing(self) -> str:
         """Return what the skills add to this call's prompt."""

@@ -54,7 +54,10 @@ def _resolve(future: Future[Any], result: object, error: Exception | None) -> No
 
 
 class Database:
-    """A query is a function of a connection. It may run twice, so it changes nothing else."""
+    """This runs queries, each of which is a function of a connection.
+
+    A query may run twice, so it must change nothing outside the database.
+    """
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver

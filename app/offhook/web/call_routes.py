@@ -56,18 +56,16 @@ class CallRoutes:
     ) -> bytes:
         """Record that a call has begun, and return its document."""
         address = self._addresses.for_call(host, request, call_id, parties)
-        agent, opening, began = host.agent, None, time()
-        if agent.briefers or agent.template:
-            about = ToolRequest("", None, call_id, parties, global_data=agent.global_data)
-            opening = await self._dispatcher.open_call(agent, about)
+        agent, began = host.agent, time()
+        opening = await self._dispatcher.open_call(agent, call_id, parties)
         if call_id:
             request.log_line.call_id = call_id
             update = CallUpdate(CallKey(call_id, agent.id), began, parties, "", agent.version)
-            if opening and opening.turned_away:
+            if opening.turned_away:
                 record_blocked(self._store.database, update, opening.turned_away)
             else:
                 self._store.journal.note_call(update)
-        return (opening.document if opening else agent.document.render)(address.encode())
+        return opening.document(address.encode())
 
     async def swaig(self, host: AgentHost, request: WebhookRequest) -> bytes:
         grant = self._auth.grant(host, request, _OPENS_CALL)

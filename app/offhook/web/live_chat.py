@@ -89,7 +89,10 @@ class LiveChatRoutes:
         }
 
     async def _control(self, host: AgentHost, request: WebhookRequest) -> bytes:
-        """A ticket opens a document, so it takes all that an ordinary fetch takes to get one."""
+        """Start a live chat, end it, or say what it has shown.
+
+        A ticket opens a document, so it takes all that an ordinary fetch takes to get one.
+        """
         if self._auth.grant(host, request, {Kind.OPERATOR}) is None:
             raise unauthorized()
         body = await request.body()

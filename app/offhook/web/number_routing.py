@@ -27,6 +27,5 @@ async def host_by_number(reloader: Reloader, request: WebhookRequest) -> AgentHo
 
 def _our_number(fetch: FetchRequest) -> str:
     if fetch.call:
-        parties = Parties.of(fetch.call)
-        return parties.caller if parties.outbound else parties.dialled
+        return Parties.of(fetch.call).own_line
     return str(fetch.message.get("to") or "")[:256] if fetch.is_message else ""

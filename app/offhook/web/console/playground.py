@@ -7,7 +7,6 @@ import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
 from offhook.dispatch.receipts import without_receipts
-from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
 from offhook.simulator.callers import CALLER_ADVICE, read_caller
 from offhook.simulator.conversation import SAMPLE_PARTIES
@@ -148,8 +147,7 @@ async def start_over(playground: InPlayground, tool: str = "", chat: bool = Fals
 @router.get("/playground/swml")
 async def swml(playground: InPlayground, served: RunningServer) -> Response:
     agent = playground.host.agent
-    fetch = ToolRequest("", None, "", SAMPLE_PARTIES, global_data=agent.global_data)
-    opening = await served.runtime.dispatcher.open_call(agent, fetch)
+    opening = await served.runtime.dispatcher.open_call(agent, "", SAMPLE_PARTIES)
     base = public_address(playground.request) + served.path_of(agent.id)
     return await playground.page("swml.html", None, document=opening.for_display(base))
 

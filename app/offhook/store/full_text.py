@@ -83,6 +83,8 @@ CREATE TRIGGER words_erased AFTER DELETE ON call_words BEGIN
 
 # GIN gives its matches in no order, so a common word is found sooner among the newest calls. The
 # planner cannot tell a rare prefix from a common one, and `+ 0` keeps it from scanning them all.
+# With the usual `work_mem`, a common word's matches among a million calls are noted only by page,
+# and those pages are all read again. More is allowed here, until the transaction ends.
 GIN = FullText(
     column="TSVECTOR",
     create="CREATE INDEX word_index ON call_words USING GIN (words)",
@@ -92,7 +94,8 @@ GIN = FullText(
             WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 8000
         ) AS newest WHERE is_match""",
         """SELECT id + 0 AS id, call_id AS found_call, agent AS found_agent FROM call_words
-        WHERE words @@ CAST(? AS TSQUERY) AND id + 0 BETWEEN ? AND ? ORDER BY 1 DESC""",
+        WHERE words @@ CAST(? AS TSQUERY) AND id + 0 BETWEEN ? AND ?
+            AND (SELECT set_config('work_mem', '64MB', true)) <> '' ORDER BY 1 DESC""",
     ),
     word="'{}'",
     prefix="'{}':*",

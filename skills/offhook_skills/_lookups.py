@@ -11,7 +11,7 @@ from offhook import Skill, redact
 UnstatedLimits = WithJsonSchema({"type": "string"})
 """This keeps a text's generous limits out of its description, which the model reads every turn."""
 
-Query = Annotated[
+QueryText = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400), UnstatedLimits
 ]
 
@@ -32,7 +32,7 @@ AnyCase = BeforeValidator(_lowered)
 """This marks an optional choice, so that "Walking" is "walking" and an empty one is left out."""
 
 
-def plain(text: str | None, limit: int = 300) -> str:
+def speakable(text: str | None, limit: int = 300) -> str:
     """Return one line without HTML or Markdown, cut at a word if it is long."""
     # Masked before it is cut, since half a key would no longer be recognised.
     whole = redact(text or "")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import BaseModel, Field, SecretStr
 
 from offhook import FromEnv, Service, ServiceConfig, ServiceError, Skill, tool
-from offhook_skills._lookups import AnyCase, plain, sentence
+from offhook_skills._lookups import AnyCase, sentence, speakable
 
 if TYPE_CHECKING:
     import httpx
 
-Category = Literal[
+TriviaCategory = Literal[
     "artliterature",
     "entertainment",
     "fooddrink",
@@ -74,7 +74,7 @@ class ApiNinjasTrivia(Skill):
         api_key: Annotated[SecretStr | None, FromEnv("API_NINJAS_KEY")] = Field(
             None, description="An API Ninjas key, free or premium."
         )
-        default_category: Category | None = Field(
+        default_category: TriviaCategory | None = Field(
             None, description="The category when the caller names none. It needs a premium key."
         )
         reveal_answer: bool = Field(
@@ -91,7 +91,7 @@ class ApiNinjasTrivia(Skill):
         return ["trivia"]
 
     @tool
-    async def get_trivia(self, category: Annotated[Category | None, AnyCase] = None) -> str:
+    async def get_trivia(self, category: Annotated[TriviaCategory | None, AnyCase] = None) -> str:
         """Get a trivia question and its answer.
 
         Args:
@@ -104,7 +104,9 @@ class ApiNinjasTrivia(Skill):
             found = await self._service.get("/v1/trivia", list[Trivia])
         if not found:
             return "No trivia question was found."
-        question, answer = (sentence(plain(t, 600)) for t in (found[0].question, found[0].answer))
+        question, answer = (
+            sentence(speakable(t, 600)) for t in (found[0].question, found[0].answer)
+        )
         if self.config.reveal_answer:
             return f"{note}Question: {question} Answer: {answer}"
         return (
@@ -112,7 +114,7 @@ class ApiNinjasTrivia(Skill):
             f"Do not tell the answer until they have guessed or given up. It is: {answer}"
         )
 
-    async def _in_category(self, category: Category | None) -> list[Trivia] | None:
+    async def _in_category(self, category: TriviaCategory | None) -> list[Trivia] | None:
         """Ask for questions in a category. Return None if none is given, or the plan has none."""
         now = self.agent.now().timestamp()
         if not category or now < self._no_categories_until:

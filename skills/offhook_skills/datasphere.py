@@ -16,7 +16,7 @@ from offhook import (
     Skill,
     tool,
 )
-from offhook_skills._lookups import AnyCase, Query, plain
+from offhook_skills._lookups import AnyCase, QueryText, speakable
 
 SEARCH = "/api/datasphere/documents/search"
 FOUND = "Passages from the knowledge base, best first:"
@@ -106,7 +106,7 @@ class Datasphere(KnowledgeBase):
 
     @tool
     async def search_datasphere(
-        self, query: Query, document_id: Annotated[UUID | None, AnyCase] = None
+        self, query: QueryText, document_id: Annotated[UUID | None, AnyCase] = None
     ) -> str:
         """Search the knowledge base.
 
@@ -117,5 +117,5 @@ class Datasphere(KnowledgeBase):
         body = self.config.search(query, str(document_id) if document_id else None)
         found = await self._service.post(SEARCH, Chunks, body, safe=True, cache=_CACHE_SECONDS)
         chunks = found.chunks[: self.config.max_results]
-        passages = [text for chunk in chunks if (text := plain(chunk.text, _LONGEST_PASSAGE))]
+        passages = [text for chunk in chunks if (text := speakable(chunk.text, _LONGEST_PASSAGE))]
         return "\n\n".join([FOUND, *passages]) if passages else NOT_FOUND

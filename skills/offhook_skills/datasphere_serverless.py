@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from offhook import Tool
-from offhook_skills._lookups import Query
+from offhook_skills._lookups import QueryText
 from offhook_skills.datasphere import FOUND, NOT_FOUND, SEARCH, KnowledgeBase
 
 FAILED = "The knowledge base could not be searched just now. Do not guess the answer."
@@ -51,7 +51,7 @@ class DatasphereServerless(KnowledgeBase):
         return {"webhooks": [webhook], "output": {"response": FAILED}}
 
 
-async def search_datasphere(query: Query) -> str:
+async def search_datasphere(query: QueryText) -> str:
     """Search the knowledge base.
 
     Args:

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from offhook import FromEnv, ServiceConfig, Skill, counted, tool
 from offhook_skills._google import GoogleService
-from offhook_skills._lookups import AnyCase, Query, language_of, plain, sentence
+from offhook_skills._lookups import AnyCase, QueryText, language_of, sentence, speakable
 
 Mode = Literal["driving", "walking", "bicycling", "transit"]
 
@@ -154,7 +154,10 @@ class GoogleMaps(Skill):
     # Google's terms forbid keeping these replies, so neither tool caches.
     @tool
     async def get_directions(
-        self, origin: Query, destination: Query, mode: Annotated[Mode | None, AnyCase] = None
+        self,
+        origin: QueryText,
+        destination: QueryText,
+        mode: Annotated[Mode | None, AnyCase] = None,
     ) -> str:
         """Get a route. Say its time and distance, and the steps only if asked.
 
@@ -180,17 +183,17 @@ class GoogleMaps(Skill):
         if not found.routes:
             return f"No {mode} route was found from {origin} to {destination}. Check both places."
         route = found.routes[0]
-        via = f", via {plain(route.description)}" if route.description else ""
+        via = f", via {speakable(route.description)}" if route.description else ""
         lead = (
             f"The {mode} route from {origin} to {destination} takes {_time(route.duration)} "
             f"and is {self._length(route.distance_meters)}{via}"
         )
         beta = [_BETA.format(mode)] if mode in ("walking", "bicycling") else []
-        parts = [lead, *beta, *map(plain, route.warnings[:3]), *self._steps(route)]
+        parts = [lead, *beta, *map(speakable, route.warnings[:3]), *self._steps(route)]
         return " ".join(map(sentence, parts))
 
     @tool
-    async def find_place(self, query: Query) -> str:
+    async def find_place(self, query: QueryText) -> str:
         """Find the address of a business or landmark.
 
         Args:
@@ -208,10 +211,10 @@ class GoogleMaps(Skill):
             if ride := step.transit_details:
                 line = ride.number or ride.line
                 stops = ride.start and ride.end and f"from {ride.start} to {ride.end}"
-                yield plain(", ".join(filter(None, [words, line and f"line {line}", stops])))
+                yield speakable(", ".join(filter(None, [words, line and f"line {line}", stops])))
             else:
                 length = step.distance_meters
-                yield plain(words) + (f" ({self._length(length)})" if length else "")
+                yield speakable(words) + (f" ({self._length(length)})" if length else "")
         if len(steps) > _MOST_STEPS:
             yield f"The route goes on for {counted(len(steps) - _MOST_STEPS, 'more step')}"
 
@@ -232,9 +235,9 @@ def _time(duration: str) -> str:
 
 def _describe(place: FoundPlace) -> str:
     facts = [
-        plain(place.name),
-        place.formatted_address and f"at {plain(place.formatted_address)}",
-        place.national_phone_number and f"phone {plain(place.national_phone_number)}",
+        speakable(place.name),
+        place.formatted_address and f"at {speakable(place.formatted_address)}",
+        place.national_phone_number and f"phone {speakable(place.national_phone_number)}",
         f"rated {place.rating:g} out of 5" if place.rating else "",
         {True: "open now", False: "closed now", None: ""}[place.is_open],
     ]

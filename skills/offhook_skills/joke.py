@@ -6,9 +6,9 @@ from typing import Annotated, Literal, get_args
 from offhook import Skill, tool
 from offhook_skills._lookups import AnyCase
 
-Category = Literal["general", "programming", "dad"]
+JokeCategory = Literal["general", "programming", "dad"]
 
-JOKES: dict[Category, tuple[str, ...]] = {
+JOKES: dict[JokeCategory, tuple[str, ...]] = {
     "general": (
         "I finally joined a club for people who hate waiting. They'll get back to me in six weeks.",
         "My lighthouse keeper gave notice. He said he was tired of going over the same points.",
@@ -42,6 +42,6 @@ class Joke(Skill):
     tags = ("fun",)
 
     @tool
-    async def tell_joke(self, category: Annotated[Category | None, AnyCase] = None) -> str:
+    async def tell_joke(self, category: Annotated[JokeCategory | None, AnyCase] = None) -> str:
         """Get a joke to tell the caller."""
-        return random.choice(JOKES[category or random.choice(get_args(Category))])  # noqa: S311
+        return random.choice(JOKES[category or random.choice(get_args(JokeCategory))])  # noqa: S311

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, SecretStr
 
 from offhook import FromEnv, Service, ServiceConfig, Skill, counted, tool
-from offhook_skills._lookups import Query, plain
+from offhook_skills._lookups import QueryText, speakable
 
 _PLACE_SECONDS = 24 * 3600
 _WEATHER_SECONDS = 120
@@ -91,7 +91,7 @@ class WeatherApi(Skill):
         self._service = await OpenWeatherMap.open(self, params={"appid": self.config.api_key})
 
     @tool
-    async def get_weather(self, location: Query) -> str:
+    async def get_weather(self, location: QueryText) -> str:
         """Get the weather now. It has no forecasts.
 
         Args:
@@ -103,7 +103,7 @@ class WeatherApi(Skill):
         where = {"lat": place.lat, "lon": place.lon, "units": self.config.units}
         now = await self._service.get("/data/2.5/weather", Weather, where, cache=_WEATHER_SECONDS)
         names = dict.fromkeys(filter(None, (place.name, place.state, place.country)))
-        return f"The weather in {plain(', '.join(names))}: {', '.join(self._describe(now))}."
+        return f"The weather in {speakable(', '.join(names))}: {', '.join(self._describe(now))}."
 
     async def _by_postcode(self, location: str) -> GeocodedPlace | None:
         if not (match := _POSTCODE.fullmatch(location.upper())):
@@ -134,7 +134,7 @@ class WeatherApi(Skill):
     def _describe(self, now: Weather) -> Iterable[str]:
         degree, scale, length, time = _UNITS[self.config.units]
         air = now.main
-        yield from (plain(sky.description) for sky in now.weather[:2])
+        yield from (speakable(sky.description) for sky in now.weather[:2])
         yield counted(round(air.temp), degree) + scale
         if air.feels_like is not None and round(air.feels_like) != round(air.temp):
             yield f"feels like {round(air.feels_like)}"

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from offhook import FromEnv, Peers, Service, ServiceConfig, Skill, tool
-from offhook_skills._lookups import Query, language_of, plain
+from offhook_skills._lookups import QueryText, language_of, speakable
 
 _CACHE_SECONDS = 600
 _MOST_TRIES = 3
@@ -97,7 +97,7 @@ class WikipediaSearch(Skill):
 
     @tool
     async def search_wikipedia(
-        self, query: Query, sentences: Annotated[int, Field(ge=1, le=10)] = 3
+        self, query: QueryText, sentences: Annotated[int, Field(ge=1, le=10)] = 3
     ) -> str:
         """Look up facts on a person, place or thing.
 
@@ -116,7 +116,7 @@ class WikipediaSearch(Skill):
                 text = _opening(article, sentences)
                 if not named or named.type != "disambiguation":
                     return f"The closest article follows. {text}"
-                others = "; ".join(plain(other.title) for other in hits[index + 1 :])
+                others = "; ".join(speakable(other.title) for other in hits[index + 1 :])
                 more = f" If the caller meant another, search again: {others}." if others else ""
                 return f'"{query}" has several meanings. {text}{more}'
         if named and named.type == "disambiguation":
@@ -131,10 +131,10 @@ class WikipediaSearch(Skill):
 
 
 def _opening(article: Summary, sentences: int) -> str:
-    text = plain(article.extract, 2000)
+    text = speakable(article.extract, 2000)
     ends = [stop.end() for stop in _STOP.finditer(text) if _ends_a_sentence(stop)]
     opening = text[: ends[sentences - 1]].strip() if len(ends) >= sentences else text
-    return f"From Wikipedia's article {plain(article.title)}: {opening}"
+    return f"From Wikipedia's article {speakable(article.title)}: {opening}"
 
 
 def _ends_a_sentence(stop: re.Match[str]) -> bool:

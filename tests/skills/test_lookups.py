@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import keep_secret
-from offhook_skills._lookups import plain
+from offhook_skills._lookups import speakable
 
 
 @pytest.mark.parametrize(
@@ -19,20 +19,20 @@ from offhook_skills._lookups import plain
     ],
 )
 def test_markup_goes_and_text_stays(text, spoken):
-    assert plain(text) == (spoken or text)
+    assert speakable(text) == (spoken or text)
 
 
 def test_long_text_is_cut_at_a_word():
-    assert plain("one two three", 9) == "one two..."
+    assert speakable("one two three", 9) == "one two..."
 
 
 def test_a_secret_is_not_cut_in_half():
     keep_secret("secret-value-1")
-    assert "secret" not in plain("secret-value-1", 8)
+    assert "secret" not in speakable("secret-value-1", 8)
 
 
 @given(st.lists(st.sampled_from(["<", "b", ">", "&", "#", "1", ";", "*", "\n", " "]) | st.text()))
 def test_any_text_becomes_one_short_line(pieces):
-    spoken = plain("".join(pieces), 20)
+    spoken = speakable("".join(pieces), 20)
     assert len(spoken) <= 23
     assert "\n" not in spoken

@@ -10,7 +10,7 @@ from openpyxl import Workbook
 from offhook import Harness
 from offhook.dispatch.state_draft import StateChanges
 from offhook_skills.orders.money import read_price
-from offhook_skills.orders.names import plain
+from offhook_skills.orders.names import match_key
 from tests.support.appointments import REST
 from tests.support.custom_tools import load_error, with_skills
 from tests.support.server import write
@@ -91,7 +91,7 @@ async def test_lines_are_read_as_a_model_really_gives_them(shop, items, summary)
     ],
 )
 def test_a_plural_names_the_same_item(one, many):
-    assert plain(one) == plain(many)
+    assert match_key(one) == match_key(many)
 
 
 @pytest.mark.parametrize(("note", "is_pointed_out"), [("add ham", True), ("no ham", False)])

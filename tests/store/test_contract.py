@@ -14,7 +14,7 @@ from offhook.config.environment import Settings
 from offhook.protocol.requests import Parties
 from offhook.store import deliveries, inbox, jobs, migrations
 from offhook.store.agents import Retention
-from offhook.store.call_lists import Search, list_calls
+from offhook.store.call_lists import CallSearch, list_calls
 from offhook.store.calls import CallUpdate, change_state, note_calls, read_state
 from offhook.store.database import CallKey
 from offhook.store.records import read_record
@@ -35,7 +35,7 @@ async def add_calls(database, **ages):
 
 
 async def listed(database, **search):
-    page = await database.read(partial(list_calls, search=Search(**search)))
+    page = await database.read(partial(list_calls, search=CallSearch(**search)))
     return {call.call_id: call.status for call in page.calls}
 
 
@@ -109,7 +109,7 @@ async def test_one_querys_fault_costs_no_other_in_its_commit(database):
 
 async def test_a_list_continues_where_its_page_ended(database):
     await add_calls(database, a=3, b=2, c=1)
-    first = await database.read(partial(list_calls, search=Search(limit=2)))
+    first = await database.read(partial(list_calls, search=CallSearch(limit=2)))
     assert [call.call_id for call in first.calls] == ["c", "b"]
     assert list(await listed(database, before=first.next)) == ["a"]
     assert await listed(database, agent="other") == {}

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from offhook.store import inbox, jobs
-from offhook.store.call_lists import Search, count_calls
+from offhook.store.call_lists import CallSearch, count_calls
 from offhook.store.migrations import MIGRATIONS
 from tests.fakes.http import FakeHttp
 from tests.store import loyalty
@@ -56,9 +56,9 @@ def test_a_saved_database_opens_whole(version, database_env, serve, upstream, tm
     assert {field: record[field] for field in then} == then
     with closing(history.connect(tmp_path, database_env)) as sql:
         assert sql.run("SELECT name, is_indexed FROM calls") == [("Zoë", 1)]
-        assert count_calls(sql, Search(text="zoe okafor bike")) == 1
+        assert count_calls(sql, CallSearch(text="zoe okafor bike")) == 1
         if version > 1:
-            assert count_calls(sql, Search(outcomes={"booked": True})) == 1
+            assert count_calls(sql, CallSearch(outcomes={"booked": True})) == 1
             assert loyalty.cards(sql, "stamp") == loyalty.cards(sql, "noted") == {"saved"}
             assert "thank" in [job.name for job in jobs.waiting(sql, "agent")]
             assert inbox.count_open(sql) == 2
@@ -118,7 +118,7 @@ def test_the_documented_backup_restores(database_env, serve, tmp_path):
     with closing(history.connect(tmp_path, database_env)) as sql:
         assert loyalty.cards(sql, "stamp") == {"before"}
         assert [job.name for job in jobs.waiting(sql, "agent")].count("thank") == 1
-        assert count_calls(sql, Search(text="bike")) == 1
+        assert count_calls(sql, CallSearch(text="bike")) == 1
 
 
 def test_a_backup_is_private_and_never_empty_or_overwritten(tmp_path):

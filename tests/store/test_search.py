@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from offhook.protocol.report import CallUsage
 from offhook.store import inbox
 from offhook.store.call_index import index_calls
-from offhook.store.call_lists import Search, count_calls, find_calls, list_calls
+from offhook.store.call_lists import CallSearch, count_calls, find_calls, list_calls
 from offhook.store.calls import add_private
 from offhook.store.erasure import erase
 from offhook.store.journal import add_tool_calls
@@ -35,7 +35,7 @@ SEARCHES = {
 
 
 def found(sql, text="", **search):
-    return [call.call_id for call in list_calls(sql, Search(text=text, **search)).calls]
+    return [call.call_id for call in list_calls(sql, CallSearch(text=text, **search)).calls]
 
 
 @pytest.mark.parametrize("is_indexed", [False, True])
@@ -57,7 +57,7 @@ def test_a_call_is_found_however_its_words_are_typed(sql, is_indexed):
 def test_a_call_in_progress_is_found_and_listed_by_its_name(sql):
     use_tool(sql, start(sql, "live"), "take_message", {"name": "Ines Gill"})
     assert index_calls(sql) == 0
-    [call] = list_calls(sql, Search(text="ines")).calls
+    [call] = list_calls(sql, CallSearch(text="ines")).calls
     assert (call.status, call.name) == ("open", "Ines Gill")
 
 
@@ -97,13 +97,16 @@ def test_pages_of_matches_are_in_order_and_skip_nothing(sql, wanted):
         expected += [(at, call.call_id)] * is_match
         if number < 100:
             index_calls(sql)
-    search, listed = Search(limit=7, **wanted), []
+    search, listed = CallSearch(limit=7, **wanted), []
     while search:
         page = list_calls(sql, search)
         listed += [call.call_id for call in page.calls]
         search = page.next and replace(search, before=page.next)
     assert listed == [id for _, id in sorted(expected, reverse=True)]
-    assert (count_calls(sql, Search(**wanted)), count_calls(sql, Search(**wanted), 50)) == (90, 50)
+    assert (count_calls(sql, CallSearch(**wanted)), count_calls(sql, CallSearch(**wanted), 50)) == (
+        90,
+        50,
+    )
 
 
 def test_a_user_sees_and_counts_only_their_agents(sql):
@@ -115,11 +118,11 @@ def test_a_user_sees_and_counts_only_their_agents(sql):
         assert found(sql, agents=["joy"], **wanted) == ["joy"]
         assert found(sql, agents=["joy"], agent="joy2", **wanted) == []
         assert found(sql, agents=[], **wanted) == []
-        assert count_calls(sql, Search(agents=["joy"], **wanted)) == 1
+        assert count_calls(sql, CallSearch(agents=["joy"], **wanted)) == 1
     edges = [time() - 60, time() + 60]
     assert read_activity(sql, edges, "", ["ok"], ["joy"]).calls == [1]
     assert count_outcomes(sql, *edges, agents=["joy"]) == {"booked": {"yes": 1}}
-    assert count_calls(sql, Search(agents=["joy"], status="needs_checking")) == 1
+    assert count_calls(sql, CallSearch(agents=["joy"], status="needs_checking")) == 1
     assert inbox.count_open(sql, ["joy"]) == len(find_calls(sql, "jo", ["joy"])) == 1
 
 
@@ -136,7 +139,7 @@ def test_the_name_is_the_callers_own_from_the_surest_source(sql, state, tool, na
     use_tool(sql, call := start(sql, "call", state=state), tool, {"name": "Given"})
     report(sql, call, outcomes={"caller_name": "Remembered"})
     index_calls(sql)
-    assert list_calls(sql, Search()).calls[0].name == name
+    assert list_calls(sql, CallSearch()).calls[0].name == name
 
 
 def test_the_sessions_of_a_call_add_up(sql):
@@ -144,7 +147,7 @@ def test_the_sessions_of_a_call_add_up(sql):
     report(sql, call, usage=CallUsage([900], 1.5, 10), outcomes={"booked": True, "mood": "bad"})
     outcomes = {"booked": None, "mood": "good"}
     report(sql, call, session="next", usage=CallUsage([1100], 1, None, 4), outcomes=outcomes)
-    [listed] = list_calls(sql, Search()).calls
+    [listed] = list_calls(sql, CallSearch()).calls
     assert listed.usage == CallUsage([900, 1100], 2.5, 10, 4)
     assert listed.outcomes == {"booked": True, "mood": "good"}
 

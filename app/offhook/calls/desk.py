@@ -17,8 +17,8 @@ from offhook.loading.agent import Agent
 from offhook.loading.reloader import Reloader
 from offhook.store import inbox, jobs
 from offhook.store.call_lists import (
+    CallSearch,
     CallsPage,
-    Search,
     count_calls,
     find_calls,
     list_calls,
@@ -28,9 +28,10 @@ from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.job_states import JobState, read_job_states
-from offhook.store.record_types import Listing, Record, optional_datetime
+from offhook.store.record_types import Listing, Record
 from offhook.store.records import read_record
 from offhook.store.store import Store
+from offhook.store.values import optional_datetime
 
 LONGEST_NOTE = 2_000
 
@@ -105,11 +106,11 @@ class Desk:
             for host in (hosts[agent.id] for agent in self.running_agents())
         ]
 
-    async def calls(self, search: Search) -> CallsPage:
+    async def calls(self, search: CallSearch) -> CallsPage:
         allowed = replace(search, agents=self.user.among(search.agents))
         return await self.store.database.read(partial(list_calls, search=allowed))
 
-    async def count_calls(self, search: Search) -> int:
+    async def count_calls(self, search: CallSearch) -> int:
         allowed = replace(search, agents=self.user.among(search.agents))
         return await self.store.database.read(partial(count_calls, search=allowed))
 

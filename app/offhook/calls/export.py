@@ -9,10 +9,11 @@ from functools import partial
 
 import msgspec
 
-from offhook.store.call_lists import Search, list_calls
+from offhook.store.call_lists import CallSearch, list_calls
 from offhook.store.database import CallKey, Database
 from offhook.store.record_types import Record
 from offhook.store.records import read_records
+from offhook.store.values import text_or_json
 
 CSV_COLUMNS = (
     *("call_id", "agent", "started_at", "ended_at", "caller", "caller_name", "dialled"),
@@ -25,7 +26,7 @@ _SIGNS = r"[-+=@\uff1d\uff0b\uff0d\uff20]"  # And their full-width forms.
 _FORMULA_START = re.compile(rf'(?:\A|(?<=[;\t\r\n]))(?=[ "]*+{_SIGNS})|\A(?=[\t\r])')
 
 
-async def each_record(database: Database, search: Search) -> AsyncIterator[Record]:
+async def each_record(database: Database, search: CallSearch) -> AsyncIterator[Record]:
     """Give every matching record, newest first, with only a page of them in memory."""
     while True:
         page = await database.read(partial(list_calls, search=search))
@@ -60,8 +61,8 @@ def csv_line(record: Record, outcomes: Sequence[str] = ()) -> bytes:
 def _cell(value: object) -> str:
     if type(value) in (int, float):  # A negative number is no formula.
         return str(value)
-    text = value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
-    return _FORMULA_START.sub("'", (text or "").replace("\0", ""))
+    text = "" if value is None else text_or_json(value)
+    return _FORMULA_START.sub("'", text.replace("\0", ""))
 
 
 def _csv(cells: Sequence[str]) -> str:

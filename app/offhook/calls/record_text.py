@@ -4,11 +4,10 @@ import textwrap
 from datetime import tzinfo
 from typing import Any
 
-import msgspec
-
 from offhook.phrases import printable
 from offhook.store.record_types import Listing, Record, RecordedToolCall
 from offhook.store.summaries import split_summary
+from offhook.store.values import text_or_json
 
 
 def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -> str:
@@ -85,10 +84,6 @@ def _said(outcome: Any) -> str:
     if isinstance(outcome, bool | None):
         return {True: "yes", False: "no", None: "not known"}[outcome]
     return str(outcome)
-
-
-def text_or_json(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def _indented(lines: list[str]) -> str:

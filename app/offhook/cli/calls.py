@@ -22,7 +22,7 @@ from offhook.cli.desk import read_party, with_desk
 
 if TYPE_CHECKING:
     from offhook.calls.desk import Desk
-    from offhook.store.call_lists import Search
+    from offhook.store.call_lists import CallSearch
     from offhook.store.database import CallKey
     from offhook.store.record_types import Record
 
@@ -235,14 +235,14 @@ def replay(
         )
 
 
-def _search(agent: str, since: datetime | None, outcomes: list[str] | None) -> "Search":
-    from offhook.store.call_lists import Search
+def _search(agent: str, since: datetime | None, outcomes: list[str] | None) -> "CallSearch":
+    from offhook.store.call_lists import CallSearch
 
     pairs = [outcome.partition("=") for outcome in outcomes or ()]
     if not all(equals for _, equals, _ in pairs):
         fail("Give an outcome with its value, such as --outcome booked=yes.")
     wanted = {name.strip(): value for name, _, value in pairs}
-    return Search(agent, since=since.timestamp() if since else None, outcomes=wanted)
+    return CallSearch(agent, since=since.timestamp() if since else None, outcomes=wanted)
 
 
 async def _find(desk: "Desk", id: str, agent: str) -> "CallKey":

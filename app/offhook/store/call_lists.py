@@ -28,7 +28,7 @@ _NEEDS_CHECKING = f"{_IN_DOUBT} UNION {_ABANDONED}"
 
 
 @dataclass(frozen=True)
-class Search:
+class CallSearch:
     """This says which calls to list. They come newest first."""
 
     agent: str = ""
@@ -56,7 +56,7 @@ class CallsPage:
     next: tuple[float, str, str] | None
 
 
-def list_calls(sql: Connection, search: Search) -> CallsPage:
+def list_calls(sql: Connection, search: CallSearch) -> CallsPage:
     if search.text.strip() or search.outcomes:
         found = _find(sql, search, search.limit + 1)
         keys = [CallKey(*call[1:]) for call in found[: search.limit]]
@@ -69,7 +69,7 @@ def list_calls(sql: Connection, search: Search) -> CallsPage:
     return CallsPage(calls, (*found[search.limit - 1],) if len(found) > search.limit else None)
 
 
-def count_calls(sql: Connection, search: Search, most: int = MOST_COUNTED) -> int:
+def count_calls(sql: Connection, search: CallSearch, most: int = MOST_COUNTED) -> int:
     """Count the calls on all of a search's pages. A count of `most` means that many or more."""
     search = replace(search, before=None)
     if search.text.strip() or search.outcomes:
@@ -100,7 +100,7 @@ def _listings(sql: Connection, rows: list[Row]) -> list[Listing]:
     return [fresh.get(row[:2]) or listing_of((*row[:-3], *row[-2:])) for row in rows]
 
 
-def _rules(search: Search) -> list[Rule]:
+def _rules(search: CallSearch) -> list[Rule]:
     rules = [among_agents(search.agent, search.agents)]
     for name, value in search.outcomes.items():
         same_call = "call_id = calls.call_id AND agent = calls.agent"
@@ -133,7 +133,7 @@ def find_calls(
     return [CallKey(*row) for row in rows]
 
 
-def _find(sql: Connection, search: Search, most: int) -> list[FoundCall]:
+def _find(sql: Connection, search: CallSearch, most: int) -> list[FoundCall]:
     """Find the newest matches through the index of their words, or else that of an outcome."""
     rule = all_of(_rules(search))
     ends = (search.until, search.before and search.before[0])

@@ -16,7 +16,7 @@ from offhook.store.database import Database
 from offhook.store.drivers import Connection, Row, Rule, all_of, marks
 from offhook.store.forgetting import spellings_in
 from offhook.store.migrations import table_columns, tables_with
-from offhook.store.record_types import as_datetime
+from offhook.store.values import as_datetime
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import MASK, PrivateValues, is_private_name
 

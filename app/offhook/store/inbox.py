@@ -11,7 +11,7 @@ import msgspec
 
 from offhook.store.calls import read_private
 from offhook.store.drivers import Connection, Row, all_of, among_agents, marks
-from offhook.store.record_types import as_datetime, optional_datetime
+from offhook.store.values import as_datetime, optional_datetime
 from offhook.telemetry.private_values import PrivateValues
 
 UNKNOWN_WRITE = "unknown_write"

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from offhook.store.drivers import Connection, marks
-from offhook.store.record_types import optional_datetime
+from offhook.store.values import optional_datetime
 
 
 class JobState(NamedTuple):

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from offhook.store.database import CallKey
 from offhook.store.drivers import Connection, among_agents, insert_many
+from offhook.store.values import text_or_json
 
 _LONGEST_VALUE = 200
 
@@ -15,8 +14,8 @@ def as_filter(value: Any) -> str:
     """Return the text that stands for a value in filters and counts. An empty outcome is ""."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
-    text = (text or "").strip().lower()[:_LONGEST_VALUE]
+    text = "" if value is None else text_or_json(value)
+    text = text.strip().lower()[:_LONGEST_VALUE]
     return {"true": "yes", "false": "no"}.get(text, text)
 
 

@@ -1,6 +1,6 @@
 """This module defines a call's record, as the commands, the API and deliveries give it."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -103,12 +103,3 @@ class Record(Listing):
     """These say how the verbs that the platform ran ended, such as `send_sms_result`."""
     problems: list[str]
     """Each of these is a sentence about something that a person still has to check."""
-
-
-def as_datetime(seconds: float) -> datetime:
-    """Turn a stored time into the one that records give: in UTC, and to the millisecond."""
-    return datetime.fromtimestamp(round(seconds, 3), UTC)
-
-
-def optional_datetime(seconds: float | None) -> datetime | None:
-    return None if seconds is None else as_datetime(seconds)

@@ -20,10 +20,9 @@ from offhook.store.record_types import (
     RecordedToolCall,
     Session,
     TranscriptLine,
-    as_datetime,
-    optional_datetime,
 )
 from offhook.store.summaries import given_name, split_summary
+from offhook.store.values import as_datetime, optional_datetime
 from offhook.telemetry.card_numbers import without_numbers
 from offhook.telemetry.private_values import PrivateValues
 from offhook.telemetry.redaction import scrub_json

@@ -1,4 +1,4 @@
-"""The model picks no address. This finds the parts of an action that would let it."""
+"""This module finds the parts of an action that would let the model choose an address."""
 
 import re
 from collections.abc import Collection, Iterator

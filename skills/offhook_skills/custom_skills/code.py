@@ -13,10 +13,10 @@ from typing import Any
 
 from offhook import Call, SwaigFunctionResult, ToolError
 
-Function = Callable[[dict[str, Any], Call], Any]
+HandlerFunction = Callable[[dict[str, Any], Call], Any]
 
 
-def compile_handler(code: str, label: str) -> Function:
+def compile_handler(code: str, label: str) -> HandlerFunction:
     """Compile code into a function, which is async if the code awaits.
 
     A `SyntaxError` counts lines from the code's start.
@@ -30,7 +30,7 @@ def compile_handler(code: str, label: str) -> Function:
         compiled = _as_function("async def", body, filename)
     namespace: dict[str, Any] = {"SwaigFunctionResult": SwaigFunctionResult, "ToolError": ToolError}
     exec(compiled, namespace)  # noqa: S102
-    function: Function = namespace["handler"]
+    function: HandlerFunction = namespace["handler"]
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise SyntaxError("use return, not yield")
     linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)

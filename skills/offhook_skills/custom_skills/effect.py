@@ -8,8 +8,8 @@ from offhook import Call, SwaigFunctionResult, WriteEffect, map_strings, redact
 from offhook.skill.templates import Scope, TemplateFault, leaves, scope_of
 from offhook_skills._effects import TIMELESS
 from offhook_skills.custom_skills.actions import WRITES
-from offhook_skills.custom_skills.exchange import ServiceRequest
-from offhook_skills.custom_skills.reply import Reply
+from offhook_skills.custom_skills.exchange import ServiceExchange
+from offhook_skills.custom_skills.reply import ReplyTemplate
 
 # A token may be renewed between a write and its repeat. A PIN or a password may be what is written.
 _TOKEN = re.compile(
@@ -17,11 +17,11 @@ _TOKEN = re.compile(
 )
 
 
-class Effect:
+class EffectFunction:
     """This is a tool's `effect`. A request that changes something decides alone."""
 
     def __init__(
-        self, name: str, request: ServiceRequest | None, reply: Reply, uses_state: bool
+        self, name: str, request: ServiceExchange | None, reply: ReplyTemplate, uses_state: bool
     ) -> None:
         self._name = name
         self._request = request

@@ -10,8 +10,8 @@ from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log,
 from offhook.skill.fields import holds
 from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
-from offhook_skills.custom_skills.reply import UNREADABLE, nothing_done, report
-from offhook_skills.custom_skills.request import Outgoing, RequestTemplate
+from offhook_skills.custom_skills.reply import UNREADABLE, log_fault, nothing_done
+from offhook_skills.custom_skills.request import RenderedRequest, RequestTemplate
 
 if TYPE_CHECKING:
     import httpx
@@ -33,7 +33,7 @@ _WORDS = {
 }
 
 
-class ServiceRequest:
+class ServiceExchange:
     """This is one tool's request, with the rules for reading its answer."""
 
     def __init__(
@@ -65,7 +65,7 @@ class ServiceRequest:
         try:
             outgoing = self.template.render(scope, call.idempotency_key)
         except TemplateFault as fault:
-            report(fault, self._name, "request", call)
+            log_fault(fault, self._name, "request", call)
             raise nothing_done(fault) from None
         for name in self.template.credential_headers.keys() & outgoing.headers.keys():
             call.keep_private(outgoing.headers[name].rpartition(" ")[2])
@@ -103,10 +103,10 @@ class ServiceRequest:
         try:
             return holds(self._fail_when.condition(scope))
         except TemplateFault as fault:
-            report(fault, self._name, "fail_when", call)
+            log_fault(fault, self._name, "fail_when", call)
             raise ToolError(UNREADABLE, uncertain=self.changes) from None
 
-    async def _send(self, outgoing: Outgoing) -> "httpx.Response":
+    async def _send(self, outgoing: RenderedRequest) -> "httpx.Response":
         """Send a request.
 
         A redirect is followed only within the service, since the headers may hold its key.
@@ -121,7 +121,9 @@ class ServiceRequest:
                 safe=not self.changes,
             )
             harmless = outgoing.method in ("GET", "HEAD") and not self.changes
-            if not (harmless or response.status_code in _NOT_HERE) or not (url := _next(response)):
+            if not (harmless or response.status_code in _NOT_HERE) or not (
+                url := _redirect_within_service(response)
+            ):
                 break
             outgoing = replace(outgoing, url=url)
         return response
@@ -131,7 +133,7 @@ class ServiceRequest:
             try:
                 return str(self._errors[key].text(scope).strip())
             except TemplateFault as fault:
-                report(fault, self._name, f"errors.{key}", call)
+                log_fault(fault, self._name, f"errors.{key}", call)
         return ""
 
 
@@ -142,7 +144,7 @@ def _reason(result: object) -> str:
     return reason and f"It said: {redact(reason)[:_LONGEST_REASON]}"
 
 
-def _next(response: "httpx.Response") -> str | None:
+def _redirect_within_service(response: "httpx.Response") -> str | None:
     import httpx
 
     if not response.has_redirect_location:

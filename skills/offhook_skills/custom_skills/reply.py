@@ -26,7 +26,7 @@ _ASKED_FOR = "That has been asked for."
 _SUCCEEDED = "That succeeded, so do not do it again, but its details could not be read."
 
 
-class Reply:
+class ReplyTemplate:
     """This is all that follows a tool's request or code, with its templates compiled."""
 
     def __init__(
@@ -115,7 +115,7 @@ class Reply:
                 )
 
     def _failed(self, part: str, fault: TemplateFault, call: Call, done: bool) -> None:
-        report(fault, self._name, part, call)
+        log_fault(fault, self._name, part, call)
         if not done:
             raise nothing_done(fault) from None
 
@@ -128,7 +128,7 @@ def _whole(result: object) -> str:
     return result if isinstance(result, str) else as_text(result)
 
 
-def report(fault: TemplateFault, tool: str, part: str, call: Call) -> None:
+def log_fault(fault: TemplateFault, tool: str, part: str, call: Call) -> None:
     # The message of a TypeError names types. Others may quote a value, or part of a secret.
     detail = {"detail": str(fault.__cause__)} if type(fault.__cause__) is TypeError else {}
     if isinstance(fault, MissingField):

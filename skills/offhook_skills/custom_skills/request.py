@@ -29,7 +29,7 @@ Pairs = dict[str, list[Template]]
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
+class RenderedRequest:
     """This is a request that is ready to be sent."""
 
     method: str
@@ -80,7 +80,7 @@ class RequestTemplate:
         fixed = {name: header.opening for name, header in self._headers.items() if header.is_fixed}
         self.fixed_headers = self._standard | fixed
 
-    def render(self, scope: Scope, idempotency_key: str) -> Outgoing:
+    def render(self, scope: Scope, idempotency_key: str) -> RenderedRequest:
         """Fill the request in, or raise `TemplateFault`."""
         headers = dict(self._standard)
         if idempotency_key:
@@ -89,7 +89,7 @@ class RequestTemplate:
             text = template.optional_text(scope, _escape if name == "Cookie" else str)
             if text is not None:
                 headers[name] = quote(text.strip(), _PRINTABLE, errors="replace")
-        return Outgoing(self._method, self._address(scope), headers, self._body(scope))
+        return RenderedRequest(self._method, self._address(scope), headers, self._body(scope))
 
     def effect(self, scope: Scope) -> object:
         """Return what the request would say, less most headers. Raises `TemplateFault`."""

@@ -25,11 +25,11 @@ from offhook import (
 from offhook.skill.templates import Compiler, Scope, scope_of
 from offhook_skills.custom_skills.actions import WRITES, check_moves
 from offhook_skills.custom_skills.arguments import build_parameters
-from offhook_skills.custom_skills.code import Function, compile_handler
-from offhook_skills.custom_skills.effect import Effect
-from offhook_skills.custom_skills.exchange import ServiceRequest
+from offhook_skills.custom_skills.code import HandlerFunction, compile_handler
+from offhook_skills.custom_skills.effect import EffectFunction
+from offhook_skills.custom_skills.exchange import ServiceExchange
 from offhook_skills.custom_skills.options import ToolSpec
-from offhook_skills.custom_skills.reply import Reply
+from offhook_skills.custom_skills.reply import ReplyTemplate
 
 
 class CustomSkills(Skill):
@@ -94,7 +94,7 @@ class CustomSkills(Skill):
         )
         exchange = self._compile_request(spec, compiler)
         function = self._compile_code(index, spec, compiler)
-        reply = Reply(self.tool_name(spec.name), spec, compiler, closed, self.agent.region)
+        reply = ReplyTemplate(self.tool_name(spec.name), spec, compiler, closed, self.agent.region)
         self._faults += compiler.faults
         for action in reply.actions:
             if action.name == "toggle_functions" and type(on := action.arguments["active"]) is dict:
@@ -120,7 +120,7 @@ class CustomSkills(Skill):
             active=spec.active,
             uses_state=uses_state,
             identity=spec.identity,
-            effect=Effect(spec.name, exchange, reply, uses_state)
+            effect=EffectFunction(spec.name, exchange, reply, uses_state)
             if acts_once and not function
             else None,
             sensitive=[
@@ -131,7 +131,7 @@ class CustomSkills(Skill):
             ],
         )
 
-    def _compile_request(self, spec: ToolSpec, compiler: Compiler) -> ServiceRequest | None:
+    def _compile_request(self, spec: ToolSpec, compiler: Compiler) -> ServiceExchange | None:
         if not (request := spec.request):
             return None
         tokens = None
@@ -139,9 +139,11 @@ class CustomSkills(Skill):
             # Tools with one login share its tokens, since a refresh token may work only once.
             source = login.source(self.agent.http, self.data)
             tokens = self._token_sources.setdefault(login, source)
-        return ServiceRequest(self, spec, request, compiler, tokens)
+        return ServiceExchange(self, spec, request, compiler, tokens)
 
-    def _compile_code(self, index: int, spec: ToolSpec, compiler: Compiler) -> Function | None:
+    def _compile_code(
+        self, index: int, spec: ToolSpec, compiler: Compiler
+    ) -> HandlerFunction | None:
         if not (code := spec.handler_code):
             return None
         compiler.allow("result")
@@ -158,9 +160,9 @@ class CustomSkills(Skill):
 
     def _handler(
         self,
-        exchange: ServiceRequest | None,
-        function: Function | None,
-        reply: Reply,
+        exchange: ServiceExchange | None,
+        function: HandlerFunction | None,
+        reply: ReplyTemplate,
         changes: bool,
     ) -> Callable[[dict[str, Any], Call], Any]:
         def scope_for(arguments: dict[str, Any], call: Call) -> Scope:

@@ -2,7 +2,7 @@
 
 from offhook import ToolError
 from offhook.skill.fields import is_left_out, spoken_as_digits
-from offhook_skills.orders.names import plain
+from offhook_skills.orders.names import match_key
 from offhook_skills.orders.options import DeliveryArea, compact
 from offhook_skills.orders.order import Order
 
@@ -14,7 +14,7 @@ def customer_of(
 ) -> dict[str, str | None]:
     """Return the details to keep with the order, or raise a `ToolError` that says what to ask."""
     area = order.area if order.lines else None
-    address = None if plain(address or "") in _NO_ADDRESS else given(address)
+    address = None if match_key(address or "") in _NO_ADDRESS else given(address)
     needed = {"name": given(name)}
     if area:
         needed |= {"address": address, "zip code": zip} if area.zips else {"address": address}

@@ -9,8 +9,8 @@ from decimal import Decimal
 from itertools import chain
 
 from offhook import spoken_list
-from offhook_skills.orders.asked import AskedItem
-from offhook_skills.orders.names import among, plain
+from offhook_skills.orders.asked_items import AskedItem
+from offhook_skills.orders.names import match_key, named_by
 from offhook_skills.orders.options import MenuEntry
 
 _MOST_CHOICES = 5
@@ -48,16 +48,16 @@ class Menu:
     ) -> None:
         self.entries = entries
         self._symbol = symbol
-        self._sold_out = {plain(name) for name in sold_out}
+        self._sold_out = {match_key(name) for name in sold_out}
         self._named: dict[str, list[str]] = {}
         for name in entries:
-            self._named.setdefault(plain(name), []).append(name)
+            self._named.setdefault(match_key(name), []).append(name)
         self._described: dict[str, list[str]] = {}
         own_names = set(self._named)
         for name, entry in entries.items():
-            for alias in {plain(alias) for alias in entry.aliases} - own_names:
+            for alias in {match_key(alias) for alias in entry.aliases} - own_names:
                 self._named.setdefault(alias, []).append(name)
-            for word in plain(entry.description or "").split():
+            for word in match_key(entry.description or "").split():
                 if len(word) > 3 and word != "with":
                     self._described.setdefault(word, []).append(name)
         self._by_piece: dict[str, list[str]] = {}
@@ -84,13 +84,13 @@ class Menu:
 
     def unpaid_extras(self, line: OrderLine) -> list[str]:
         """List the priced extras that a line's note seems to ask for, and that it lacks."""
-        note = plain(line.note or "")
+        note = match_key(line.note or "")
         return [
             extra
             for extra, price in self.entries[line.item].extras.items()
             if price
             and extra not in line.extras
-            and re.search(rf"(?<!\bno )(?<!\bwithout )\b{re.escape(plain(extra))}\b", note)
+            and re.search(rf"(?<!\bno )(?<!\bwithout )\b{re.escape(match_key(extra))}\b", note)
         ]
 
     def describe(self, name: str) -> str:
@@ -101,7 +101,7 @@ class Menu:
         extras = ", ".join(
             f"{extra} {f'+{self.money(price)}' if price else 'free'}"
             for extra, price in entry.extras.items()
-            if plain(extra) not in self._sold_out
+            if match_key(extra) not in self._sold_out
         )
         also = f" (or {', '.join(entry.aliases)})" if entry.aliases else ""
         parts = [
@@ -113,7 +113,7 @@ class Menu:
 
     def nearest(self, words: str, most: int = _MOST_CHOICES) -> list[str]:
         """Return the items that share words with the text, then those that sound like it."""
-        wanted = plain(words)
+        wanted = match_key(words)
         pieces = Counter(chain.from_iterable(self._by_piece.get(p, ()) for p in _pieces(wanted)))
         # Comparing spellings is slow, so only the names with most pieces in common are compared.
         likely = [key for key, _ in pieces.most_common(_MOST_COMPARED)]
@@ -128,7 +128,7 @@ class Menu:
     def _find(self, words: str) -> str:
         if words in self.entries:
             return words
-        if len(found := self._named.get(plain(words), [])) == 1:
+        if len(found := self._named.get(match_key(words), [])) == 1:
             return found[0]
         if choices := found or [
             name for name in self.nearest(words) if not self._is_sold_out(name)
@@ -137,29 +137,29 @@ class Menu:
         raise NotOnMenu(f'Nothing like "{words}" is on the menu.')
 
     def _size(self, name: str, entry: MenuEntry, words: str | None) -> str | None:
-        if size := among(words or "", entry.sizes):
+        if size := named_by(words or "", entry.sizes):
             return size
         if not words:
             if len(entry.sizes) <= 1:
                 return next(iter(entry.sizes), None)
         elif not entry.sizes:
-            if plain(words) in _USUAL_SIZES:
+            if match_key(words) in _USUAL_SIZES:
                 return None
             raise NotOnMenu(f"{name} comes in one size only. If that will do, leave the size out.")
         raise NotOnMenu(f"Ask which size of {name}: {spoken_list(entry.sizes)}.")
 
     def _extra(self, name: str, entry: MenuEntry, words: str) -> str:
-        offered = [extra for extra in entry.extras if plain(extra) not in self._sold_out]
-        if extra := among(words, offered):
+        offered = [extra for extra in entry.extras if match_key(extra) not in self._sold_out]
+        if extra := named_by(words, offered):
             return extra
-        lacking = "is sold out" if among(words, entry.extras) else f"is not an extra for {name}"
+        lacking = "is sold out" if named_by(words, entry.extras) else f"is not an extra for {name}"
         raise NotOnMenu(
             f'"{words}" {lacking}. '
             + (f"There is {spoken_list(offered)}." if offered else "It has none.")
         )
 
     def _is_sold_out(self, name: str) -> bool:
-        return self.entries[name].sold_out or plain(name) in self._sold_out
+        return self.entries[name].sold_out or match_key(name) in self._sold_out
 
 
 def _pieces(key: str) -> list[str]:

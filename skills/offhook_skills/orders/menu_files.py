@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from offhook.skill.fields import is_left_out, read_yes_no
 from offhook.skill.sheets import Sheet, read_sheet
 from offhook_skills.orders.money import read_price
-from offhook_skills.orders.names import plain
+from offhook_skills.orders.names import match_key
 from offhook_skills.orders.options import MenuEntry
 
 LARGEST_YAML = 2 * 1024 * 1024
@@ -130,7 +130,7 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
             prices[cells.get("size", "")] = cells["price"]
         # People write an item's name only beside the first of its sizes.
         name = cells.get("name", name if "size" in cells else "")
-        if plain(name) in ("total", "subtotal", "grand total"):
+        if match_key(name) in ("total", "subtotal", "grand total"):
             continue
         if not (prices and name):
             if prices or name:
@@ -141,7 +141,7 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
         if "available" in roles and "available" not in cells:
             unmarked.append(str(line))
         try:
-            name = spellings.setdefault(plain(name), name)
+            name = spellings.setdefault(match_key(name), name)
             _add_row(entries.setdefault(name, (line, {}))[1], cells, prices)
         except ValueError as error:
             raise ValueError(f"line {line}: {name}: {error}") from None

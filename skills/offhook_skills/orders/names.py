@@ -12,7 +12,7 @@ _ENDINGS = (
 )
 
 
-def plain(name: str) -> str:
+def match_key(name: str) -> str:
     """Spell a name without its case, accents, punctuation, article and plurals."""
     letters = unicodedata.normalize("NFKD", name.casefold().replace("&", " and "))
     bare = "".join(
@@ -29,7 +29,11 @@ def _stem(word: str) -> str:
     return word
 
 
-def among(words: str, names: Collection[str]) -> str | None:
+def named_by(words: str, names: Collection[str]) -> str | None:
     """Return the one name that the words spell, if there is exactly one."""
-    found = [words] if words in names else [name for name in names if plain(name) == plain(words)]
+    found = (
+        [words]
+        if words in names
+        else [name for name in names if match_key(name) == match_key(words)]
+    )
     return found[0] if len(found) == 1 else None

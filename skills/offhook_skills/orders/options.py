@@ -11,7 +11,7 @@ from offhook.skill.hours import Holidays, Week
 from offhook_skills.orders.money import Price, Rate
 
 # YAML reads a size such as 12, or a postal code, as a number.
-Name = Annotated[str, BeforeValidator(lambda name: str(name).strip()), Field(min_length=1)]
+MenuName = Annotated[str, BeforeValidator(lambda name: str(name).strip()), Field(min_length=1)]
 
 
 def _free_if_listed(extras: Any) -> Any:
@@ -22,11 +22,11 @@ class MenuEntry(Options):
     """This is one thing on the menu. A bare number stands for its price."""
 
     price: Price | None = Field(None, description="Its price, if it has no sizes.")
-    sizes: dict[Name, Price] = Field({}, description="The price of each size.")
-    extras: Annotated[dict[Name, Price], BeforeValidator(_free_if_listed)] = Field(
+    sizes: dict[MenuName, Price] = Field({}, description="The price of each size.")
+    extras: Annotated[dict[MenuName, Price], BeforeValidator(_free_if_listed)] = Field(
         {}, description="What each extra adds to the price. Those in a plain list are free."
     )
-    aliases: OneOrMore[Name] = Field([], description="Other names that callers use for it.")
+    aliases: OneOrMore[MenuName] = Field([], description="Other names that callers use for it.")
     description: str | None = Field(None, description="What it is, for the model.")
     sold_out: bool = Field(False, description="Whether it cannot be ordered for now.")
 
@@ -44,7 +44,7 @@ class MenuEntry(Options):
 class DeliveryArea(Options):
     """This says where orders are delivered, and on what terms."""
 
-    zips: OneOrMore[Name] = Field([], description="The postal codes served. By default, any.")
+    zips: OneOrMore[MenuName] = Field([], description="The postal codes served. By default, any.")
     fee: Price = Field(Decimal(0), description="What delivery costs.")
     minimum: Price = Field(Decimal(0), description="The least that the items must come to.")
     taxed: bool = Field(False, description="Whether the fee is taxed too.")
@@ -77,7 +77,7 @@ def compact(code: str) -> str:
 
 
 MenuOrFile = Annotated[
-    Annotated[dict[Name, MenuEntry], Tag("items")] | Annotated[Path, Tag("file")],
+    Annotated[dict[MenuName, MenuEntry], Tag("items")] | Annotated[Path, Tag("file")],
     Discriminator(lambda menu: "file" if isinstance(menu, str | Path) else "items"),
 ]
 
@@ -86,7 +86,7 @@ class OrdersConfig(SkillConfig):
     """These are the options of the `orders` skill."""
 
     menu: MenuOrFile = Field(description="The items by name, or a YAML, CSV or Excel file.")
-    sold_out: OneOrMore[Name] = Field([], description="Items and extras that have run out.")
+    sold_out: OneOrMore[MenuName] = Field([], description="Items and extras that have run out.")
     tax: Rate = Field(Decimal(0), description="Added to the items' prices, such as 8.25%.")
     delivery: DeliveryArea | None = Field(None, description="Without it, orders are picked up.")
     currency: str | None = Field(None, description="The symbol. By default $, £ or €, by region.")

@@ -29,12 +29,12 @@ from offhook.skill.hours import KeepsHours, Schedule
 from offhook.skill.sheets import SheetError
 from offhook.skill.templates import lines_of
 from offhook_skills._lookups import UnstatedLimits
-from offhook_skills.orders.asked import AskedItem, GivenItems, read_items
+from offhook_skills.orders.asked_items import AskedItem, GivenItems, read_items
 from offhook_skills.orders.customer import customer_of, given
 from offhook_skills.orders.menu import Menu, NotOnMenu
 from offhook_skills.orders.menu_files import read_menu
 from offhook_skills.orders.money import usual_symbol
-from offhook_skills.orders.names import plain
+from offhook_skills.orders.names import match_key
 from offhook_skills.orders.options import MenuEntry, OrdersConfig
 from offhook_skills.orders.order import Order
 from offhook_skills.orders.order_book import KeptOrder, keep_order, order_key
@@ -72,9 +72,9 @@ class Orders(Skill):
     def check(self, peers: Peers) -> Iterable[OptionError | str]:
         yield from self._warnings
         entries = self._menu.entries
-        known = {plain(n): n for name, entry in entries.items() for n in (name, *entry.extras)}
+        known = {match_key(n): n for name, entry in entries.items() for n in (name, *entry.extras)}
         for index, name in enumerate(self.config.sold_out):
-            if plain(name) not in known:
+            if match_key(name) not in known:
                 fault = f'"{name}" is not on the menu{did_you_mean(name, known.values())}'
                 yield OptionError(f"sold_out: {fault}", "sold_out", index)
         if self.config.holidays and not self.config.hours:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr, field_validator
 
 from offhook import Call, FromEnv, Peers, PromptSection, ServiceConfig, Skill, tool
-from offhook_skills._lookups import Query, language_of, plain, sentence
+from offhook_skills._lookups import QueryText, language_of, sentence, speakable
 from offhook_skills.web_search.providers import (
     GOOGLE_ENDS,
     Brave,
@@ -18,7 +18,7 @@ from offhook_skills.web_search.providers import (
     Searxng,
 )
 
-Provider = Literal["brave", "searxng", "google"]
+SearchProvider = Literal["brave", "searxng", "google"]
 
 _SITE = re.compile(r"\w+://(?:[^/?#@]*@)?(?:www\.)?([^/?#]*)")
 
@@ -31,7 +31,7 @@ class WebSearch(Skill):
     class Config(ServiceConfig):
         """These are the options of `web_search`."""
 
-        provider: Provider | None = Field(
+        provider: SearchProvider | None = Field(
             None, description="By default, the first of these that is configured."
         )
         api_key: SecretStr | None = Field(None, description="The provider's key.")
@@ -63,7 +63,7 @@ class WebSearch(Skill):
             return cls.checked_address(url)
 
         @property
-        def chosen(self) -> Provider:
+        def chosen(self) -> SearchProvider:
             if self.provider:
                 return self.provider
             if self.api_key:
@@ -94,7 +94,7 @@ class WebSearch(Skill):
 
     def missing_env(self) -> list[str]:
         config = self.config
-        needs: dict[Provider, dict[str, object]] = {
+        needs: dict[SearchProvider, dict[str, object]] = {
             "brave": {"BRAVE_API_KEY" + ("" if config.provider else " or SEARXNG_URL"): config.key},
             "searxng": {"SEARXNG_URL": config.base_url or config.searxng_url},
             "google": {
@@ -114,7 +114,7 @@ class WebSearch(Skill):
 
     @tool(uses_state=False)
     async def web_search(
-        self, call: Call, query: Query, num_results: Annotated[int, Field(ge=1)] | None = None
+        self, call: Call, query: QueryText, num_results: Annotated[int, Field(ge=1)] | None = None
     ) -> str:
         """Search the web for news and current facts.
 
@@ -140,6 +140,6 @@ class WebSearch(Skill):
 def _describe(result: FoundPage, with_link: bool) -> str:
     url = result.url or ""
     site = _SITE.match(url)
-    words = f"{sentence(plain(result.title, 120))} {sentence(plain(result.text))}".strip()
+    words = f"{sentence(speakable(result.title, 120))} {sentence(speakable(result.text))}".strip()
     link = f" Link: {url}" if with_link and site and len(url) <= 300 else ""
-    return f"from {plain(site[1], 80) if site else 'the web'}: {words}{link}"
+    return f"from {speakable(site[1], 80) if site else 'the web'}: {words}{link}"

@@ -7,7 +7,7 @@ import uuid
 from contextlib import closing
 
 from offhook.store.call_index import FoundCall, add_words
-from offhook.store.call_lists import Search, count_calls, list_calls
+from offhook.store.call_lists import CallSearch, count_calls, list_calls
 from offhook.store.drivers import insert_many
 from tests.bench.load import milliseconds, table
 from tests.support import postgres
@@ -40,18 +40,18 @@ def measure(folder, env):
 def searches(oldest):
     """Give each search, and whether anything matches it."""
     return {
-        "A word in one call of six": (Search(text="crown"), True),
-        "A word in every call": (Search(text="thanks"), True),
-        "Four words in every call": (Search(text="thanks for calling help"), True),
-        "A full name": (Search(text="Nora Haddad"), True),
-        "Two letters": (Search(text="ca"), True),
-        "A number": (Search(text="(203) 555-0143"), True),
-        "Only the oldest call matches": (Search(text=oldest[:13]), True),
-        "A common word, for a small agent": (Search(text="crown", agents=["small"]), True),
-        "A missing word": (Search(text="theatre"), False),
-        "A word in every call, and a missing one": (Search(text="thanks müller"), False),
-        "Two common words that never meet": (Search(text="crown whitening"), False),
-        "A missing number": (Search(text="202 555 0299"), False),
+        "A word in one call of six": (CallSearch(text="crown"), True),
+        "A word in every call": (CallSearch(text="thanks"), True),
+        "Four words in every call": (CallSearch(text="thanks for calling help"), True),
+        "A full name": (CallSearch(text="Nora Haddad"), True),
+        "Two letters": (CallSearch(text="ca"), True),
+        "A number": (CallSearch(text="(203) 555-0143"), True),
+        "Only the oldest call matches": (CallSearch(text=oldest[:13]), True),
+        "A common word, for a small agent": (CallSearch(text="crown", agents=["small"]), True),
+        "A missing word": (CallSearch(text="theatre"), False),
+        "A word in every call, and a missing one": (CallSearch(text="thanks müller"), False),
+        "Two common words that never meet": (CallSearch(text="crown whitening"), False),
+        "A missing number": (CallSearch(text="202 555 0299"), False),
     }
 
 

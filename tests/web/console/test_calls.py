@@ -1,11 +1,15 @@
 import time
 from datetime import datetime
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import httpx
 import pytest
 from aiohttp import web
 
+from offhook.cli.calls import CallStatus
+from offhook.web.api import calls as api_calls
+from offhook.web.console.call_wording import STATUSES
 from tests.support import clinic, history
 from tests.support.phone import client, sample
 from tests.support.waiting import wait_for
@@ -289,3 +293,7 @@ def test_a_blocked_call_is_listed_with_its_reason(serve):
     page = visit(server, "/calls").press("Search", status="blocked")
     assert page.texts(".status") == ["Blocked"]
     assert "Blocked, because the number was withheld." in page.follow("Withheld number").text
+
+
+def test_the_console_the_api_and_the_commands_know_the_same_statuses():
+    assert set(STATUSES) == set(CallStatus) == set(get_args(api_calls.CallStatus)) - {""}

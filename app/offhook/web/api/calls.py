@@ -7,7 +7,7 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from offhook.calls.desk import LONGEST_NOTE, AgentSummary
-from offhook.store.call_lists import Search
+from offhook.store.call_lists import CallSearch
 from offhook.store.inbox import InboxItem, InboxSearch
 from offhook.store.record_types import Listing, Record
 from offhook.web.api.operations import AgentFilter, Cursor, Limit, Paged, operation
@@ -55,7 +55,7 @@ async def list_calls(
     limit: Limit = 50,
 ) -> Paged[Listing]:
     """List calls, newest first."""
-    search = Search(
+    search = CallSearch(
         agent=agent,
         text=q,
         status=status,

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from offhook.calls.desk_views import SkillOffer, in_zone
 from offhook.skill.views import ActionDefinition
-from offhook.web.console.wording import plain
+from offhook.web.console.wording import as_words
 
 _PREFIX = "field."
 _CONTROLS = {
@@ -68,7 +68,7 @@ def fields_of(offer: SkillOffer[Any], values: Mapping[str, Any]) -> list[StaffFi
         if from_skill.get(name) == [] and not info.is_required():
             continue  # There is nothing to choose from, as in a business that lists no staff.
         choices = {value: value for value in from_skill.get(name, ())} or {
-            str(value): plain(str(value)) for value in schema.get("enum", ())
+            str(value): as_words(str(value)) for value in schema.get("enum", ())
         }
         control = (
             "select"
@@ -128,7 +128,7 @@ def kind_of(schema: Mapping[str, Any]) -> str:
 
 
 def label_of(model: type[BaseModel], name: str) -> str:
-    return model.model_fields[name].title or plain(name)
+    return model.model_fields[name].title or as_words(name)
 
 
 def local_time(text: str, zone: tzinfo) -> datetime:

@@ -9,11 +9,11 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from offhook.store.agents import unseen_since
-from offhook.store.call_lists import MOST_COUNTED, CallsPage, Search
+from offhook.store.call_lists import MOST_COUNTED, CallSearch, CallsPage
 from offhook.web.console.call_wording import STATUSES, outcome_value
 from offhook.web.console.guard import DeskRoute
 from offhook.web.console.screen import DeskScreen, Screen
-from offhook.web.console.wording import plain
+from offhook.web.console.wording import as_words
 from offhook.web.cursors import read_cursor, write_cursor
 
 router = APIRouter(route_class=DeskRoute)
@@ -33,7 +33,7 @@ async def calls(
     if were_swapped:
         since, until = until, since
     name, _, value = outcome.partition("=")
-    search = Search(
+    search = CallSearch(
         text=q.strip(),
         status=status,
         before=read_cursor(before, tuple[float, str, str]),
@@ -57,7 +57,9 @@ async def calls(
     )
 
 
-async def _by_timezone(screen: DeskScreen, search: Search, since: str, until: str) -> list[Search]:
+async def _by_timezone(
+    screen: DeskScreen, search: CallSearch, since: str, until: str
+) -> list[CallSearch]:
     """Split a search by timezone, since a day begins at each agent's own midnight."""
     groups: dict[tzinfo, list[str] | None] = {screen.zone(screen.chosen): screen.agents}
     if (since or until) and screen.has_several_zones:
@@ -108,4 +110,4 @@ def _outcome_filters(screen: DeskScreen, chosen: str) -> dict[str, str]:
     ]
     if chosen:
         pairs.append(chosen.partition("=")[::2])
-    return {f"{name}={value}": f"{plain(name)}: {outcome_value(value)}" for name, value in pairs}
+    return {f"{name}={value}": f"{as_words(name)}: {outcome_value(value)}" for name, value in pairs}

@@ -7,7 +7,7 @@ from typing import Any
 from offhook.skill.call import unless_withheld
 from offhook.store.job_states import JobState
 from offhook.store.record_types import Delivery, Listing, Record, RecordedToolCall
-from offhook.web.console.wording import facts, phone, plain, readable
+from offhook.web.console.wording import as_words, facts, phone, readable
 
 Badge = tuple[str, str]
 """A badge is its words and its tone, which is a class in the style sheet."""
@@ -103,7 +103,7 @@ def outcome_value(value: Any) -> str:
 
 
 def outcome_facts(call: Listing) -> list[tuple[str, str]]:
-    return [(plain(name), outcome_value(value)) for name, value in call.outcomes.items()]
+    return [(as_words(name), outcome_value(value)) for name, value in call.outcomes.items()]
 
 
 def outcome_tags(call: Listing) -> list[str]:
@@ -131,7 +131,10 @@ def results(call: Record) -> list[Badge]:
 
     def badge(verb: str, result: str) -> Badge:
         if verb not in _VERBS:
-            return f"{plain(verb)}: {result}", "bad" if result in ("failed", "error") else "plain"
+            return f"{as_words(verb)}: {result}", "bad" if result in (
+                "failed",
+                "error",
+            ) else "plain"
         worked, failed = _VERBS[verb]
         if result in ("success", "connected"):
             return worked, "good"

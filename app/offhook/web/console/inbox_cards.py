@@ -12,10 +12,10 @@ from offhook.store.job_states import JobState
 from offhook.store.record_types import Listing
 from offhook.web.console import call_wording
 from offhook.web.console.wording import (
+    as_words,
     facts,
     is_phone_number,
     is_web_address,
-    plain,
     with_spaced_numbers,
 )
 
@@ -47,7 +47,7 @@ class InboxCard:
     @property
     def label(self) -> str:
         kind = self.item.kind
-        return _TROUBLES[kind][0] if kind in _TROUBLES else plain(kind)
+        return _TROUBLES[kind][0] if kind in _TROUBLES else as_words(kind)
 
     @property
     def advice(self) -> str:
@@ -65,8 +65,10 @@ class InboxCard:
         """
         title = with_spaced_numbers(self.item.title)
         if tool := self._tool:
-            return re.sub(rf"(?<= ){re.escape(tool)}(?= went| failed)", f"“{plain(tool)}”", title)
-        return _PROGRAM_NAME.sub(lambda found: f"“{plain(found[1] or found[2])}”", title)
+            return re.sub(
+                rf"(?<= ){re.escape(tool)}(?= went| failed)", f"“{as_words(tool)}”", title
+            )
+        return _PROGRAM_NAME.sub(lambda found: f"“{as_words(found[1] or found[2])}”", title)
 
     @property
     def name(self) -> str:

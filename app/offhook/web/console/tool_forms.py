@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from offhook.calls.record_text import text_or_json
 from offhook.protocol.requests import MalformedRequest, decode
 from offhook.protocol.schema import Schema, from_text
 from offhook.skill.tool import AGAIN, Tool
+from offhook.store.values import text_or_json
 from offhook.telemetry.private_values import is_private_name
 from offhook.telemetry.redaction import map_strings, redact
 

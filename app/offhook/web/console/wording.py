@@ -9,9 +9,9 @@ from typing import Any
 import phonenumbers
 from phonenumbers import PhoneNumberFormat
 
-from offhook.calls.record_text import text_or_json
 from offhook.phrases import counted
 from offhook.skill.texts import is_e164
+from offhook.store.values import text_or_json
 
 MOST_FIELDS = 100
 DEEPEST = 10
@@ -105,7 +105,7 @@ def with_spaced_numbers(sentence: str) -> str:
     return _NUMBER_IN_TEXT.sub(lambda found: phone(found[0]), sentence)
 
 
-def plain(name: str) -> str:
+def as_words(name: str) -> str:
     """Turn a program's name for something, such as `send_sms`, into words."""
     words = [word for word in _WORD_BREAK.split(name) if word]
     text = " ".join(_FAMILIAR_WORDS.get(w.lower(), w.lower() if w.istitle() else w) for w in words)
@@ -134,7 +134,7 @@ def facts(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """List nested data for staff, under plain names, without what is empty or a skill's own."""
     paths = (([*group.split("."), name], value) for group, name, value in fields(values))
     return [
-        (plain("_".join(part for part in path if part not in _UNNAMED_GROUPS)), value)
+        (as_words("_".join(part for part in path if part not in _UNNAMED_GROUPS)), value)
         for path, value in paths
         if value not in (None, "", [], {}) and not any(part.startswith("_") for part in path)
     ]
@@ -165,7 +165,7 @@ def _flatten(values: Mapping[str, Any], group: str) -> Iterator[tuple[str, str, 
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (day_name, between, lasted, latency, number, counted)},
-    **{f.__name__: f for f in (is_phone_number, phone, plain, readable, facts, cut, fields)},
+    **{f.__name__: f for f in (is_phone_number, phone, as_words, readable, facts, cut, fields)},
     "is_web_address": is_web_address,
     "json_lines": _JSON_LINE.findall,
 }

@@ -42,6 +42,8 @@ def buildah(*arguments):
 @pytest.fixture(scope="module")
 def image():
     name = buildah("from", "--pull-never", os.environ["IMAGE"])
+    # Among many mounts, buildah may put a volume of its own in place of the one that it is given.
+    buildah("config", "--volume", "/data-", name)
     yield name
     buildah("rm", name)
 
@@ -54,8 +56,13 @@ class Container:
         self.port = free_port()
         self.env = {"PORT": self.port}
         self._name = name
+        self._root = Path(buildah("mount", name))
+        (tmp := folder / "tmp").mkdir()
+        tmp.chmod(0o1777)
+        self._volumes = [*self._read_only_root(), f"{self.config}:/app/config:ro"]
+        self._volumes += [f"{self.data}:/data", f"{tmp}:/tmp"]
         # Docker fills a new volume from the image, with its owner and mode.
-        subprocess.run(["cp", "-a", Path(buildah("mount", name), "data"), self.data], check=True)
+        subprocess.run(["cp", "-a", self._root / "data", self.data], check=True)
 
     def run(self, *command):
         return buildah(*self._arguments(*command))
@@ -83,8 +90,15 @@ class Container:
                 server.terminate()
             assert run.wait(90) == 0
 
+    def _read_only_root(self):
+        """Buildah has no `--read-only`, so each of the image's folders is mounted that way."""
+        for folder in self._root.iterdir():
+            is_own = folder.name not in ("data", "dev", "proc", "run", "sys", "tmp")
+            if is_own and folder.is_dir() and not folder.is_symlink():
+                yield f"{folder}:/{folder.name}:ro"
+
     def _arguments(self, *command):
-        mounts = f"--volume={self.config}:/app/config:ro", f"--volume={self.data}:/data"
+        mounts = (f"--volume={volume}" for volume in self._volumes)
         env = (f"--env={name}={value}" for name, value in self.env.items())
         return "run", "--isolation=chroot", "--cap-drop=all", *mounts, *env, self._name, *command
 
@@ -106,6 +120,14 @@ def test_it_serves_a_call_as_a_plain_user_and_keeps_its_data(container):
         assert phone.report().json() == {"stored": True}
         assert phone.call_id in container.run("offhook", "calls", "list", "--json")
     assert (container.data / "offhook.db").stat().st_mode & 0o077 == 0
+
+
+def test_it_can_write_to_its_data_and_to_tmp_alone(container):
+    writable = container.run("sh", "-c", "find /* -maxdepth 2 -type d -writable 2>/dev/null; true")
+    assert {path.split("/")[1] for path in writable.split()} - {"dev", "proc", "run"} == {
+        "data",
+        "tmp",
+    }
 
 
 def test_no_env_file_gets_into_it(image):

@@ -118,7 +118,7 @@ class SendSms(Skill):
                 "No text was sent: the caller's number has replied STOP. Offer to read it out."
                 " They get texts again once they text START to us."
             )
-        await call.state.change(f"{self.id}_sent", self._count_one_more, default=0)
+        await call.state.change(f"_{self.id}_sent", self._count_one_more, default=0)
         return text
 
     def _effect(self, arguments: dict[str, Any], call: Call) -> object:

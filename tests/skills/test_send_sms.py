@@ -6,6 +6,7 @@ import pytest
 from tests.support.custom_tools import load_error, with_skills
 from tests.support.oracle import assert_valid, document_of
 from tests.support.phone import CALLER, DIALLED
+from tests.support.server import offhook
 
 MANY = {f"text_{n}": f"Text {n}" for n in range(10)}
 
@@ -87,6 +88,15 @@ async def test_the_cap_counts_each_text_that_was_sent_once():
         harness.new_call()
         outcomes = await asyncio.gather(*(harness.call("send_sms", message=n) for n in MANY))
         assert len(texts(*(outcome.reply for outcome in outcomes))) == 2
+
+
+def test_a_calls_record_does_not_list_the_count_of_texts_among_its_details(serve, tmp_path):
+    yaml = "prompt: Hi.\nskills: {send_sms: {messages: {map: Here.}}, info_gatherer: {fields: [a]}}"
+    phone = serve(yaml).dial(call_id="texted")
+    phone.call("save_info", a="Ann")
+    phone.call("send_sms", message="map")
+    shown = offhook("calls", "show", "texted", cwd=tmp_path).stdout
+    assert "Collected\n  gathered_info.a: Ann\n\nTools" in shown
 
 
 def test_the_cap_holds_for_parallel_requests_to_two_replicas(serve, database_env):

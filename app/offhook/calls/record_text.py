@@ -28,6 +28,8 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
     }
     parts = [split_summary(session.summary) for session in record.sessions]
     summaries = [line for prose, data in parts for line in (prose, *_flat(data or {})) if line]
+    # A key that starts with an underscore is a skill's own bookkeeping.
+    collected = {key: value for key, value in record.state.items() if not key.startswith("_")}
     sections = {
         "NEEDS CHECKING": record.problems,
         "It is not known whether these went through": [
@@ -36,7 +38,7 @@ def describe(record: Record, zone: tzinfo | None, *, deliveries: bool = False) -
         "Results": _flat(record.results),
         "Summary": summaries or ["SignalWire has sent no summary of this call."],
         "Outcomes": [f"{name}: {_said(value)}" for name, value in record.outcomes.items()],
-        "Collected": _flat(record.state),
+        "Collected": _flat(collected),
         "Tools": [f"{_tool_line(done)}: {done.outcome}" for done in record.tool_calls],
         "Transcript": [f"{line.speaker.title()}: {line.text}" for line in record.transcript],
         "Deliveries": [

@@ -16,7 +16,7 @@ from offhook.store.summaries import split_summary
 from offhook.web.console.action_forms import form_of
 from offhook.web.console.guard import DeskRoute
 from offhook.web.console.inbox_cards import cards_of
-from offhook.web.console.screen import DeskScreen, Screen
+from offhook.web.console.screen import Screen
 from offhook.web.console.wording import facts, latency, number, phone
 
 router = APIRouter(route_class=DeskRoute)
@@ -46,7 +46,7 @@ async def call(screen: Screen, id: str, agent: str, part: int = 1) -> Response:
         cards=await cards_of(desk, items),
         unlisted_writes=[] if is_listed else record.unknown_writes,
         summaries=_summaries(record),
-        collected=_collected(screen, record),
+        collected=facts(record.state),
         details=_details(record),
         forms=[
             form_of(action, back=screen.here, call=id)
@@ -101,13 +101,6 @@ def _summaries(record: Record) -> list[tuple[str, list[tuple[str, Any]]]]:
         if prose or data:
             summaries.append((prose, facts(rest)))
     return summaries
-
-
-def _collected(screen: DeskScreen, record: Record) -> list[tuple[str, Any]]:
-    """List what the tools saved, without the count that a texting skill keeps for itself."""
-    running = (agent for agent in screen.desk.running_agents() if agent.id == record.agent)
-    counters = {"send_sms_sent", *(f"{id}_sent" for agent in running for id in agent.skills)}
-    return facts({key: value for key, value in record.state.items() if key not in counters})
 
 
 def _details(record: Record) -> list[tuple[str, Any]]:

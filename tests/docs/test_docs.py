@@ -42,7 +42,7 @@ async def test_a_yaml_example_loads(example, tmp_path):
     [
         *("appointments", "collecting-details", "configuration", "custom-tools", "lookup"),
         *("many-businesses", "mcp", "on-demand", "opening-hours", "orders", "prompts"),
-        *("python", "rehearsing", "templates"),
+        *("from-the-sdk", "python", "rehearsing", "templates"),
     ],
 )
 def test_a_pages_commands_print_what_it_shows(name, tmp_path):

@@ -1,4 +1,4 @@
-"""This module keeps the end-of-call report, and recalls it when the conversation continues."""
+"""This module masks and keeps the end-of-call report, and queues the jobs that pass it on."""
 
 import hashlib
 import re
@@ -11,18 +11,17 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec.structs import replace
 
+from offhook.calls.conversations import is_own_conversation
 from offhook.calls.events import call_completed
 from offhook.config.agent import AgentConfig
 from offhook.config.outcomes import read_outcomes
 from offhook.dispatch.receipts import without_receipts
 from offhook.loading.agent import Agent
-from offhook.protocol.expansion import defuse
 from offhook.protocol.large_bodies import off_loop_if_large
 from offhook.protocol.report import Report, read_report, text_at
-from offhook.protocol.requests import Parties
 from offhook.store import inbox, jobs, ledger, reports
 from offhook.store.calls import CallUpdate, note_calls, read_parties, read_state_and_private
-from offhook.store.database import CallKey, Database, StoreUnavailable
+from offhook.store.database import CallKey, StoreUnavailable
 from offhook.store.drivers import Connection
 from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.masking import keep_private_if_stored, mask_report
@@ -37,7 +36,6 @@ SETTLING_SECONDS = 5 * FLUSH_SECONDS
 """A delivery waits this long, for every replica to have recorded the call's last tools."""
 
 _LEAD_IN = re.compile(r"^(?:(?:and|then|next|okay|ok|um|uh|it's|is)\b[ ,.]*)+", re.IGNORECASE)
-_EXPANSION = re.compile(r"[$%]\{(.*?)\}")
 
 
 async def keep_report(
@@ -71,7 +69,10 @@ async def _keep_report(
 ) -> None:
     database, call = store.database, seen.call
     report = await off_loop_if_large(size, read_report, body)
-    if not (any_conversation or await _owns(database, agent.config, seen, report.conversation_id)):
+    if not (
+        any_conversation
+        or await is_own_conversation(database, agent.config, seen, report.conversation_id)
+    ):
         report = replace(report, conversation_id="")
     _, private = await database.read(partial(read_state_and_private, call=call))
     numbers = await off_loop_if_large(size, _numbers_said, report, body)
@@ -190,46 +191,3 @@ def _keep_voicemail(sql: Connection, call: CallKey, url: str) -> None:
             parties.dialled if parties.outbound else parties.caller,
         )
         inbox.add(sql, item)
-
-
-async def earlier_summary(
-    database: Database,
-    config: AgentConfig,
-    seen: CallUpdate,
-    conversation: str,
-    any_conversation: bool,
-) -> str:
-    if not (any_conversation or await _owns(database, config, seen, conversation)):
-        return ""
-    query = partial(
-        reports.latest_in_conversation, agent=seen.call.agent, conversation_id=conversation
-    )
-    stored = (msgspec.json.decode(encoded, type=Report) for encoded in await database.read(query))
-    return defuse(next(filter(None, (r.conversation_summary or r.summary for r in stored)), ""))
-
-
-async def _owns(
-    database: Database, config: AgentConfig, seen: CallUpdate, conversation: str
-) -> bool:
-    """Say whether the conversation is this call's: the one that its document would have named."""
-    configured = str(config.ai_params.get("conversation_id", ""))
-    if not (configured and conversation) or conversation == seen.call.call_id:
-        return conversation == seen.call.call_id
-    parties = seen.parties
-    if not parties.dialled:
-        parties = await database.read(partial(read_parties, call=seen.call))
-    known = _variables(seen.call.call_id, parties)
-    # Odd pieces are expansions. One that only the platform can evaluate may be anything.
-    pattern = "".join(
-        (re.escape(known[piece]) if known.get(piece) else ".*") if index % 2 else re.escape(piece)
-        for index, piece in enumerate(_EXPANSION.split(configured))
-    )
-    return re.fullmatch(pattern, conversation) is not None
-
-
-def _variables(call_id: str, parties: Parties) -> dict[str, str]:
-    return {
-        "call.call_id": call_id,
-        **dict.fromkeys(("call.from", "call.from_number"), parties.caller),
-        **dict.fromkeys(("call.to", "call.to_number"), parties.dialled),
-    }

@@ -5,7 +5,8 @@ from time import time
 
 import msgspec
 
-from offhook.calls.reports import earlier_summary, keep_report
+from offhook.calls.conversations import earlier_summary
+from offhook.calls.reports import keep_report
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
 from offhook.protocol.credentials import Grant, Kind, read_basic

@@ -53,7 +53,7 @@ async def until(condition):
             await asyncio.sleep(0.02)
 
 
-async def test_listed_tools_become_ordinary_tools_and_no_others_can_be_reached(clinic):
+async def test_listed_tools_become_ordinary_functions_of_the_document(clinic):
     async with agent(clinic) as h:
         document = document_of(h.agent)
         assert_valid(document)
@@ -63,6 +63,9 @@ async def test_listed_tools_become_ordinary_tools_and_no_others_can_be_reached(c
         assert functions["find_slots"]["parameters"]["required"] == ["day"]
         assert [name for name, tool in h.agent.tools.items() if tool.writes] == ["book"]
 
+
+async def test_a_listed_tool_answers_directly_and_through_invoke(clinic):
+    async with agent(clinic) as h:
         assert (await h.call("find_slots", day="Mon")).response == "Mon 9:00, Mon 10:00"
         for params in ({"day": "Mon", "limit": 1}, '{"day": "Mon", "limit": 1}'):
             assert (await invoke(h, "find_slots", params)).reply == {"response": "Mon 9:00"}
@@ -70,10 +73,17 @@ async def test_listed_tools_become_ordinary_tools_and_no_others_can_be_reached(c
         long = await invoke(h, "echo_all_back", {"items": ["x"], "times": 9_000})
         assert long.response.endswith("[cut to 8000 of 9000 characters]")
 
+
+async def test_bad_arguments_are_refused_alike_by_either_route(start):
+    async with agent(start("http")) as h:
         refused = await h.call("find_slots", day="Mon", limit=9)
         assert (refused.status, "limit" in refused.response) == ("invalid", True)
         through = await invoke(h, "find_slots", {"day": "Mon", "limit": 9})
         assert through.response == refused.response
+
+
+async def test_a_tool_that_is_not_listed_cannot_be_reached(clinic):
+    async with agent(clinic) as h:
         for unlisted in ("erase_everything", "calculate", "mcp_invoke"):
             assert "cannot be used" in (await invoke(h, unlisted)).response
         assert (await h.call("erase_everything")).status == "unavailable"

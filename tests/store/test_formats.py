@@ -48,11 +48,24 @@ def restore(name, database_env, folder):
     return json.loads(saved.with_suffix(".json").read_text())
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_a_saved_database_opens_whole(version, database_env, serve, upstream, tmp_path):
-    expected = restore(version, database_env, tmp_path)
+@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def saved(version, database_env, tmp_path):
+    return restore(version, database_env, tmp_path)
+
+
+@pytest.fixture
+def upgraded(saved, database_env, serve, upstream):
+    return serve(YAML, files=FILES, env=database_env | GENERATED | {"RECEIVER": upstream.url})
+
+
+def test_a_saved_database_opens_whole(version, saved, database_env, tmp_path):
     exported = offhook("calls", "export", cwd=tmp_path, env=database_env).stdout
-    [record], [then] = map(json.loads, exported.splitlines()), expected["records"]
+    [record], [then] = map(json.loads, exported.splitlines()), saved["records"]
     assert {field: record[field] for field in then} == then
     with closing(history.connect(tmp_path, database_env)) as sql:
         assert sql.run("SELECT name, is_indexed FROM calls") == [("Zoë", 1)]
@@ -63,16 +76,23 @@ def test_a_saved_database_opens_whole(version, database_env, serve, upstream, tm
             assert "thank" in [job.name for job in jobs.waiting(sql, "agent")]
             assert inbox.count_open(sql) == 2
 
-    env = database_env | GENERATED | {"RECEIVER": upstream.url}
-    server = serve(YAML, files=FILES, env=env)
-    assert log_in(server) == expected["logins"]
-    assert client.get(f"{server.base}/api/v1/calls", auth=DESK).is_success == (version > 1)
-    phone = server.dial(call_id=then["call_id"])
+
+def test_a_saved_databases_logins_still_work(version, saved, upgraded):
+    assert log_in(upgraded) == saved["logins"]
+    assert client.get(f"{upgraded.base}/api/v1/calls", auth=DESK).is_success == (version > 1)
+
+
+def test_a_saved_calls_writes_do_not_run_again(saved, upgraded, tmp_path):
+    log_in(upgraded)
+    phone = upgraded.dial(call_id=saved["records"][0]["call_id"])
     assert phone.says("book", slot="a") == "Booked a."
     assert "check" in phone.says("book", slot="crash")
     assert not clinic.effects(tmp_path)
-    server.cli("calls", "replay")
-    wait_for(lambda: len(upstream.requests) == len(then["deliveries"]) == 2)
+
+
+def test_a_saved_calls_deliveries_can_be_sent_again(saved, upgraded, upstream):
+    upgraded.cli("calls", "replay")
+    wait_for(lambda: len(upstream.requests) == len(saved["records"][0]["deliveries"]) == 2)
 
 
 def test_a_call_and_a_delivery_carry_on_through_an_upgrade(database_env, serve, tmp_path):

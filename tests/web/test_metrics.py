@@ -1,13 +1,16 @@
 import re
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.fakes.http import FakeHttp
 from tests.support import clinic
 from tests.support.phone import client, swaig_body
-from tests.support.server import ADMIN, ROOT, write
+from tests.support.server import ADMIN, ROOT, Server, write
 from tests.support.waiting import wait_for
 
 NEW_CONNECTION = {"connection": "close"}
@@ -58,43 +61,71 @@ def started(server):
     ]
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_each_metric_counts_each_event_once(serve, upstream, tmp_path, workers):
+@pytest.fixture(scope="module", params=[1, 2], ids=["one process", "two workers"])
+def used(request, tmp_path_factory):
+    """This server has had one call of thirty tool calls, and one request with no password."""
+
     async def refuse(request, seen):
         return web.Response(status=401)
 
-    upstream.answer = refuse
-    yaml = YAML.format(url=upstream.url)
-    server = serve(yaml, "--workers", workers, files=clinic.FILES)
-    wait_for(lambda: workers == 1 or len(started(server)) == workers, 90, "every worker")
-    phone = server.dial()
-    calls = [("book", {"slot": "a", "seconds": 0.03}), ("stock", {}), ("note", {})] * 10
-    for name, arguments in calls:
-        body = swaig_body(phone.call_id, name, arguments)
-        client.post(phone.swaig_url, json=body, headers=NEW_CONNECTION)
-    client.post(f"{server.base}/swaig", json={})
-    phone.report()
+    folder, workers = tmp_path_factory.mktemp("metrics"), request.param
+    with FakeHttp(refuse) as upstream, ExitStack() as exits:
+        write(folder / "agent.yaml", YAML.format(url=upstream.url))
+        write(folder / "skills/clinic.py", clinic.SKILL)
+        server = Server(folder, "--workers", workers).start()
+        exits.callback(server.stop)
+        wait_for(lambda: workers == 1 or len(started(server)) == workers, 90, "every worker")
+        phone = server.dial()
+        calls = [("book", {"slot": "a", "seconds": 0.03}), ("stock", {}), ("note", {})] * 10
+        for name, arguments in calls:
+            body = swaig_body(phone.call_id, name, arguments)
+            client.post(phone.swaig_url, json=body, headers=NEW_CONNECTION)
+        client.post(f"{server.base}/swaig", json={})
+        phone.report()
+        once(server, "delivery_attempts_total", 1, kind="webhook", result="failed")
+        once(server, "requests_total", 33)
+        yield SimpleNamespace(server=server, workers=workers)
 
-    once(server, "delivery_attempts_total", 1, kind="webhook", result="failed")
-    scrape = once(server, "requests_total", 33)
+
+@pytest.fixture
+def scrape(used):
+    return Scrape(used.server)
+
+
+def test_each_request_is_counted_once_by_route_and_status(scrape):
     assert scrape.sum("requests_total") == 33
     assert scrape.sum("requests_total", agent="agent", route="/swaig", status="200") == 30
     assert scrape.sum("requests_total", route="/swaig", status="401") == 1
+
+
+def test_each_tool_call_is_counted_once_by_its_outcome(scrape):
     assert scrape.sum("tool_calls_total", tool="book", outcome="ok") == 1
     assert scrape.sum("tool_calls_total", tool="stock", outcome="failed") == 10
     assert scrape.sum("tool_calls_total", tool="note", outcome="invalid") == 10
     assert scrape.sum("duplicates_stopped_total") == 9
+
+
+def test_each_tool_call_is_timed(scrape):
     assert scrape.sum("tool_seconds_count") == scrape.sum("tool_seconds_bucket", le="+Inf") == 30
     assert scrape.sum("tool_seconds_sum", tool="book") > 0.025
+
+
+def test_a_services_errors_are_counted_by_kind(scrape):
     assert scrape.sum("upstream_errors_total", service="shop", kind="bad_key") == 10
+
+
+def test_the_stores_gauges_are_not_added_up_across_workers(scrape):
     assert scrape.sum("outbox_depth", status="pending") == scrape.sum("store_up") == 1
 
+
+def test_a_reload_is_counted_once_and_every_metric_is_documented(used):
+    server, file = used.server, used.server.folder / "agent.yaml"
     for result, text, logged in [
         ("failed", "promt: a", "not loaded"),
-        ("ok", yaml, '"config loaded'),
+        ("ok", file.read_text(), '"config loaded'),
     ]:
-        write(tmp_path / "agent.yaml", text)
-        wait_for(lambda logged=logged: server.log.count(logged) >= workers)
+        write(file, text)
+        wait_for(lambda logged=logged: server.log.count(logged) >= used.workers)
         scrape = Scrape(server)
         assert scrape.sum("reloads_total", agent="agent", result=result) == 1
 

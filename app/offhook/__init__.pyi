@@ -24,6 +24,7 @@ from .outbound.failures import count_failure as count_failure
 from .outbound.failures import refusal_of as refusal_of
 from .outbound.google_account import google_service_account as google_service_account
 from .outbound.oauth2 import OAuth2 as OAuth2
+from .outbound.redirects import redirect_within_host as redirect_within_host
 from .outbound.tls import tls_context as tls_context
 from .phrases import counted as counted
 from .phrases import spoken_list as spoken_list

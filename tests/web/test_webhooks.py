@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offhook.protocol.credentials import Keys, Kind
+from offhook.protocol.credentials import GrantKind, Keys
 from offhook.protocol.requests import Parties
 from offhook.protocol.signature import sign
 from tests.support import clinic
@@ -256,7 +256,7 @@ def basic(login):
 
 @given(st.text(min_size=1), st.text("+1sip:@é", max_size=30), st.data())
 def test_a_token_is_good_only_unchanged_and_for_its_agent(call_id, caller, data):
-    login = KEYS.issue(Kind.CALL, "a", call_id, Parties(caller, "+1"), 60)
+    login = KEYS.issue(GrantKind.CALL, "a", call_id, Parties(caller, "+1"), 60)
     grant = KEYS.check(basic(login), "a")
     assert (grant.call_among("other-id", call_id), grant.parties) == (
         call_id,
@@ -269,7 +269,7 @@ def test_a_token_is_good_only_unchanged_and_for_its_agent(call_id, caller, data)
 
 
 def test_a_token_that_was_accepted_before_still_expires(monkeypatch):
-    header = basic(KEYS.issue(Kind.CALL, "a", "c", Parties(), 60))
+    header = basic(KEYS.issue(GrantKind.CALL, "a", "c", Parties(), 60))
     assert KEYS.check(header, "a")
     monkeypatch.setattr("offhook.protocol.credentials.time", lambda: time.time() + 62)
     assert KEYS.check(header, "a") is None
@@ -284,4 +284,4 @@ def test_a_token_outlasts_the_longest_call_and_then_expires(server):
     password = httpx.URL(server.dial().swaig_url).password
     expiry = int.from_bytes(base64.urlsafe_b64decode(password + "=")[1:5])
     assert expiry > time.time() + 14_400
-    assert KEYS.check(basic(KEYS.issue(Kind.CALL, "a", "c", Parties(), -1)), "a") is None
+    assert KEYS.check(basic(KEYS.issue(GrantKind.CALL, "a", "c", Parties(), -1)), "a") is None

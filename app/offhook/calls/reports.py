@@ -188,6 +188,6 @@ def _keep_voicemail(sql: Connection, call: CallKey, url: str) -> None:
             "voicemail",
             "A voicemail was left.",
             msgspec.json.encode({"recording_url": url}).decode(),
-            parties.dialled if parties.outbound else parties.caller,
+            parties.other_party,
         )
         inbox.add(sql, item)

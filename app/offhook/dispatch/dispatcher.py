@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from offhook.deadlines import DEFAULT_TIMEOUT
 from offhook.dispatch.anomalies import AnomalyLog
 from offhook.dispatch.briefings import open_call
+from offhook.dispatch.idempotency import without_again
 from offhook.dispatch.opt_outs import opened_without_stopped_texts
 from offhook.dispatch.recorder import Recorder
 from offhook.dispatch.replies import APOLOGY, NO_STORE, TOO_SLOW, saying
@@ -236,10 +237,7 @@ def _refusal(agent: Agent, tool: Tool, request: ToolRequest) -> Outcome | None:
 
 
 def _checked(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
-    """Check the arguments. `again` is Offhook's own, unless the tool has one of that name."""
-    if AGAIN in given and AGAIN not in tool.parameters.schema["properties"]:
-        given = {name: value for name, value in given.items() if name != AGAIN}
-    return tool.parameters.validate(given)
+    return tool.parameters.validate(without_again(tool, given) if AGAIN in given else given)
 
 
 class _AgentInCall(msgspec.Struct):

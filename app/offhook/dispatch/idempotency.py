@@ -21,13 +21,13 @@ import msgspec
 
 from offhook.dispatch.digests import Reading, still_hold
 from offhook.dispatch.receipts import Receipts, number_of, without_receipts
-from offhook.skill.tool import Tool
+from offhook.skill.tool import AGAIN, Tool
 from offhook.store import ledger
 from offhook.store.drivers import Connection
 from offhook.store.ledger import Write
 
 
-class Result(msgspec.Struct, omit_defaults=True):
+class StoredResult(msgspec.Struct, omit_defaults=True):
     """This is what the ledger keeps of a write that has ended."""
 
     reply: dict[str, Any]
@@ -41,7 +41,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     """The tool raised no error, but what it asked for, such as a payment, may well have failed."""
 
     @classmethod
-    def of(cls, write: Write) -> "Result":
+    def of(cls, write: Write) -> "StoredResult":
         return (
             msgspec.json.decode(write.result, type=cls) if write.result else cls({"response": ""})
         )
@@ -127,7 +127,7 @@ class Claim:
             return Verdict(Decision.RECALL, earlier)
         if self.tool.repeatable:
             return None
-        if same and not later and not Result.of(earlier).is_unconfirmed:
+        if same and not later and not StoredResult.of(earlier).is_unconfirmed:
             return Verdict(Decision.ALREADY_DONE, earlier)
         return self._ask_unless_answered(Verdict(Decision.ASK, earlier, later, is_near=not same))
 
@@ -159,7 +159,7 @@ class Claim:
             return earlier.effect == self.write.effect
         if earlier.effect or earlier.fingerprint != self.write.fingerprint:
             return False
-        result, global_data = Result.of(earlier), without_receipts(self.global_data)
+        result, global_data = StoredResult.of(earlier), without_receipts(self.global_data)
         return still_hold(result.readings, state, loose=False) and still_hold(
             result.global_readings, global_data, loose=False
         )
@@ -169,9 +169,16 @@ class Claim:
         if bool(earlier.effect) != bool(self.write.effect):
             return earlier.fingerprint == self.write.fingerprint
         if earlier.loose_effect != self.write.loose_effect:
-            return Result.of(earlier).loose_effect_after == self.write.loose_effect
-        return still_hold(Result.of(earlier).loose_readings or [], state, loose=True)
+            return StoredResult.of(earlier).loose_effect_after == self.write.loose_effect
+        return still_hold(StoredResult.of(earlier).loose_readings or [], state, loose=True)
 
     def can_resume(self, earlier: Write) -> bool:
         mine = self.write
         return self.tool.resumable and (earlier.agent, earlier.tool) == (mine.agent, mine.tool)
+
+
+def without_again(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the argument `again`, which is Offhook's own unless the tool has one too."""
+    if AGAIN in tool.parameters.schema["properties"]:
+        return given
+    return {name: value for name, value in given.items() if name != AGAIN}

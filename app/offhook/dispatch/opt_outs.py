@@ -8,6 +8,7 @@ from typing import Any
 from offhook.dispatch.briefings import BRIEFING_SECONDS
 from offhook.loading.agent import Agent
 from offhook.loading.opening import Opening
+from offhook.protocol.requests import Parties
 from offhook.skill.call import Call
 from offhook.skill.outcome import Outcome
 from offhook.skill.texts import is_e164
@@ -18,7 +19,7 @@ from offhook.telemetry.log import log
 _OPTED_OUT = "that number has replied STOP. It gets texts again once it texts START to us"
 _NO_STORE = "of a problem on our side"
 
-Step = dict[str, Any]
+_Step = dict[str, Any]
 
 
 async def without_stopped_texts(
@@ -61,8 +62,8 @@ async def opened_without_stopped_texts(
 
 
 async def _stopped(
-    database: Database, steps: list[Step], call: Call, region: str, patience: float
-) -> list[Step]:
+    database: Database, steps: list[_Step], call: Call, region: str, patience: float
+) -> list[_Step]:
     texts = [(step, _numbers(step["send_sms"], call, region)) for step in steps]
     return await database.read(
         lambda sql: [step for step, numbers in texts if has_opted_out(sql, *numbers)], patience
@@ -73,7 +74,7 @@ def _is_text(step: object) -> bool:
     return isinstance(step, dict) and isinstance(step.get("send_sms"), dict)
 
 
-def _text_steps(scripts: list[Any]) -> Iterator[Step]:
+def _text_steps(scripts: list[Any]) -> Iterator[_Step]:
     """Find each `send_sms`, also inside a script's branches."""
     waiting: list[Any] = [scripts]
     while waiting:
@@ -84,7 +85,7 @@ def _text_steps(scripts: list[Any]) -> Iterator[Step]:
             waiting += part.values()
 
 
-def _without(part: Any, is_stopped: Callable[[Step], bool]) -> Any:
+def _without(part: Any, is_stopped: Callable[[_Step], bool]) -> Any:
     if isinstance(part, list):
         return [_without(item, is_stopped) for item in part if not is_stopped(item)]
     if isinstance(part, dict):
@@ -92,18 +93,19 @@ def _without(part: Any, is_stopped: Callable[[Step], bool]) -> Any:
     return part
 
 
-def _is_empty(action: Step) -> bool:
+def _is_empty(action: _Step) -> bool:
     match action:
         case {"SWML": {"sections": {"main": []}}}:
             return "transfer" not in action
     return False
 
 
-def _numbers(text: Step, call: Call, region: str) -> tuple[str, str]:
+def _numbers(text: _Step, call: Call, region: str) -> tuple[str, str]:
     """Return the recipient and the sender. A variable is taken to name the call's own parties."""
-    person, line = (call.dialled, call.caller) if call.outbound else (call.caller, call.dialled)
+    parties = Parties(call.caller, call.dialled, call.outbound)
     to, from_ = str(text.get("to_number", "")), str(text.get("from_number", ""))
-    to, from_ = person if "{" in to else to, line if "{" in from_ else from_
+    to = parties.other_party if "{" in to else to
+    from_ = parties.own_line if "{" in from_ else from_
     return _e164(to, region), _e164(from_, region)
 
 

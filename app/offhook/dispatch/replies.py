@@ -19,12 +19,12 @@ UNKNOWN = (
     "It is not known whether this went through. Do not try it again."
     " Tell the caller that it needs checking by a member of staff."
 )
-
-_MARGIN = 64 * 1024
 INTERRUPTED = (
     "This was interrupted, and it is not known whether it went through. Call this tool again with"
     " the same arguments to finish it. It will not be done twice."
 )
+
+_MARGIN = 64 * 1024
 
 # Inside these actions, the platform needs addresses as they are, to dial, fetch or log in with.
 _FOR_THE_PLATFORM = {"SWML", "playback_bg", "transfer"}

@@ -7,7 +7,7 @@ import msgspec
 
 from offhook.dispatch.digests import readings
 from offhook.dispatch.effects import loose_effect_after
-from offhook.dispatch.idempotency import Result
+from offhook.dispatch.idempotency import StoredResult
 from offhook.dispatch.receipts import without_receipts
 from offhook.dispatch.replies import action_names
 from offhook.dispatch.request import NOTHING
@@ -52,7 +52,7 @@ class Settlement:
             self._changes = run.draft.changes() if run.keeps_changes else None
         except (TypeError, ValueError, RecursionError):
             self._lost_state()
-        result = Result(outcome.reply, is_unconfirmed=_is_unconfirmed(outcome))
+        result = StoredResult(outcome.reply, is_unconfirmed=_is_unconfirmed(outcome))
         if (changes := self._changes) and not write.effect:
             result.readings = readings(changes.after, changes.keys_read, loose=False)
             result.loose_readings = readings(changes.after, changes.paths_read, loose=True)

@@ -1,6 +1,6 @@
 """This module words the replies to requests for a write that is not run again."""
 
-from offhook.dispatch.idempotency import Decision, Result, Verdict
+from offhook.dispatch.idempotency import Decision, StoredResult, Verdict
 from offhook.dispatch.receipts import number_of, offer_for, receipt_for
 from offhook.dispatch.replies import UNKNOWN, saying
 from offhook.skill.outcome import Outcome
@@ -29,7 +29,9 @@ def reply_to(asked: Write, verdict: Verdict) -> Outcome:
         return saying("in_progress", IN_PROGRESS)
     if earlier.status == "unknown":
         return saying("unknown", UNKNOWN)
-    return Outcome("failed" if earlier.status == "failed" else "replayed", Result.of(earlier).reply)
+    return Outcome(
+        "failed" if earlier.status == "failed" else "replayed", StoredResult.of(earlier).reply
+    )
 
 
 def with_receipt(outcome: Outcome, write: Write) -> Outcome:
@@ -37,7 +39,7 @@ def with_receipt(outcome: Outcome, write: Write) -> Outcome:
 
 
 def _offer(asked: Write, verdict: Verdict) -> Outcome:
-    earlier, is_unconfirmed = verdict.write, Result.of(verdict.write).is_unconfirmed
+    earlier, is_unconfirmed = verdict.write, StoredResult.of(verdict.write).is_unconfirmed
     done, doubt = ("asked for", "failed") if is_unconfirmed else ("done", "was undone")
     what = "This"
     if verdict.is_near:
@@ -62,7 +64,7 @@ def _described(write: Write) -> str:
 
 
 def _said(write: Write) -> str:
-    return Outcome("ok", Result.of(write).reply).response
+    return Outcome("ok", StoredResult.of(write).reply).response
 
 
 def _with_global_data(outcome: Outcome, data: dict[str, str]) -> Outcome:

@@ -16,7 +16,7 @@ from typing import Any
 from offhook.dispatch import digests
 from offhook.dispatch.anomalies import AnomalyKind, AnomalyLog
 from offhook.dispatch.effects import effect_of, essence_of
-from offhook.dispatch.idempotency import Claim, Decision, Verdict
+from offhook.dispatch.idempotency import Claim, Decision, Verdict, without_again
 from offhook.dispatch.late_results import send_late_result
 from offhook.dispatch.receipts import Receipts
 from offhook.dispatch.recorder import Recorder
@@ -211,9 +211,8 @@ class WriteRunner:
     async def _tell_late(
         self, signalwire: SignalWireClient, write: Write, outcome: Outcome
     ) -> None:
-        await asyncio.sleep(
-            3 * _LONGEST_POLL
-        )  # A request that is waiting for it collects it first.
+        # A request that is waiting for the result collects it first.
+        await asyncio.sleep(3 * _LONGEST_POLL)
         stored = await self._database.read(partial(ledger.read_again, write=write))
         has_left = await self._database.read(partial(ledger.has_caller_left, write=write))
         if (
@@ -258,8 +257,7 @@ def _claim(run: ToolRun, given: dict[str, Any], arguments: dict[str, Any] | None
     """Describe the write that a request asks for. It has no `arguments` if they were refused."""
     tool, request = run.tool, run.request
     says_again = str(given.get(AGAIN)).lower() in ("true", "yes", "1")
-    if AGAIN not in tool.parameters.schema["properties"]:
-        given = {name: value for name, value in given.items() if name != AGAIN}
+    given = without_again(tool, given)
     effect = None if arguments is None else effect_of(run, arguments, run.call.global_data)
     asked = [tool.name, given if arguments is None else arguments]
     unrecorded = (request.call_id or str(uuid.uuid4())) + UNRECORDED, run.agent.id + UNRECORDED
@@ -291,8 +289,7 @@ def _decide(sql: Connection, run: ToolRun, claim: Claim, progress: _Progress) ->
         if not run.draft.is_loaded:
             run.draft.start_from(state, private)
     verdict = claim.decide(sql, state)
-    if (
-        progress.outcome.done()
-    ):  # It was refused meanwhile, and a claim would look like a write that ran.
+    if progress.outcome.done():
+        # It was refused meanwhile, and a claim would look like a write that ran.
         raise StoreUnavailable("the database answered too late")
     return verdict

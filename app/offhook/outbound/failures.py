@@ -6,7 +6,7 @@ from offhook.errors import ToolError
 
 Fault = Literal["unsendable", "unreachable", "timeout", "broken", "too_large"]
 Refusal = Literal["bad_key", "forbidden", "quota", "rate_limit", "outage", "refused"]
-Kind = Refusal | Fault | Literal["unreadable"]
+FailureKind = Refusal | Fault | Literal["unreadable"]
 
 _REFUSALS: dict[int, Refusal] = {
     401: "bad_key",
@@ -15,7 +15,7 @@ _REFUSALS: dict[int, Refusal] = {
     408: "outage",
     429: "rate_limit",
 }
-_WORDS: dict[Kind, str] = {
+_WORDS: dict[FailureKind, str] = {
     "unsendable": "The request was not sent, because a value in it cannot be used.",
     "unreachable": "The service could not be reached.",
     "timeout": "The service did not answer in time.",
@@ -29,7 +29,7 @@ _WORDS: dict[Kind, str] = {
     "refused": "The service could not handle that request.",
     "unreadable": "The service gave an answer that could not be understood.",
 }
-ADVICE: dict[Kind, str] = {
+ADVICE: dict[FailureKind, str] = {
     "bad_key": "check the skill's api_key",
     "forbidden": "check what the key and its plan allow",
     "quota": "raise the plan's quota, or wait until it renews",
@@ -66,7 +66,7 @@ class ServiceError(ToolError):
     `wait` is the seconds to pause before the one retry. Without it there is none.
     """
 
-    def __init__(self, kind: Kind, fix: str = "", *, wait: float | None = None) -> None:
+    def __init__(self, kind: FailureKind, fix: str = "", *, wait: float | None = None) -> None:
         super().__init__(_WORDS[kind])
         self.kind = kind
         self.fix = fix
@@ -78,7 +78,7 @@ def refusal_of(status: int) -> Refusal:
     return _REFUSALS.get(status, "outage" if status >= 500 else "refused")
 
 
-def count_failure(skill: str, kind: Kind) -> None:
+def count_failure(skill: str, kind: FailureKind) -> None:
     """Count a failed outside request. `Service` and the shared client count their own."""
     from offhook.telemetry import metrics  # Commands that run no tool start faster without it.
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from offhook.protocol.model import Model, OneOrMore
-from offhook.protocol.prompt import Fillers, PromptSection, Text, Wording
+from offhook.protocol.prompt import Fillers, NonEmptyText, PromptSection, Wording
 
 History = Literal["keep", "default", "hide"]
 
@@ -14,8 +14,8 @@ History = Literal["keep", "default", "hide"]
 class GatherQuestion(Model):
     """The platform asks this question, and keeps the answer under `key`."""
 
-    key: Text
-    question: Text
+    key: NonEmptyText
+    question: NonEmptyText
     type: Literal["string", "integer", "number", "boolean"] | None = None
     confirm: bool | None = Field(None, description="Read the answer back first.")
     prompt: str | None = Field(None, description="More instructions for this question.")
@@ -27,8 +27,8 @@ class GatherInfo(Model):
     """The platform asks these questions one at a time, with no request to Offhook."""
 
     questions: OneOrMore[GatherQuestion] = Field(min_length=1)
-    output_key: Text | None = Field(None, description="The answers' key in global data.")
-    completion_action: Text | None = Field(None, description="next_step, or a step's name.")
+    output_key: NonEmptyText | None = Field(None, description="The answers' key in global data.")
+    completion_action: NonEmptyText | None = Field(None, description="next_step, or a step's name.")
     prompt: str | None = Field(None, description="Why the agent is asking.")
     isolated: bool | None = None
 
@@ -53,7 +53,7 @@ class PromptReset(Model):
 class Step(Wording):
     """A step is one stage of a context, with its own instructions and tools."""
 
-    name: Text
+    name: NonEmptyText
     step_criteria: str | None = None
     functions: Annotated[
         OneOrMore[str] | None, BeforeValidator(lambda value: [] if value == "none" else value)
@@ -82,7 +82,7 @@ class Context(Wording, PromptReset):
     """A context is a named flow of steps."""
 
     steps: list[Step] = Field(min_length=1)
-    prompt: Text | None = Field(None, description="The official SDK's name for `text`.")
+    prompt: NonEmptyText | None = Field(None, description="The official SDK's name for `text`.")
     initial_step: str | None = Field(None, description="By default it is the first step.")
     valid_steps: OneOrMore[str] | None = None
     valid_contexts: OneOrMore[str] | None = None

@@ -21,7 +21,7 @@ from offhook.protocol.requests import Parties
 
 HANDOFF_SECONDS = 300
 
-_CLAIMS = struct.Struct(">BI11s")  # Kind, expiry, digest of the call's id.
+_CLAIMS = struct.Struct(">BI11s")  # GrantKind, expiry, digest of the call's id.
 _TOKEN_LENGTH = 43
 _NO_PARTIES = b"call"
 _LONGEST_PARTIES = 120
@@ -31,7 +31,7 @@ _MOST_REMEMBERED = 4_096
 _LONGEST_REMEMBERED = 512
 
 
-class Kind(IntEnum):
+class GrantKind(IntEnum):
     """This says what credentials open."""
 
     OPERATOR = 0
@@ -43,7 +43,7 @@ class Kind(IntEnum):
     """This opens one agent's document, for one call."""
 
 
-_FOR_ANY_CALL = (Kind.OPERATOR, Kind.UNBOUND)
+_FOR_ANY_CALL = (GrantKind.OPERATOR, GrantKind.UNBOUND)
 
 
 class Grant(msgspec.Struct, frozen=True, gc=False):
@@ -67,7 +67,7 @@ class Grant(msgspec.Struct, frozen=True, gc=False):
         return None
 
 
-_OPERATOR = Grant(Kind.OPERATOR)
+_OPERATOR = Grant(GrantKind.OPERATOR)
 
 
 def read_basic(header: bytes | None) -> bytes:
@@ -97,7 +97,9 @@ class Keys:
         signer.update(b"callbacks")
         return signer.digest()
 
-    def issue(self, kind: Kind, agent: str, call_id: str, parties: Parties, seconds: int) -> bytes:
+    def issue(
+        self, kind: GrantKind, agent: str, call_id: str, parties: Parties, seconds: int
+    ) -> bytes:
         """Return `user:password` for a URL. Every character of it is URL-safe."""
         user = _pack(parties)
         claims = _CLAIMS.pack(kind, min(int(time()) + seconds, 2**32 - 1), _digest(call_id))

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from offhook.protocol.model import Model, OneOrMore
 
-Text = Annotated[str, Field(min_length=1)]
+NonEmptyText = Annotated[str, Field(min_length=1)]
 
 # These are phrases by language code. A plain list serves every language.
 Fillers = Annotated[
@@ -62,7 +62,7 @@ def as_markdown(sections: Iterable[PromptSection], depth: int = 2) -> str:
 class Wording(Model):
     """This holds instructions as either `text` or `pom`."""
 
-    text: Text | None = None
+    text: NonEmptyText | None = None
     pom: Annotated[list[PromptSection], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")

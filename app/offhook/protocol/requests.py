@@ -32,6 +32,8 @@ Identifier = Annotated[str, msgspec.Meta(max_length=256)]
 class MalformedRequest(ValueError):
     """The body is not JSON of the expected shape."""
 
+    status = 400
+
 
 class BadArguments(ValueError):
     """This means that the model's arguments cannot be used.
@@ -62,6 +64,11 @@ class Parties(msgspec.Struct, frozen=True, gc=False):
     def own_line(self) -> str:
         """This is the business's end of the call."""
         return self.caller if self.outbound else self.dialled
+
+    @property
+    def other_party(self) -> str:
+        """This is the customer's end of the call."""
+        return self.dialled if self.outbound else self.caller
 
     @classmethod
     def of(cls, call: CallDetails) -> "Parties":

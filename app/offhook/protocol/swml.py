@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from offhook.protocol.model import Model, OneOrMore, listed
-from offhook.protocol.prompt import Text
+from offhook.protocol.prompt import NonEmptyText
 from offhook.protocol.verb_parameters import AudioFormat, Direction
 
 NativeFunction = Literal["check_time", "wait_seconds", "wait_for_user", "adjust_response_latency"]
@@ -46,7 +46,7 @@ class Recording(Model):
 class Pronunciation(Model):
     """The voice says `with` wherever the text has `replace`."""
 
-    replace: Text
+    replace: NonEmptyText
     with_: str = Field(alias="with")
     ignore_case: bool | None = None
 
@@ -54,10 +54,12 @@ class Pronunciation(Model):
 class Language(Model):
     """This is a language that the agent speaks, with its voice."""
 
-    name: Text
-    codes: Text | Annotated[list[Text], Field(min_length=1, max_length=3)] = Field(alias="code")
-    voice: Text
-    listen_language: Text | list[Text] | None = None
+    name: NonEmptyText
+    codes: NonEmptyText | Annotated[list[NonEmptyText], Field(min_length=1, max_length=3)] = Field(
+        alias="code"
+    )
+    voice: NonEmptyText
+    listen_language: NonEmptyText | list[NonEmptyText] | None = None
     model: str | None = None
     engine: str | None = None
     params: dict[str, Any] | None = None
@@ -77,8 +79,8 @@ class Language(Model):
 class MultilingualVoice(Model):
     """This is the voice for one language code, or for `default`."""
 
-    language: Text
-    voice: Text | None = None
+    language: NonEmptyText
+    voice: NonEmptyText | None = None
     model: str | None = None
     engine: str | None = None
     params: dict[str, Any] | None = None
@@ -114,7 +116,7 @@ class Multilingual(Model):
 class Hint(Model):
     """This is a word for speech recognition, with an optional correction of what it hears."""
 
-    hint: Text
+    hint: NonEmptyText
     pattern: str | None = None
     replace: str | None = None
     ignore_case: bool | None = None
@@ -133,7 +135,7 @@ class Hint(Model):
 class Include(Model):
     """An include names functions that another SWAIG server provides."""
 
-    url: Text
+    url: NonEmptyText
     functions: OneOrMore[str]
     meta_data: dict[str, Any] | None = None
 
@@ -141,7 +143,7 @@ class Include(Model):
 class PlatformMcpServer(Model):
     """The platform calls this MCP server itself."""
 
-    url: Text
+    url: NonEmptyText
     headers: dict[str, str] | None = None
     resources: bool | None = None
     resource_vars: dict[str, Any] | None = None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from offhook.errors import ToolError
-from offhook.outbound.failures import Kind, NoAnswer, ServiceError, refusal_of
+from offhook.outbound.failures import FailureKind, NoAnswer, ServiceError, refusal_of
 from offhook.telemetry.redaction import scrub
 
 if TYPE_CHECKING:
@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 _LONGEST_MESSAGE = 500
 # These come with 422, which would otherwise mean that the request itself is wrong.
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, FailureKind] = {
     "insufficient_balance": "quota",
     "max_queued_calls_exceeded": "rate_limit",
     "max_queued_messages_exceeded": "rate_limit",
 }
 NO_SUCH_CONVERSATION = "-32001"
 DOCUMENT_NOT_FETCHED = "-32002"
-_CHAT_KINDS: dict[int, Kind] = dict.fromkeys((-32005, -32006, -32007), "rate_limit")
-_PASSING: tuple[Kind, ...] = ("unreachable", "timeout", "broken", "outage", "rate_limit")
+_CHAT_KINDS: dict[int, FailureKind] = dict.fromkeys((-32005, -32006, -32007), "rate_limit")
+_PASSING: tuple[FailureKind, ...] = ("unreachable", "timeout", "broken", "outage", "rate_limit")
 
 
 class _ErrorItem(msgspec.Struct):
@@ -51,7 +51,7 @@ class SignalWireError(ToolError):
 
     def __init__(
         self,
-        kind: Kind,
+        kind: FailureKind,
         *,
         uncertain: bool = False,
         status: int | None = None,

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
@@ -16,12 +15,13 @@ from offhook.outbound.cache import Cache
 from offhook.outbound.client import RequestParts
 from offhook.outbound.failures import (
     ADVICE,
-    Kind,
+    FailureKind,
     NoAnswer,
     ServiceError,
     count_failure,
     refusal_of,
 )
+from offhook.outbound.redirects import redirect_within_host
 from offhook.outbound.retry_after import retry_after
 from offhook.protocol.actions import without_none
 from offhook.protocol.large_bodies import off_loop_if_large
@@ -82,7 +82,7 @@ class Service:
 
     name: ClassVar[str]
     url: ClassVar[str] = ""
-    advice: ClassVar[Mapping[Kind, str]] = {}
+    advice: ClassVar[Mapping[FailureKind, str]] = {}
     """This is what the log tells the operator to do, where the usual advice is too vague."""
     follows_redirects: ClassVar[bool] = False
     """If this is set, a GET follows redirects to the same scheme, host and port."""
@@ -220,7 +220,7 @@ class Service:
         reply = await send(question.method, question.url, **question.parts)
         if self.follows_redirects and question.method == "GET":
             for _ in range(_MOST_REDIRECTS):
-                if not (target := _redirect_within_host(reply)):
+                if not (target := redirect_within_host(reply)):
                     break
                 reply = await send("GET", target, **(question.parts | {"params": self._params}))
         return reply
@@ -248,17 +248,6 @@ def _revealed(values: Mapping[str, str | SecretStr | None]) -> dict[str, str]:
         name: (value.get_secret_value() if isinstance(value, SecretStr) else value).strip()
         for name, value in without_none(values).items()
     }
-
-
-def _redirect_within_host(reply: "httpx.Response") -> str | None:
-    import httpx
-
-    if reply.has_redirect_location:
-        with suppress(httpx.InvalidURL, ValueError):
-            target = reply.url.join(reply.headers["location"])
-            if (target.scheme, target.netloc) == (reply.url.scheme, reply.url.netloc):
-                return str(target)
-    return None
 
 
 def _quote(reply: "httpx.Response") -> str:

@@ -2,10 +2,10 @@
 
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
-from offhook.protocol.credentials import HANDOFF_SECONDS, Kind, with_login
+from offhook.protocol.credentials import HANDOFF_SECONDS, GrantKind, with_login
 from offhook.protocol.requests import Parties
 from offhook.skill.callbacks import CallbackSigner
-from offhook.web.address import public_base
+from offhook.web.public_url import public_base
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_request import WebhookRequest
 
@@ -24,7 +24,7 @@ class CallAddresses:
         self, host: AgentHost, request: WebhookRequest, call_id: str, parties: Parties
     ) -> str:
         """Return the base of a call's webhooks. Without a call's id, it is good for any call."""
-        kind = Kind.CALL if call_id else Kind.UNBOUND
+        kind = GrantKind.CALL if call_id else GrantKind.UNBOUND
         seconds = host.agent.config.longest_call + _TOKEN_GRACE
         login = self._keys.issue(kind, host.id, call_id, parties, seconds)
         return self.with_login(request, host.id, login)
@@ -33,7 +33,9 @@ class CallAddresses:
         """Return a short-lived URL that hands a call to another agent, if that one is served."""
         if not (asked.key(agent) and self._served.reloader.serving(agent)):
             return None
-        login = self._keys.issue(Kind.HANDOFF, agent, asked.call_id, asked.parties, HANDOFF_SECONDS)
+        login = self._keys.issue(
+            GrantKind.HANDOFF, agent, asked.call_id, asked.parties, HANDOFF_SECONDS
+        )
         return self.with_login(request, agent, login)
 
     def with_login(self, request: WebhookRequest, agent: str, login: bytes) -> str:

@@ -9,7 +9,7 @@ from offhook.calls.conversations import earlier_summary
 from offhook.calls.reports import keep_report
 from offhook.dispatch.request import ToolRequest
 from offhook.loading.host import AgentHost
-from offhook.protocol.credentials import Grant, Kind, read_basic
+from offhook.protocol.credentials import Grant, GrantKind, read_basic
 from offhook.protocol.large_bodies import off_loop_if_large
 from offhook.protocol.report import text_at
 from offhook.protocol.requests import FetchRequest, Parties, SwaigRequest, decode, decode_report
@@ -22,8 +22,8 @@ from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_auth import WebhookAuth
 from offhook.web.webhook_request import Refusal, WebhookRequest, unauthorized
 
-_OPENS_DOCUMENT = frozenset({Kind.OPERATOR, Kind.HANDOFF})
-_OPENS_CALL = frozenset({Kind.OPERATOR, Kind.CALL, Kind.UNBOUND})
+_OPENS_DOCUMENT = frozenset({GrantKind.OPERATOR, GrantKind.HANDOFF})
+_OPENS_CALL = frozenset({GrantKind.OPERATOR, GrantKind.CALL, GrantKind.UNBOUND})
 _NOBODY = Parties()
 _encode = msgspec.json.encode
 
@@ -119,7 +119,7 @@ class CallRoutes:
             raise Refusal(400, 'The JSON body is malformed: it names no "call_id".')
         request.log_line.call_id = call_id
         update = CallUpdate(CallKey(call_id, host.id), time(), grant.parties or _NOBODY)
-        any_conversation = grant.kind != Kind.CALL
+        any_conversation = grant.kind != GrantKind.CALL
         if report.get("action") == "fetch_conversation":
             summary = await earlier_summary(
                 self._store.database, host.agent.config, update, conversation, any_conversation
@@ -135,7 +135,7 @@ class CallRoutes:
         call_id = grant.call_among(sent.call_id, sent.conversation_id) if grant else None
         if grant is None or call_id is None:
             raise unauthorized()
-        if grant.kind == Kind.OPERATOR:
+        if grant.kind == GrantKind.OPERATOR:
             address = self._addresses.for_call(host, request, call_id, _NOBODY)
         else:  # A token gets itself back, never one that would outlive or outreach it.
             login = read_basic(request.headers[b"authorization"])

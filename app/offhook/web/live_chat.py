@@ -33,7 +33,7 @@ from offhook.dispatch.receipts import RECEIPT_PREFIX
 from offhook.loading.document import META_DATA_TOKEN
 from offhook.loading.host import AgentHost
 from offhook.protocol import signature
-from offhook.protocol.credentials import Kind, read_basic
+from offhook.protocol.credentials import GrantKind, read_basic
 from offhook.protocol.requests import (
     BadArguments,
     MalformedRequest,
@@ -48,7 +48,7 @@ from offhook.store.records import read_record
 from offhook.web.call_routes import CallRoutes
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_auth import WebhookAuth
-from offhook.web.webhook_request import Refusal, Route, WebhookRequest, unauthorized
+from offhook.web.webhook_request import Refusal, WebhookHandler, WebhookRequest, unauthorized
 
 _DIALLED = "+12025550100"
 """This fictional number is the one dialled, for an agent that lists none of its own."""
@@ -81,7 +81,7 @@ class LiveChatRoutes:
         self._has_signing_key = served.settings.signing_key is not None
         self._auth = auth
         self._calls = calls
-        self.routes: dict[str, Route] = {
+        self.routes: dict[str, WebhookHandler] = {
             CONTROL_PATH: self._control,
             LIVE_CHAT_PATH: self._document,
             f"{LIVE_CHAT_PATH}/swaig": partial(self._watch, "tool call", self._tool_call),
@@ -93,7 +93,7 @@ class LiveChatRoutes:
 
         A ticket opens a document, so it takes all that an ordinary fetch takes to get one.
         """
-        if self._auth.grant(host, request, {Kind.OPERATOR}) is None:
+        if self._auth.grant(host, request, {GrantKind.OPERATOR}) is None:
             raise unauthorized()
         body = await request.body()
         self._auth.check_signature(request, body, required=True)
@@ -136,7 +136,11 @@ class LiveChatRoutes:
         return _for_live_chat(document, call.call_id, chat.has_check_tool)
 
     async def _watch(
-        self, purpose: RequestPurpose, handler: Route, host: AgentHost, request: WebhookRequest
+        self,
+        purpose: RequestPurpose,
+        handler: WebhookHandler,
+        host: AgentHost,
+        request: WebhookRequest,
     ) -> bytes:
         """Answer as for any call. A report may well come after the command has ended the chat."""
         call, chat = await self._chat_of(host, request)
@@ -147,7 +151,7 @@ class LiveChatRoutes:
         try:
             reply, status = await handler(host, request), 200
         except (Refusal, MalformedRequest) as refusal:
-            status = refusal.status if isinstance(refusal, Refusal) else 400
+            status = refusal.status
             raise
         finally:
             await self._note(call, ObservedRequest(purpose, login, signed, status))
@@ -185,7 +189,7 @@ class LiveChatRoutes:
         return {"response": "The test is over. Say so in one sentence."}
 
     async def _login(self, host: AgentHost, request: WebhookRequest) -> LoginState:
-        grant = self._auth.grant(host, request, {Kind.CALL})
+        grant = self._auth.grant(host, request, {GrantKind.CALL})
         if grant is None:
             return "wrong" if b"authorization" in request.headers else "missing"
         named = decode(await request.body(), _NamedCall)

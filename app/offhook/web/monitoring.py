@@ -7,12 +7,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from offhook.store import deliveries
 from offhook.store.database import StoreUnavailable
 from offhook.telemetry.metrics import exposition
-from offhook.web.visitors import ONLY_FOR_ADMIN, RunningServer, basic_user
+from offhook.web.visitors import ONLY_FOR_ADMIN, UNCACHED, RunningServer, basic_user
 
 router = APIRouter()
 
 _PROBE_METHODS = ["GET", "HEAD", "OPTIONS", "POST"]
-_PRIVATE = {"cache-control": "no-store"}
 
 
 @router.api_route("/health", methods=_PROBE_METHODS)
@@ -40,5 +39,5 @@ async def metrics(request: Request, served: RunningServer) -> Response:
 
 def _status(status: str, **more: object) -> Response:
     if status == "ok":
-        return JSONResponse({"status": status}, 200, _PRIVATE)
-    return JSONResponse({"status": status, **more}, 503, _PRIVATE | {"retry-after": "1"})
+        return JSONResponse({"status": status}, 200, UNCACHED)
+    return JSONResponse({"status": status, **more}, 503, UNCACHED | {"retry-after": "1"})

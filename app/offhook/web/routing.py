@@ -16,11 +16,10 @@ from offhook.store.database import StoreUnavailable
 from offhook.telemetry.log import log
 from offhook.telemetry.redaction import encodable
 from offhook.web import monitoring
-from offhook.web.visitors import headers_for
+from offhook.web.visitors import UNCACHED, headers_for
 from offhook.web.webhook_request import Refusal
 
 _LATE_PARTS = {"api": "offhook.web.api.routes", "console": "offhook.web.console.routes"}
-_PRIVATE = {"cache-control": "no-store"}
 
 
 def build_application(lifespan: Lifespan[FastAPI]) -> FastAPI:
@@ -78,4 +77,4 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 def _error(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse({"error": encodable(message)}, status, {**_PRIVATE, **(headers or {})})
+    return JSONResponse({"error": encodable(message)}, status, {**UNCACHED, **(headers or {})})

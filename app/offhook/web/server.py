@@ -134,21 +134,21 @@ def _uvicorn_config(app: Offhook | str, settings: Settings, **more: Any) -> uvic
     )
 
 
-async def _announce(service: ServedRuntime, listener: socket.socket) -> None:
+async def _announce(served: ServedRuntime, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    agents = [agent.id for agent in service.reloader.agents()]
+    agents = [agent.id for agent in served.reloader.agents()]
     log.info("serving", address=local, agents=agents, credentials="run: offhook url")
-    keys = service.keys
+    keys = served.keys
     if quote(keys.user + keys.password, safe="") != keys.user + keys.password:
         log.warning("SignalWire may misread a user or password with characters outside A-Za-z0-9-_")
     if sys.stdout.isatty():
         try:
-            admin = await admin_password(service.settings, service.store)
+            admin = await admin_password(served.settings, served.store)
         except StoreUnavailable:
             return
-        paths = [service.path_of(agent) for agent in agents]
-        print(login_lines(service.settings.public_url or local, paths, keys, admin))  # noqa: T201
+        paths = [served.path_of(agent) for agent in agents]
+        print(login_lines(served.settings.public_url or local, paths, keys, admin))  # noqa: T201
 
 
 def _tune_runtime() -> None:

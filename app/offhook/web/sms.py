@@ -4,7 +4,7 @@ import msgspec
 
 from offhook.calls.incoming_texts import IncomingText, receive_text
 from offhook.loading.host import AgentHost
-from offhook.protocol.credentials import Kind
+from offhook.protocol.credentials import GrantKind
 from offhook.protocol.requests import decode
 from offhook.store.store import Store
 from offhook.telemetry.secrets import declaring
@@ -22,7 +22,7 @@ async def answer_text(
     store: Store, auth: WebhookAuth, host: AgentHost, request: WebhookRequest
 ) -> bytes:
     """Return the messaging document, which sends a reply or only accepts the text."""
-    if auth.grant(host, request, {Kind.OPERATOR}) is None:
+    if auth.grant(host, request, {GrantKind.OPERATOR}) is None:
         raise unauthorized()
     body = await request.body()
     auth.check_signature(request, body, required=True, is_message=True)

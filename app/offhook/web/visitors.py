@@ -9,10 +9,11 @@ from offhook.calls.desk import Desk, DeskError, User
 from offhook.calls.desk_logins import Login, TooManyGuesses
 from offhook.config.logins import ADMIN_USER
 from offhook.protocol.credentials import read_basic
-from offhook.web.address import public_base
+from offhook.web.public_url import public_base
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_request import WebhookRequest
 
+UNCACHED = {"cache-control": "no-store"}
 ONLY_FOR_ADMIN = "This is only for the admin."
 
 _HOW_TO_LOG_IN = (

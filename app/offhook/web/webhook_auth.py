@@ -5,7 +5,7 @@ from collections.abc import Container
 from offhook.loading.host import AgentHost
 from offhook.protocol import signature
 from offhook.protocol.credentials import Grant, operator_url
-from offhook.web.address import local_path, public_base
+from offhook.web.public_url import local_path, public_base
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.webhook_request import Refusal, WebhookRequest
 

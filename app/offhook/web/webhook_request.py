@@ -88,7 +88,7 @@ class WebhookRequest(msgspec.Struct):
         raise Refusal(413, "The body is over 32 MiB.") if authenticated else unauthorized()
 
 
-Route = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
+WebhookHandler = Callable[[AgentHost, WebhookRequest], Awaitable[bytes]]
 
 
 def reply_headers(status: int) -> list[tuple[bytes, bytes]]:

@@ -13,17 +13,17 @@ from offhook.store.database import StoreUnavailable
 from offhook.telemetry.batches import Batcher
 from offhook.telemetry.log import log
 from offhook.web.access_log import log_requests
-from offhook.web.address import local_path
 from offhook.web.call_addresses import CallAddresses
 from offhook.web.call_routes import CallRoutes
 from offhook.web.callbacks import take_callback
 from offhook.web.live_chat import LiveChatRoutes
 from offhook.web.number_routing import ROUTED_PATHS, host_by_number
+from offhook.web.public_url import local_path
 from offhook.web.refused_requests import note_refusal
 from offhook.web.served_runtime import ServedRuntime
 from offhook.web.sms import answer_text
 from offhook.web.webhook_auth import WebhookAuth
-from offhook.web.webhook_request import Refusal, Route, WebhookRequest, unauthorized
+from offhook.web.webhook_request import Refusal, WebhookHandler, WebhookRequest, unauthorized
 
 Target = tuple[AgentHost | None, str]
 """This is a request's agent and its route. Without an agent, the number in the body decides."""
@@ -43,7 +43,7 @@ class Webhooks:
         addresses = CallAddresses(served)
         self._auth = WebhookAuth(served, self._prefix)
         calls = CallRoutes(served, self._auth, addresses)
-        self._routes: dict[str, Route] = {
+        self._routes: dict[str, WebhookHandler] = {
             "": calls.document,
             "/swaig": calls.swaig,
             "/post_prompt": calls.post_prompt,
@@ -80,7 +80,7 @@ class Webhooks:
                 host = await host_by_number(self._reloader, request)
             status, body = 200, await self._routes[route](host, request)
         except (Refusal, MalformedRequest) as refusal:
-            status = refusal.status if isinstance(refusal, Refusal) else 400
+            status = refusal.status
             body = _error(str(refusal))
             if host and status in (401, 403) and route in _CALL_WEBHOOKS:
                 anomalies = self._served.runtime.dispatcher.anomalies

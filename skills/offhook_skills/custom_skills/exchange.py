@@ -6,7 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from offhook import Call, NoAnswer, OAuth2, ServiceError, Skill, ToolError, log, read_json, redact
+from offhook import (
+    Call,
+    NoAnswer,
+    OAuth2,
+    ServiceError,
+    Skill,
+    ToolError,
+    log,
+    read_json,
+    redact,
+    redirect_within_host,
+)
 from offhook.skill.fields import holds
 from offhook.skill.templates import Compiler, Scope, Template, TemplateFault
 from offhook_skills.custom_skills.options import RequestSpec, ToolSpec
@@ -122,7 +133,7 @@ class ServiceExchange:
             )
             harmless = outgoing.method in ("GET", "HEAD") and not self.changes
             if not (harmless or response.status_code in _NOT_HERE) or not (
-                url := _redirect_within_service(response)
+                url := redirect_within_host(response)
             ):
                 break
             outgoing = replace(outgoing, url=url)
@@ -142,19 +153,6 @@ def _reason(result: object) -> str:
     given = (fields.get(name) for name in ("error", "message", "reason"))
     reason = next((text for text in given if text and isinstance(text, str)), "")
     return reason and f"It said: {redact(reason)[:_LONGEST_REASON]}"
-
-
-def _redirect_within_service(response: "httpx.Response") -> str | None:
-    import httpx
-
-    if not response.has_redirect_location:
-        return None
-    here = response.request.url
-    with suppress(httpx.InvalidURL, ValueError):
-        there = here.join(response.headers["location"])
-        if (there.scheme, there.netloc) == (here.scheme, here.netloc):
-            return str(there.copy_with(userinfo=here.userinfo))
-    return None
 
 
 async def _result(response: "httpx.Response") -> Any:

@@ -11,6 +11,7 @@ from offhook.telemetry.card_numbers import (
     with_card_details,
     without_numbers,
 )
+from offhook.telemetry.private_values import is_private_name
 
 CARD = "4111 1111 1111 1111"
 
@@ -71,3 +72,8 @@ def test_a_tools_arguments_lose_the_details_beside_a_card():
     given = {"card": CARD, "expiry": "12/27", "security_code": 123, "amount": 145}
     masked = json.loads(without_numbers(json.dumps(given)))
     assert masked == dict.fromkeys(given, "[redacted]") | {"amount": 145}
+
+
+def test_only_a_payment_cards_details_are_private_by_their_names():
+    assert all(map(is_private_name, ["cvv2", "card_expiry", "creditCardSecurityCode"]))
+    assert not any(map(is_private_name, ["insurance_card_expiry", "security_code"]))

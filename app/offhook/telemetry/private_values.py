@@ -23,8 +23,8 @@ _ONLY_DIGITS = re.compile(r"[0-9 ,./-]*[0-9][0-9 ,./-]*")
 _PRIVATE_NAME = re.compile(
     r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:pin(?:_?code|_?number)?|pass(?:word|code|phrase)|cv[vc]2?|ssn"
     r"|secret|(?:access|refresh|auth)?token|(?:api|access|secret)[_-]?key|credentials?|jwt"
-    r"|card[_-]?(?:(?:security[_-]?)?code|exp(?:iry|iration)?(?:[_-]?date)?)"
     r"|(?:auth|session|set)[_-]?cookie)$|^(?i:(?:proxy[_-])?authorization)$"
+    r"|^(?i:(?:credit|debit)?_?card_?(?:(?:security_?)?code|exp(?:iry|iration)?(?:_?date)?))$"
 )
 # A bakery has cookies, an insurer authorizations and a doctor credentials, so the value decides.
 _VAGUE_NAME = re.compile(r"(?:cookie|authorization|credentials?)$", re.IGNORECASE)

@@ -88,6 +88,7 @@ def add(sql: Connection, item: NewItem) -> None:
         f"""INSERT INTO inbox ({", ".join(NewItem._fields)}, created_at) VALUES ({marks(item)}, ?)
         ON CONFLICT (id) DO UPDATE SET
             kind = excluded.kind, title = excluded.title, details = excluded.details,
+            person = COALESCE(NULLIF(excluded.person, ''), inbox.person),
             resolved_at = NULL, resolved_by = ''""",
         *item,
         time(),

@@ -141,6 +141,15 @@ async def test_a_doubtful_booking_holds_its_time_until_a_job_finds_it_missing(sa
     assert (await salon.book()).ok
 
 
+async def test_the_item_that_takes_a_doubts_place_is_marked_with_its_customer(salon, calendar):
+    await in_doubt(calendar, "lose", salon.book())
+    calendar.is_down = False
+    await salon.advance(60)
+    assert [(item.kind, item.person) for item in await salon.inbox()] == [
+        ("failed_booking", CALLER)
+    ]
+
+
 @pytest.mark.parametrize("fault", ["lose", "lose reply"])
 @pytest.mark.parametrize("wait", [0, 60])
 async def test_asking_again_finishes_a_doubtful_booking_once(salon, calendar, fault, wait):

@@ -14,6 +14,7 @@ _SECRET = re.compile("|".join(map(re.escape, SECRETS)))
 _PRIVATE = re.compile(rf"{CARD.replace(' ', ' ?')}|(?<![\w.-]){PIN}(?![\w-])")
 _NUMBER = re.compile(r"\+1\d{10}")
 _CALL_ID = re.compile(r"^Call: (\S+)", re.MULTILINE)
+_NEEDS_CHECKING = ("unknown_write", "failed_booking")
 _BUSINESSES = {
     "Shear Joy": "salon",
     "Maple Dental": "clinic",
@@ -108,8 +109,9 @@ class Books:
         what = f"the webhook of {request.event} (the caller heard {request.words!r})"
         yield from _count(what, events, least, most)
         if request.heard is Heard.NEEDS_CHECKING and not events:
-            items = self._inbox[request.line.id, "unknown_write"]
-            yield from _count("the inbox item of a write that needs checking", len(items))
+            # Once the calendar shows that it failed, the item asks staff to call the customer.
+            found = any(self._inbox[request.line.id, kind] for kind in _NEEDS_CHECKING)
+            yield from _count("the inbox item of a write that needs checking", found)
         if request.heard is Heard.APOLOGY:
             yield f"the tool for {request.event} crashed"
 

@@ -42,15 +42,15 @@ class StaffCalendars:
             for name, one in self._calendars.items()
         }
 
-    def rows(self):
-        """List every event, in the form of the diary's rows."""
+    def rows(self, but_not):
+        """List every event but those with these ids, in the form of the diary's rows."""
         own, rows = self._own_event, []
         for staff, calendar in self._calendars.items():
             times = [(start, start + own.length, "") for start in own.starts()]
             times += [
                 (event.start, event.end, str(event["DESCRIPTION"]))
                 for event in calendar.events()
-                if "RRULE" not in event
+                if "RRULE" not in event and event["UID"].partition("@")[0] not in but_not
             ]
             rows += [_row(staff, *one, own.start.tzinfo) for one in times]
         return rows

@@ -30,7 +30,7 @@ class Evidence:
 
 def gather(deployment):
     first, second = deployment.replicas
-    exported = _printed(first, "calls", "export")
+    exported, data = _printed(first, "calls", "export"), _printed(first, "data", "export")
     diary = [
         row | {"agent": starter}
         for starter in deployment.starters
@@ -47,16 +47,30 @@ def gather(deployment):
         slack=[seen.json["text"] for seen in deployment.slack.taken],
         mails=[mail.get_content() for mail in mails],
         texts=list(deployment.signalwire.texts),
-        calendars=deployment.calendars.rows() if deployment.calendars else [],
+        calendars=deployment.calendars.rows(_stragglers(data)) if deployment.calendars else [],
         outputs={
             "the list of calls": json.dumps(_listed(first, "calls")),
-            "offhook data export": _printed(first, "data", "export"),
+            "offhook data export": data,
             "the metrics": _get(first, "/metrics").text,
             "a request to a service": "\n".join(seen.body.decode() for seen in requests),
             "a mail's subject": "\n".join(mail["Subject"] for mail in mails),
             "the logs": first.log + second.log,
         },
     )
+
+
+def _stragglers(data):
+    """Return the ids of the events that Offhook will remove once their requests cannot arrive.
+
+    A swamped server may store an event after Offhook has given it up. The job that removes it
+    waits ten minutes, which the day does not.
+    """
+    jobs = [row for row in map(json.loads, data.splitlines()) if row["table"] == "jobs"]
+    return {
+        job["payload"]["place"]["event_id"]
+        for job in jobs
+        if (job["name"], job["status"], job["attempts"]) == ("remove_event", "pending", 0)
+    }
 
 
 def _diary(replica, starter, today):

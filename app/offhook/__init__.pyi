@@ -1,7 +1,7 @@
 # These are the public names. `__init__.py` reads this list, and so do type checkers.
 
+from .config.env_variables import is_secret_name as is_secret_name
 from .config.problems import ConfigError as ConfigError
-from .config.variables import is_secret_name as is_secret_name
 from .deadlines import DEFAULT_TIMEOUT as DEFAULT_TIMEOUT
 from .deadlines import time_left as time_left
 from .errors import OptionError as OptionError
@@ -18,6 +18,7 @@ from .llm.values import TokenUsage as TokenUsage
 from .llm.values import ToolCall as ToolCall
 from .loading.registry import SkillRegistry as SkillRegistry
 from .outbound.basic_auth import basic_auth as basic_auth
+from .outbound.client import HttpClient as HttpClient
 from .outbound.failures import NoAnswer as NoAnswer
 from .outbound.failures import ServiceError as ServiceError
 from .outbound.failures import count_failure as count_failure
@@ -63,6 +64,7 @@ from .skill.playbooks import SkillSet as SkillSet
 from .skill.service import Service as Service
 from .skill.service import ServiceConfig as ServiceConfig
 from .skill.signalwire_account import SignalWireAccount as SignalWireAccount
+from .skill.skill import AgentInfo as AgentInfo
 from .skill.skill import Peers as Peers
 from .skill.skill import Skill as Skill
 from .skill.tool import Tool as Tool

@@ -25,7 +25,7 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Write skills' data, jobs and inbox items to standard output, as JSON Lines."""
-    from offhook.config.variables import is_secret_name
+    from offhook.config.env_variables import is_secret_name
     from offhook.store.data_export import each_row
     from offhook.telemetry.redaction import scrub_json
     from offhook.telemetry.secrets import keep_secret

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 
+from offhook.config.env_variables import fill_known, is_secret_name, keep_url_secrets
 from offhook.config.problems import ConfigError, Problem, shown
-from offhook.config.variables import fill_known, is_secret_name, keep_url_secrets
 from offhook.errors import OptionError, require_extra
 from offhook.skill.options import Options, OptionsOrigin
 from offhook.skill.signalwire_account import SignalWireAccount

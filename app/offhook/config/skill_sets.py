@@ -55,17 +55,17 @@ def _by_name(texts: Any) -> Any:
 
 
 Texts = Annotated[dict[str, str], BeforeValidator(_by_name)]
-Words = Annotated[str, Field(pattern=r"\S")]
-Address = Annotated[str | None, AfterValidator(ServiceConfig.checked_address)]
+NonBlankText = Annotated[str, Field(pattern=r"\S")]
+ApiAddress = Annotated[str | None, AfterValidator(ServiceConfig.checked_address)]
 Extension = Annotated[str, AfterValidator(lambda ending: "." + ending.lower().lstrip("*."))]
 
 
 class InlinePlaybook(Options):
     """This is a playbook that is written in the YAML."""
 
-    name: Words = Field(description="What the model loads it by.")
-    description: Words = Field(description="When the model should load it.")
-    instructions: Words = Field(description="What the model gets when it does.")
+    name: NonBlankText = Field(description="What the model loads it by.")
+    description: NonBlankText = Field(description="When the model should load it.")
+    instructions: NonBlankText = Field(description="What the model gets when it does.")
     resources: Texts = Field({}, description="Texts that follow the instructions.")
     references: Texts = Field({}, description="Texts that the model reads one by one.")
 
@@ -79,7 +79,7 @@ class InlinePlaybook(Options):
 class GitHubOptions(Options):
     """These options say how to reach GitHub."""
 
-    base_url: Address = Field(None, description="GitHub's API, if not the usual one.")
+    base_url: ApiAddress = Field(None, description="GitHub's API, if not the usual one.")
     api_key: Annotated[SecretStr | None, FromEnv("GITHUB_TOKEN", required=False)] = Field(
         None, description="For private repositories and a higher rate limit."
     )
@@ -89,7 +89,7 @@ class SkillsMdOptions(Options):
     """These options say whether and how to reach SkillsMD."""
 
     enabled: bool = Field(True, description="Whether to ask SkillsMD when GitHub has nothing.")
-    base_url: Address = Field(None, description="SkillsMD's API, if not the usual one.")
+    base_url: ApiAddress = Field(None, description="SkillsMD's API, if not the usual one.")
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -110,8 +110,10 @@ class SkillSetOptions(Options):
     )
 
     repo: Annotated[str, AfterValidator(_repo)] | None = Field(None, description="owner/repo.")
-    name: Words | None = Field(None, description="By default that of the path or the repository.")
-    description: Words | None = Field(None, description="When the model should load it.")
+    name: NonBlankText | None = Field(
+        None, description="By default that of the path or the repository."
+    )
+    description: NonBlankText | None = Field(None, description="When the model should load it.")
     path: Annotated[str, AfterValidator(_path_in_repo)] | None = Field(
         None, description="The skill's folder in the repository."
     )

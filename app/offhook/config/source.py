@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from offhook.config.env_variables import fill_in
 from offhook.config.problems import ConfigError, Problem, shown
-from offhook.config.variables import fill_in
 from offhook.config.yaml import LARGEST_FILE, Node, YamlError, parse
 from offhook.protocol.model import UnknownKey, did_you_mean
 from offhook.skill.options import OptionsOrigin

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from offhook.config.agent import ChatModel
+from offhook.config.env_variables import fill_in
 from offhook.config.environment import read_environment
 from offhook.config.extends import read_agent_source
 from offhook.config.problems import Problem
-from offhook.config.variables import fill_in
 from offhook.errors import OptionError
 from offhook.llm.chat import Chat, ChatEvent, Speech, ToolUse
 from offhook.llm.language_model import TURN_SECONDS, LanguageModel

@@ -3,7 +3,7 @@
 import icalendar
 import pytest
 
-from offhook.calls import desk_views
+from offhook.calls import desk_feeds, desk_views
 from offhook.calls.desk import ADMIN, Desk, DeskError
 from offhook_skills.appointments import Appointments
 from tests.support.appointments import OTHER, REST, Salon, march, reference_in
@@ -112,9 +112,9 @@ async def test_each_member_has_a_feed_in_which_a_callers_words_stay_text():
         note = "a;b\r\nEND:VEVENT\r\nBEGIN:VEVENT"
         await salon.book(staff="Ben", note=note)
         feeds = {}
-        for link in await desk_views.feed_links(desk_of(salon), salon.agent.id):
+        for link in await desk_feeds.feed_links(desk_of(salon), salon.agent.id):
             token = link.path.rpartition("/")[2]
-            text, _ = await desk_views.read_feed(desk_of(salon), salon.agent.id, token)
+            text, _ = await desk_feeds.read_feed(desk_of(salon), salon.agent.id, token)
             feeds[link.part] = icalendar.Calendar.from_ical(text).walk("VEVENT")
     assert {name: len(events) for name, events in feeds.items()} == {
         "Everyone": 1,

@@ -43,7 +43,7 @@ def test_free_starts_are_exactly_the_steps_that_touch_nothing(period, more, take
 
 
 class EmptyDiary:
-    async def look(self, staff, start, end):
+    async def busy_times(self, staff, start, end):
         return BusyTimes({}, {}, set())
 
 

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from offhook.config.env_variables import is_secret_name
 from offhook.config.openapi.document import (
     JsonObject,
     OpenApiDocument,
@@ -13,7 +14,6 @@ from offhook.config.openapi.document import (
     sequence,
     words,
 )
-from offhook.config.variables import is_secret_name
 
 MOST_OPTIONAL = 12
 _MOST_FIELDS = 5000

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from offhook.config.env_variables import fill_in, is_secret_name
 from offhook.config.extends import read_agent_source
-from offhook.config.variables import fill_in, is_secret_name
 from offhook.config.yaml import Node
 
 _KINDS = (

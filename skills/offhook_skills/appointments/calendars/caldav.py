@@ -4,12 +4,12 @@ import asyncio
 import re
 from datetime import datetime
 from functools import partial
-from typing import Any
 from urllib.parse import unquote
 
 import httpx
 import icalendar
 
+from offhook import AgentInfo
 from offhook_skills.appointments.calendars import webdav
 from offhook_skills.appointments.calendars.client import MARGIN, CalendarClient, in_utc
 from offhook_skills.appointments.calendars.ics_busy import UID_SUFFIX, busy_times, first_time
@@ -37,7 +37,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 class CalDavCalendar(WritableCalendar):
     """This keeps each booking as a file that is named after its id."""
 
-    def __init__(self, options: CalendarOptions, agent: Any) -> None:
+    def __init__(self, options: CalendarOptions, agent: AgentInfo) -> None:
         assert options.caldav
         address = httpx.URL(options.caldav)
         password = options.password.get_secret_value() if options.password else ""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from offhook import ServiceError, ToolError
+from offhook import HttpClient, ServiceError, ToolError
 from offhook_skills._second_try import with_second_try
 from offhook_skills.appointments.calendars.interface import BusyTime, CalendarError
 
@@ -42,7 +42,7 @@ class CalendarClient:
 
     def __init__(
         self,
-        http: Any,
+        http: HttpClient,
         label: str,
         auth: Any = None,
         trusts: Callable[[httpx.URL], bool] = lambda url: False,

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from time import monotonic
-from typing import Any
 from urllib.parse import unquote
 
 import httpx
 
+from offhook import AgentInfo
 from offhook_skills.appointments.calendars.client import CalendarClient, same_origin
 from offhook_skills.appointments.calendars.ics_busy import busy_times
 from offhook_skills.appointments.calendars.ics_reading import IcsDocument, UnreadableIcs
@@ -27,7 +27,7 @@ class IcsFeed(ReadableCalendar):
     Callers share one download, which outlives them, so that a slow feed is ready for the next.
     """
 
-    def __init__(self, url: str, emails: Sequence[str], agent: Any) -> None:
+    def __init__(self, url: str, emails: Sequence[str], agent: AgentInfo) -> None:
         self._url = url
         address = httpx.URL(url)
         self._client = CalendarClient(

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from offhook import OptionError, google_service_account
+from offhook import AgentInfo, OptionError, google_service_account
 from offhook_skills.appointments.calendars.client import (
     MARGIN,
     MOST_EVENTS,
@@ -96,7 +96,7 @@ class _GoogleFailure(msgspec.Struct):
 class GoogleCalendar(WritableCalendar):
     """This keeps each booking as an event that has the booking's id."""
 
-    def __init__(self, options: CalendarOptions, agent: Any) -> None:
+    def __init__(self, options: CalendarOptions, agent: AgentInfo) -> None:
         assert options.google
         if not (key_file := options.credentials or agent.env.get(_VARIABLE)):
             raise OptionError(f"set {_VARIABLE} to a service account's JSON key file", "google")
@@ -189,7 +189,7 @@ class GoogleCalendar(WritableCalendar):
 
 
 def _explain(content: bytes) -> str | None:
-    """Google answers 403 for several causes, and only the reason tells them apart."""
+    """Say what a failure's reason means, since Google answers 403 for several causes."""
     failure = msgspec.json.decode(content, type=_GoogleFailure).error
     reasons = {each.reason for each in failure.errors} if failure else set()
     if "accessNotConfigured" in reasons:

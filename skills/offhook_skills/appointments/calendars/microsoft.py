@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, tzinfo
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 import httpx
 import msgspec
 
-from offhook import OAuth2, OptionError
+from offhook import AgentInfo, OAuth2, OptionError
 from offhook_skills.appointments.calendars.client import (
     MARGIN,
     MOST_EVENTS,
@@ -79,7 +79,7 @@ class _GraphPage(msgspec.Struct):
 class MicrosoftCalendar(WritableCalendar):
     """This uses a mailbox's main calendar, and logs in as an application."""
 
-    def __init__(self, options: CalendarOptions, agent: Any) -> None:
+    def __init__(self, options: CalendarOptions, agent: AgentInfo) -> None:
         assert options.microsoft
         secret = options.client_secret.get_secret_value() if options.client_secret else None
         tenant = _setting(agent, "tenant", options.tenant, "AZURE_TENANT_ID")
@@ -172,7 +172,7 @@ class MicrosoftCalendar(WritableCalendar):
         ends = event.start, event.end
         # An all-day event runs from midnight to midnight, in whichever timezone is asked for.
         if event.is_all_day and all(each.date_time.time() == time.min for each in ends):
-            zone = self._zone
+            zone: tzinfo = self._zone
         elif all(each.time_zone == "UTC" for each in ends):
             zone = UTC
         else:
@@ -181,7 +181,7 @@ class MicrosoftCalendar(WritableCalendar):
         return BusyTime(starts, finishes, event_id)
 
 
-def _setting(agent: Any, option: str, given: str | None, variable: str) -> str:
+def _setting(agent: AgentInfo, option: str, given: str | None, variable: str) -> str:
     if not (value := str(given or agent.env.get(variable, "")).strip()):
         raise OptionError(f"give {option}, or set {variable}", "microsoft")
     return value

@@ -1,13 +1,12 @@
 """This module turns a `calendar:` option into a calendar. It imports only what that one needs."""
 
-from typing import Any
-
+from offhook import AgentInfo
 from offhook_skills.appointments.calendars.combined import FeedGroup, WritableWithFeeds
 from offhook_skills.appointments.calendars.interface import ReadableCalendar, WritableCalendar
 from offhook_skills.appointments.calendars.options import CalendarOptions
 
 
-def open_calendar(options: CalendarOptions, agent: Any) -> ReadableCalendar:
+def open_calendar(options: CalendarOptions, agent: AgentInfo) -> ReadableCalendar:
     """Return the calendar for a skill's `agent`, without using the network.
 
     It is a `WritableCalendar` unless the options name only feeds.
@@ -21,7 +20,7 @@ def open_calendar(options: CalendarOptions, agent: Any) -> ReadableCalendar:
     return WritableWithFeeds(main, feeds) if main else FeedGroup(feeds)
 
 
-def _open_writable(options: CalendarOptions, agent: Any) -> WritableCalendar | None:
+def _open_writable(options: CalendarOptions, agent: AgentInfo) -> WritableCalendar | None:
     if options.caldav:
         from offhook_skills.appointments.calendars.caldav import CalDavCalendar
 

@@ -10,10 +10,10 @@ COPY app app
 COPY skills skills
 RUN python3 -m venv /opt/offhook \
     && /opt/offhook/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
-# Document search's model. An image built without it downloads it when it is first needed.
+# Document search's models. An image built without them downloads them when they are first needed.
 RUN /opt/offhook/bin/python -c \
     "from offhook_skills.native_vector_search import model_files; model_files.install_default_model()" \
-    || echo "WARNING: the embedding model could not be downloaded, so it is not in this image." >&2
+    || echo "WARNING: the embedding models could not all be downloaded into this image." >&2
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home offhook \

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Hashable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,21 +11,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from offhook import OptionError, log, require_extra
-from offhook_skills.native_vector_search import ranking
+from offhook_skills.native_vector_search import ranking, reply
 from offhook_skills.native_vector_search.folder import File, FolderListing, list_folder
-from offhook_skills.native_vector_search.keywords import KeywordIndex, Keywords
+from offhook_skills.native_vector_search.keywords import KeywordIndex, KeywordMatch, Keywords
 from offhook_skills.native_vector_search.language import SearchLanguage
-from offhook_skills.native_vector_search.model_files import ModelFiles
+from offhook_skills.native_vector_search.model_files import THOROUGH_MODELS, ModelFiles, find_model
 from offhook_skills.native_vector_search.passages import ParsedDocument, Passage
 from offhook_skills.native_vector_search.reading import EXTRA_KINDS, read_files
 
 if TYPE_CHECKING:
     from offhook_skills.native_vector_search.meaning import MeaningIndex, Meanings
+    from offhook_skills.native_vector_search.thorough import ThoroughIndex, ThoroughSearch
 
 MOST_PASSAGES = 250_000
 MOST_EMBEDDED_AT_LOAD = 2_000
 """More passages than this would hold up a start, so they are embedded while the agent serves."""
 _WARNINGS_PER_FILE = 5
+
+# However many agents there are, the larger models take one core while they read documents.
+_thorough_reader = ThreadPoolExecutor(1, "offhook-thorough")
 
 
 @dataclass
@@ -37,10 +41,26 @@ class LoadedCollection:
     passages: list[Passage]
     warnings: list[str]
     meanings: "Meanings | None" = None
+    thorough: "ThoroughSearch | None" = None
 
-    def search(self, question: str, min_score: float | None) -> list[Passage]:
+    def search(self, question: str, min_score: float | None, most: int | None) -> list[Passage]:
+        """Return a reply's passages, best first. Unless `most` is given, their number varies."""
         question = self.keywords.rejoined(question)
         matches = self.keywords.search(question, ranking.KEYWORD_CANDIDATES)
+        if not self.thorough:
+            ranked = ranking.distinct(self._quick_search(question, matches, min_score))
+            return ranked[:most] if most else reply.usual_number(ranked)
+        # The scale of min_score is that of the quick search, so that search applies it.
+        if min_score is not None and not self._quick_search(question, matches, min_score):
+            return []
+        found = self.thorough.search(question)
+        chances = found.passages if found.is_related or min_score is not None else {}
+        ranked = ranking.distinct(ranking.by_chance(chances, matches))
+        return ranked[:most] if most else reply.worth_saying(ranked, chances)
+
+    def _quick_search(
+        self, question: str, matches: list[KeywordMatch], min_score: float | None
+    ) -> list[Passage]:
         if not self.meanings:
             return ranking.by_keywords(matches, min_score)
         matched = [match.passage for match in matches]
@@ -65,6 +85,8 @@ class Library:
         self._embedding = threading.Lock()
         self._indexed: tuple[list[Hashable], Keywords, list[Passage]] | None = None
         self._embedded: tuple[list[Passage], Meanings] | None = None
+        self._thorough: ThoroughIndex | None = None
+        self._read_thoroughly: tuple[list[Passage], ThoroughSearch] | None = None
 
     def update(self, inline: list[Passage], abandoned: threading.Event) -> LoadedCollection:
         """Read what has changed, and return an edition that is searched by keywords."""
@@ -133,6 +155,26 @@ class Library:
             f"{new:,} passages are being embedded; until that ends, search is by keywords alone"
         )
         threading.Thread(target=catch_up, name="offhook-embedding").start()
+
+    def add_thorough_search(
+        self, edition: LoadedCollection, abandoned: threading.Event
+    ) -> Future[None]:
+        """Start to have the larger models read an embedded edition. This does not block."""
+
+        def read() -> None:
+            from offhook_skills.native_vector_search.thorough import ModelPair, ThoroughIndex
+
+            carry_on, passages = partial(_stop_if, abandoned), edition.passages
+            carry_on()
+            files = [find_model(model, True, carry_on) for model in THOROUGH_MODELS]
+            if not self._thorough or self._thorough.models.files != files:
+                self._thorough = ThoroughIndex(ModelPair(files), self._language)
+                self._read_thoroughly = None
+            if not self._read_thoroughly or self._read_thoroughly[0] is not passages:
+                self._read_thoroughly = passages, self._thorough.update(passages, carry_on)
+            edition.thorough = self._read_thoroughly[1]
+
+        return _thorough_reader.submit(read)
 
 
 def _stop_if(abandoned: threading.Event) -> None:

@@ -51,7 +51,7 @@ class Embedder:
                 files.weights, settings, ["CPUExecutionProvider"]
             )
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
-            self.other_subjects = np.array([self.embed(subject) for subject in OTHER_SUBJECTS])
+            self.tokens("A file that is no such model fails here.")
         except Exception as error:
             raise OptionError(
                 f"{files.tokenizer.parent} is not a sentence-embedding model: {error}"
@@ -64,19 +64,34 @@ class Embedder:
             embedder = _embedders[files] = _embedders.get(files) or cls(files)
             return embedder
 
+    @cached_property
+    def other_subjects(self) -> Vector:
+        return np.array([self.embed(subject) for subject in OTHER_SUBJECTS])
+
     def embed(self, text: str) -> Vector:
-        """Embed one text. In a batch, a quantized model's result would depend on the others."""
+        return unit(self.tokens(text).mean(axis=0))
+
+    def tokens(self, text: str) -> Vector:
+        """Return a vector for each token of one text.
+
+        In a batch, a quantized model's result would depend on the other texts.
+        """
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         given = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        tokens = np.atleast_2d(
+        tokens: Vector = np.atleast_2d(
             self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         )
-        vector: Vector = tokens.mean(axis=0)
-        return vector / np.linalg.norm(vector)
+        return tokens
+
+
+def unit(vectors: Vector) -> Vector:
+    """Scale a vector, or each row of a matrix, to length one."""
+    scaled: Vector = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled
 
 
 class MeaningIndex:
@@ -84,10 +99,11 @@ class MeaningIndex:
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
+        self._other_subjects = embedder.other_subjects
         self._vectors: dict[str, Vector] = {}
 
     def count_new(self, passages: Iterable[Passage]) -> int:
-        return sum(_whole(passage) not in self._vectors for passage in passages)
+        return sum(embedded_text(passage) not in self._vectors for passage in passages)
 
     def update(self, passages: Sequence[Passage], carry_on: Callable[[], None]) -> "Meanings":
         """Embed the passages that are new.
@@ -100,7 +116,7 @@ class MeaningIndex:
         texts: list[str] = []
         for passage in places:
             starts.append(len(texts))
-            texts += [_whole(passage), *(_sentences(passage) if split else [])]
+            texts += [embedded_text(passage), *(_sentences(passage) if split else [])]
         vectors = self._vectors
         for text in texts:
             carry_on()
@@ -108,10 +124,13 @@ class MeaningIndex:
                 vectors[text] = self.embedder.embed(text)
         matrix = np.array([vectors[text] for text in texts])
         self._vectors = dict(zip(texts, matrix, strict=True))
-        return Meanings(self.embedder, list(places), places, matrix, np.array(starts))
+        return Meanings(
+            self.embedder, self._other_subjects, list(places), places, matrix, np.array(starts)
+        )
 
 
-def _whole(passage: Passage) -> str:
+def embedded_text(passage: Passage) -> str:
+    """Return the text that stands for a passage. Its upper headings would blur it."""
     return f"{passage.heading}: {passage.text}" if passage.heading else passage.text
 
 
@@ -129,6 +148,7 @@ class Meanings:
     """These are the vectors of a collection as it stood at one load."""
 
     _embedder: Embedder
+    _all_subjects: Vector
     _passages: list[Passage]
     _places: dict[Passage, int]
     _matrix: Vector
@@ -158,7 +178,7 @@ class Meanings:
 
         To a law firm, the law is no other subject.
         """
-        subjects = self._embedder.other_subjects
+        subjects = self._all_subjects
         nearest = np.einsum("ij,kj->ik", subjects, self._matrix[self._starts]).max(axis=1)
         uncovered: Vector = subjects[nearest < _SUBJECT_IS_COVERED]
         return uncovered

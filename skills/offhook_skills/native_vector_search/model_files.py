@@ -1,5 +1,6 @@
 """This module finds an embedding model's files on this machine, or downloads them once."""
 
+import os
 import sys
 import threading
 import time
@@ -7,10 +8,13 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from offhook import OptionError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+THOROUGH_MODELS = ("sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2")
+"""These are downloaded as PyTorch weights, and converted once."""
 INSTALLED_MODELS = Path(sys.prefix, "share", "offhook", "models")
 DOWNLOAD_WAIT_SECONDS = 20.0
 
@@ -18,6 +22,7 @@ _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
 _ANSWER_SECONDS = 5
 _RETRY_SECONDS = 60
+_CHECK_SECONDS = 0.2
 
 
 class ModelUnavailable(OptionError):
@@ -29,6 +34,7 @@ class ModelUnavailable(OptionError):
             "the network, or copy the model to a folder and set model_directory",
             "model",
         )
+        self.summary = f'cannot download "{model}" from the Hugging Face hub ({cause})'
 
 
 @dataclass(frozen=True)
@@ -55,10 +61,13 @@ _downloads: dict[str, _Download] = {}
 _starting = threading.Lock()
 
 
-def find_model(model: str | Path, is_required: bool) -> ModelFiles:
+def find_model(
+    model: str | Path, is_required: bool, carry_on: Callable[[], None] = lambda: None
+) -> ModelFiles:
     """Return the files of a folder or of a name on the hub.
 
-    Unless the model is required, a slow download is left to finish in the background.
+    Unless the model is required, a slow download is left to finish in the background. If it is
+    required, `carry_on` is called during the wait, and may raise an exception to end it.
     """
     if isinstance(model, Path):
         if files := _in_folder(model):
@@ -69,8 +78,10 @@ def find_model(model: str | Path, is_required: bool) -> ModelFiles:
     if files := _in_folder(INSTALLED_MODELS / model) or _in_cache(model):
         return files
     download = _start_download(model)
+    while is_required and not wait([download.outcome], _CHECK_SECONDS).done:
+        carry_on()
     patience = max(download.began + DOWNLOAD_WAIT_SECONDS - time.monotonic(), 0)
-    if not wait([download.outcome], None if is_required else patience).done:
+    if not wait([download.outcome], patience).done:
         raise ModelUnavailable(model, f"it has taken over {DOWNLOAD_WAIT_SECONDS:g} seconds")
     if error := download.outcome.exception():
         raise ModelUnavailable(model, type(error).__name__)
@@ -78,11 +89,12 @@ def find_model(model: str | Path, is_required: bool) -> ModelFiles:
 
 
 def install_default_model() -> None:
-    """Put the default model beside the installed packages, as the image's build does.
+    """Put search's default models beside the installed packages, as the image's build does.
 
     A model there needs no cache, no network and no folder that can be written to.
     """
-    _download(DEFAULT_MODEL, INSTALLED_MODELS / DEFAULT_MODEL)
+    for model in (DEFAULT_MODEL, *THOROUGH_MODELS):
+        _download(model, INSTALLED_MODELS / model)
 
 
 def _gather(locate: Callable[[str], Path | None]) -> ModelFiles | None:
@@ -105,7 +117,7 @@ def _in_cache(model: str) -> ModelFiles | None:
         return Path(path) if isinstance(path, str) else None
 
     try:
-        return _gather(locate)
+        return _in_folder(_converted(model)) if model in THOROUGH_MODELS else _gather(locate)
     except (OSError, ValueError):  # The download meets the same fault, and reports it.
         return None
 
@@ -131,6 +143,8 @@ def _download(model: str, folder: Path | None = None) -> ModelFiles:
 
     # With no network this fails at once, where a download would keep trying for half a minute.
     get_hf_file_metadata(hf_hub_url(model, _TOKENIZER), timeout=_ANSWER_SECONDS)
+    if model in THOROUGH_MODELS:
+        return _download_and_convert(model, folder or _converted(model))
 
     def locate(name: str) -> Path | None:
         try:
@@ -141,3 +155,31 @@ def _download(model: str, folder: Path | None = None) -> ModelFiles:
     if files := _gather(locate):
         return files
     raise FileNotFoundError(_WEIGHTS[-1])
+
+
+def _converted(model: str) -> Path:
+    """Return the folder in the hub's cache for this model's conversion."""
+    from huggingface_hub import cached_assets_path
+
+    return cached_assets_path("offhook", model, "onnx-1")
+
+
+def _download_and_convert(model: str, folder: Path) -> ModelFiles:
+    from huggingface_hub import hf_hub_download
+
+    from offhook_skills.native_vector_search.onnx_conversion import to_onnx
+
+    tokenizer, config, weights = (
+        Path(hf_hub_download(model, name))
+        for name in (_TOKENIZER, "config.json", "model.safetensors")
+    )
+    contents = {_TOKENIZER: tokenizer.read_bytes(), _WEIGHTS[0]: to_onnx(weights, config)}
+    (folder / _WEIGHTS[0]).parent.mkdir(parents=True, exist_ok=True)
+    # Other workers may be doing the same, and none must see half of a file.
+    with TemporaryDirectory(dir=folder) as scratch:
+        for name, content in contents.items():
+            Path(scratch, "part").write_bytes(content)
+            os.replace(Path(scratch, "part"), folder / name)
+    files = _in_folder(folder)
+    assert files
+    return files

@@ -4,7 +4,7 @@ A language model reads the result, so an extra passage costs little and a missin
 answer. The numbers here were fitted on tests/bench/questions/tuning.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,6 +27,8 @@ _NEAR_THE_BEST_FUSED = 0.4
 _LOWEST_FLOOR = 0.1
 _HIGHEST_FLOOR = 0.35
 _FOR_ANOTHER_SUBJECT = 0.5
+
+_SLIGHTEST_CHANCE = 0.001
 
 _MOST_HEADINGS_COMPARED = 2_000
 _WORDS_FOR_A_HEADING = 8
@@ -65,14 +67,30 @@ def fused(
         passage: (1 - _KEYWORD_SHARE) * similarity + _KEYWORD_SHARE * keywords.get(passage, 0)
         for passage, similarity in similarities.passages.items()
     }
-    # A model makes little of names and codes, so a passage with every word asked for is kept.
-    exact = [match.passage for match in matches if match.is_exact]
     if max(scores.values(), default=0) < floor:
-        return exact
+        return _with_exact([], matches)
     alike = likeness(gist, [passage.spoken() for passage in scores])
     for passage, share in zip(scores, alike, strict=True):
         scores[passage] += _FOR_SPELLING * share
-    near = _best(scores, _NEAR_THE_BEST_FUSED)
+    return _with_exact(_best(scores, _NEAR_THE_BEST_FUSED), matches)
+
+
+def by_chance(chances: Mapping[Passage, float], matches: list[KeywordMatch]) -> list[Passage]:
+    """Rank the passages that have any real chance of being the answer."""
+    return _with_exact(_best(chances, _SLIGHTEST_CHANCE), matches)
+
+
+def distinct(passages: Iterable[Passage]) -> list[Passage]:
+    """Leave out each passage that would be said just as an earlier one is."""
+    said: dict[str, Passage] = {}
+    for passage in passages:
+        said.setdefault(passage.spoken(), passage)
+    return list(said.values())
+
+
+def _with_exact(near: list[Passage], matches: list[KeywordMatch]) -> list[Passage]:
+    """Add the passages with every word asked for, as a model makes little of names and codes."""
+    exact = [match.passage for match in matches if match.is_exact]
     # The best of those goes high enough to outlast the cut that keeps a reply short.
     return list(dict.fromkeys([*near[:2], *exact[:1], *near, *exact]))
 
@@ -97,6 +115,6 @@ def _evidence(match: KeywordMatch) -> float:
     return min(match.coverage + heading + _FOR_FOCUS * min(match.focus, _MOST_FOCUS), 1)
 
 
-def _best(scores: dict[Passage, float], nearness: float) -> list[Passage]:
+def _best(scores: Mapping[Passage, float], nearness: float) -> list[Passage]:
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return [passage for passage in ranked if scores[passage] >= nearness * scores[ranked[0]]]

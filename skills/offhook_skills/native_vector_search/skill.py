@@ -3,8 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Hashable, Iterable
+from concurrent.futures import Future
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from weakref import WeakValueDictionary
@@ -20,11 +21,17 @@ from offhook import (
     Skill,
     SkillConfig,
     Tool,
+    log,
     tool,
 )
-from offhook_skills.native_vector_search import prompt
-from offhook_skills.native_vector_search.model_files import DEFAULT_MODEL, find_model
+from offhook_skills.native_vector_search import prompt, reply
+from offhook_skills.native_vector_search.model_files import (
+    DEFAULT_MODEL,
+    ModelUnavailable,
+    find_model,
+)
 from offhook_skills.native_vector_search.passages import Passage, read_text
+from offhook_skills.native_vector_search.reply import MOST_RESULTS
 
 if TYPE_CHECKING:
     from offhook_skills.native_vector_search.library import Library
@@ -32,7 +39,9 @@ if TYPE_CHECKING:
 SMALL_COLLECTION = 8_000
 """A collection of up to this many characters goes into the prompt, unless the config says no."""
 LARGEST_IN_PROMPT = 100_000
-MOST_RESULTS = 10
+LARGEST_THOROUGH = 200_000
+"""The larger models would need too much time and memory for more characters than this."""
+THOROUGH_WAIT_SECONDS = 20.0
 NOTHING_FOUND = (
     "Nothing found in the documents about that. Search once more in other words, or tell the "
     "caller that you do not know. Do not guess."
@@ -46,8 +55,6 @@ NOTHING_FOUND_TRY_HEADINGS = (
     "fits, search for it. Otherwise tell the caller that you do not know. Do not guess."
 )
 
-_FEWEST_RESULTS = 3
-_REPLY_CHARACTERS = 1_700
 _HEADINGS_CHARACTERS = 1_150
 
 # A reload sets the new skill up while the old one still holds its library, and so finds it here.
@@ -91,7 +98,7 @@ class NativeVectorSearch(Skill):
             ge=1,
             le=MOST_RESULTS,
             description="The most passages in a reply, unless the model gives top_k. "
-            f"If unset, {_FEWEST_RESULTS} long ones or up to {MOST_RESULTS} short ones.",
+            "If unset, it depends on their length and on how clear the answer is.",
         )
         language: str | None = Field(
             None,
@@ -102,6 +109,11 @@ class NativeVectorSearch(Skill):
             None,
             description="Search by meaning as well as by keywords. If unset, that is done when "
             "the documents are not in the prompt and the model can be had.",
+        )
+        thorough: bool | None = Field(
+            None,
+            description="Rank with two larger English models, which find more answers. If unset, "
+            "that is done with the default model, once they are ready. True waits for them.",
         )
         model: str | None = Field(
             None,
@@ -124,7 +136,8 @@ class NativeVectorSearch(Skill):
     async def setup(self) -> None:
         self._abandoned = threading.Event()
         try:
-            await asyncio.to_thread(self._index)
+            if await asyncio.to_thread(self._index):
+                await self._add_thorough_search()
         except BaseException:
             self._abandoned.set()
             raise
@@ -188,26 +201,26 @@ class NativeVectorSearch(Skill):
             top_k: The most passages to return. Usually left out.
         """
         by_meaning = self._edition.meanings is not None
-        found = await asyncio.to_thread(self.find, query) if by_meaning else self.find(query)
-        if said := list(dict.fromkeys(passage.spoken() for passage in found)):
-            usual = max(_count_within(said[:MOST_RESULTS], _REPLY_CHARACTERS), _FEWEST_RESULTS)
-            return "\n\n".join(said[: top_k or self.config.max_results or usual])
+        find = partial(self.find, query, top_k or self.config.max_results)
+        if found := await asyncio.to_thread(find) if by_meaning else find():
+            return reply.written(found)
         if self.is_in_prompt:
             return NOTHING_FOUND_SEE_PROMPT
         if by_meaning or not self.passages:
             return NOTHING_FOUND
         # Keywords miss most paraphrases, so the model is shown the documents' own words.
         headings = await asyncio.to_thread(self._edition.nearest_headings, query)
-        shown = headings[: _count_within(headings, _HEADINGS_CHARACTERS)]
+        shown = headings[: reply.count_within(headings, _HEADINGS_CHARACTERS)]
         return "\n".join([NOTHING_FOUND_TRY_HEADINGS, *shown])
 
-    def find(self, question: str) -> list[Passage]:
+    def find(self, question: str, most: int | None = None) -> list[Passage]:
         """Return the passages that seem to answer the question, best first."""
         # The two kinds of search score differently, and min_score is for the one that was chosen.
         is_as_chosen = bool(self._edition.meanings) == bool(self.config.semantic)
-        return self._edition.search(question, self.config.min_score if is_as_chosen else None)
+        return self._edition.search(question, self.config.min_score if is_as_chosen else None, most)
 
-    def _index(self) -> None:
+    def _index(self) -> bool:
+        """Read the documents for a quick search, and tell whether a thorough one is wanted."""
         from offhook_skills.native_vector_search.language import base_language
         from offhook_skills.native_vector_search.library import Library
 
@@ -220,9 +233,53 @@ class NativeVectorSearch(Skill):
         inline = [passage for document in config.documents for passage in document.passages()]
         self._edition = self._library.update(inline, self._abandoned)
         self.is_in_prompt = self._goes_in_prompt()
+        if config.thorough and (config.semantic is False or language != "en"):
+            raise OptionError("it needs English documents, and search by meaning", "thorough")
         wants_meaning_unasked = config.semantic is None and self.passages and not self.is_in_prompt
-        if config.semantic or wants_meaning_unasked:
+        if config.semantic or config.thorough or wants_meaning_unasked:
             self._add_meaning(language)
+        return self._suits_thorough_search()
+
+    def _suits_thorough_search(self) -> bool:
+        config = self.config
+        if config.thorough is False or not self.passages:
+            return False
+        fits = prompt.fits(self.passages, LARGEST_THOROUGH)
+        if config.thorough and not fits:
+            raise OptionError(
+                f"the documents hold over {LARGEST_THOROUGH:,} characters, which is too much for "
+                "the larger models; remove thorough",
+                "thorough",
+            )
+        has_default_model = self._edition.meanings and not (config.model or config.model_directory)
+        return fits and bool(config.thorough or has_default_model)
+
+    async def _add_thorough_search(self) -> None:
+        """Wait for the larger models. Unless the config asks for them, they may finish later."""
+        reading = self._library.add_thorough_search(self._edition, self._abandoned)
+        try:
+            async with asyncio.timeout(None if self.config.thorough else THOROUGH_WAIT_SECONDS):
+                await asyncio.shield(asyncio.wrap_future(reading))
+        except TimeoutError:
+            self._edition.warnings.append(
+                "the larger models are still downloading, or reading the documents; "
+                "until that ends, search will miss more answers"
+            )
+            reading.add_done_callback(self._log_thorough_search)
+        except OptionError as error:
+            cause = error.summary if isinstance(error, ModelUnavailable) else str(error)
+            if self.config.thorough:
+                raise OptionError(cause, "thorough") from error
+            self._edition.warnings.append(
+                f"search will miss more answers without the larger models: {cause}; "
+                "set thorough to false to do without them"
+            )
+
+    def _log_thorough_search(self, reading: Future[None]) -> None:
+        if not (error := reading.exception()):
+            log.info("thorough search ready", passages=len(self.passages))
+        elif not self._abandoned.is_set():
+            log.warning("thorough search failed", error=str(error))
 
     def _goes_in_prompt(self) -> bool:
         if not self.passages or self.config.in_prompt is False:
@@ -242,7 +299,7 @@ class NativeVectorSearch(Skill):
         """
         config = self.config
         chosen = config.model_directory or config.model
-        is_required = bool(config.semantic or chosen)
+        is_required = bool(config.semantic or config.thorough or chosen)
         try:
             if config.model and config.model_directory:
                 raise OptionError("give model or model_directory, not both", "model")
@@ -260,8 +317,3 @@ class NativeVectorSearch(Skill):
             self._edition.warnings.append(
                 f"search is by keywords alone, and will miss many answers: {error}"
             )
-
-
-def _count_within(texts: list[str], characters: int) -> int:
-    """Count how many of the first texts fit in this many characters."""
-    return sum(total <= characters for total in accumulate(map(len, texts)))

@@ -17,7 +17,7 @@ PER_FILE = 100
 YAML = """prompt: Hi
 skills:
   math:
-  native_vector_search: {{directory: faq, in_prompt: false, semantic: {}}}
+  native_vector_search: {{directory: faq, in_prompt: false, semantic: {}, thorough: false}}
 """
 
 _random = random.Random(1)

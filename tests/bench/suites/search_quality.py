@@ -16,14 +16,16 @@ from collections import defaultdict
 from pathlib import Path
 
 from offhook import ConfigError, Harness
+from offhook_skills.native_vector_search.passages import Passage
 from offhook_skills.native_vector_search.reading import read_file
 from tests.bench.load import table
 
 SETS = Path(__file__).parents[1] / "questions"
 MEASURES = ("answer in reply", "answer first", "heading offered", "not covered", "unrelated")
 METHODS = {
-    # For these collections it is the default, but `true` makes a missing model an error.
-    "Meaning and keywords": {"semantic": True},
+    # For these collections it is the default, but `true` waits for the models, or fails.
+    "Thorough (the default)": {"thorough": True},
+    "Quick": {"semantic": True, "thorough": False},
     "Keywords alone": {"semantic": False},
 }
 
@@ -47,8 +49,20 @@ async def replies(business, options):
     return [outcome.response for outcome in outcomes]
 
 
+def whole_passages(reply):
+    """Return a reply's passages, each with the upper headings that it is listed under."""
+    said = []
+    for block in reply.split("\n\n"):
+        context, *entries = block.split("\n- ")
+        said += [(context, entry) for entry in entries] or [("", block)]
+    return said
+
+
 def measure(name, options):
-    """Return, for each measure, a mark for every question that it applies to."""
+    """Return, for each measure, a mark for every question that it applies to.
+
+    An answer counts only if the reply has the whole of its passage, with all of its headings.
+    """
     marks = defaultdict(list)
     for business in sorted((SETS / name).glob("*/")):
         known, said = passages(business), asyncio.run(replies(business, options))
@@ -59,10 +73,12 @@ def measure(name, options):
                 continue
             right = [passage for passage in known if words in passage.spoken()]
             assert len(right) == 1, f"unclear label for {question!r}"
-            answer = right[0].spoken()
-            marks["answer in reply"].append(not is_miss and answer in reply)
-            marks["answer first"].append(reply.startswith(answer))
-            marks["heading offered"].append(is_miss and right[0].heading in reply.splitlines())
+            answer = right[0]
+            listed = answer.context, Passage(answer.heading, answer.text).spoken()
+            hits = [each in (("", answer.spoken()), listed) for each in whole_passages(reply)]
+            marks["answer in reply"].append(any(hits))
+            marks["answer first"].append(hits[0])
+            marks["heading offered"].append(is_miss and answer.heading in reply.splitlines())
             marks["characters"].append(len(reply))
     return marks
 
@@ -82,8 +98,9 @@ def report(name):
 
 
 def run(folder):
-    report("tuning")
-    report("held_out")
+    for name in ("tuning", "held_out"):
+        if (SETS / name).is_dir():
+            report(name)
 
 
 if __name__ == "__main__":

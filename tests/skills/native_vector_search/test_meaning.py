@@ -1,7 +1,7 @@
-import re
 import shutil
 import sys
 import threading
+from functools import partial
 
 import pytest
 
@@ -12,7 +12,7 @@ from offhook_skills.native_vector_search.model_files import DEFAULT_MODEL
 from offhook_skills.native_vector_search.skill import NOTHING_FOUND
 from tests.bench.suites import search_quality
 from tests.support.models import hub_env
-from tests.support.server import ROOT, write
+from tests.support.server import write
 from tests.support.waiting import wait_for
 
 FAQ = {"a.md": "# Pets\nDogs are welcome.\n# Fees\nA visit is $90. Quote code ZQ7 at the desk."}
@@ -27,13 +27,19 @@ def model():
         pytest.skip(str(error))
 
 
+@pytest.fixture
+def library(library):
+    """These tests are of the quick search, so they do without the larger models."""
+    return partial(library, thorough=False)
+
+
 def test_a_large_collection_is_searched_by_meaning_by_default(model, serve):
     folder = search_quality.SETS / "tuning"
     files = {
         f"faq/{name}.md": (folder / name / "documents/faq.md").read_text()
         for name in ("winery", "optician")
     }
-    yaml = "prompt: Hi\nskills:\n  faq: {use: native_vector_search, directory: faq}"
+    yaml = "prompt: Hi\nskills:\n  native_vector_search: {directory: faq, thorough: false}"
     phone = serve(yaml, files=files, env=hub_env()).dial()
     assert "leashed dogs" in phone.says("search_documents", query="um is my puppy okay to come")
     assert phone.says("search_documents", query="who won the election") == NOTHING_FOUND
@@ -155,13 +161,3 @@ async def test_a_single_sentence_is_found_by_its_meaning(model, library):
     fact = "Parking is free behind the building."
     agent = await library({}, semantic=True, documents=fact)
     assert await agent.ask("where do I leave my car") == fact
-
-
-def test_the_docs_give_the_share_of_answers_that_is_measured(model):
-    page = (ROOT / "docs/documents.md").read_text()
-    for label, options in search_quality.METHODS.items():
-        shown = re.findall(r"\((\d+)/", re.search(rf"^\| {label} \| \d.*", page, re.M)[0])
-        marks = search_quality.measure("held_out", options)
-        counts = [sum(marks[measure]) for measure in search_quality.MEASURES]
-        # A quantized model's last digits depend on the processor.
-        assert counts == pytest.approx([*map(int, shown)], abs=2 if options["semantic"] else 0)

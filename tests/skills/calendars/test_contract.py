@@ -88,7 +88,7 @@ async def test_cancelled_free_and_declined_events_take_no_time(staff, calendar):
     assert await spans(calendar) == [(at(2, 12), at(2, 13)), (at(2, 13), at(2, 14))]
 
 
-@kinds("google", "microsoft")
+@every
 async def test_a_day_off_blocks_its_day_though_the_app_marked_it_free(staff, calendar):
     for day, title in enumerate(["Vacation in Peru", "Mum's vacation", "Kick off"], 2):
         staff.add(Entry(date(2027, 3, day), DAY, "free", title=title))

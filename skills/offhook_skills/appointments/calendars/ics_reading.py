@@ -17,11 +17,14 @@ from icalendar import Parameters, vDDDTypes
 from icalendar.parser import Contentline
 from icalendar.timezone import TZP
 
+from offhook_skills.appointments.calendars.time_off import means_time_off
+
 _NAME = re.compile(r"[A-Za-z0-9-]*")
 _LONGEST_LINE = 500_000
 _EVENT_LINES = frozenset(
     {"UID", "DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
     | {"STATUS", "TRANSP", "X-MICROSOFT-CDO-BUSYSTATUS", "ATTENDEE", "FREEBUSY", "SEQUENCE"}
+    | {"SUMMARY"}
 )
 _ZONE_LINES = frozenset({"BEGIN", "END", "DTSTART", "RRULE", "RDATE", "TZOFFSETFROM", "TZOFFSETTO"})
 _MOST_ZONE_LINES = 2000
@@ -62,7 +65,14 @@ class IcsEvent:
     replaces: WrittenTime | None = None
     replaces_later_ones: bool = False
     is_cancelled: bool = False
-    is_free: bool = False
+    is_declined: bool = False
+    is_marked_free: bool = False
+    names_time_off: bool = False
+
+    @property
+    def is_free(self) -> bool:
+        is_day_off = self.names_time_off and bool(self.start and self.start.is_date)
+        return self.is_declined or (self.is_marked_free and not is_day_off)
 
 
 class IcsDocument:
@@ -127,6 +137,9 @@ class IcsDocument:
             raise UnreadableIcs("is cut off" if inside else "is not an iCalendar file in UTF-8")
 
     def _take(self, event: IcsEvent, name: str, line: str) -> None:
+        if name == "SUMMARY":  # A title is read loosely, so that no fault in it costs the calendar.
+            event.names_time_off = means_time_off(line.partition(":")[2])
+            return
         if name == "ATTENDEE" and not (self._emails and "DECLINED" in line.upper()):
             return
         if len(line) > _LONGEST_LINE:
@@ -161,13 +174,13 @@ class IcsDocument:
             case "STATUS":
                 event.is_cancelled = value == "CANCELLED"
             case "TRANSP" | "X-MICROSOFT-CDO-BUSYSTATUS":
-                event.is_free |= value in ("TRANSPARENT", "FREE")
+                event.is_marked_free |= value in ("TRANSPARENT", "FREE")
             case "ATTENDEE" if str(parameters.get("PARTSTAT")).upper() == "DECLINED":
                 names = {
                     value.lower().removeprefix("mailto:"),
                     str(parameters.get("EMAIL")).lower(),
                 }
-                event.is_free |= bool(names & self._emails)
+                event.is_declined |= bool(names & self._emails)
 
 
 def _latest_revisions(events: list[IcsEvent]) -> list[IcsEvent]:

@@ -193,3 +193,8 @@ def test_the_command_lists_operations_and_prints_tools(tmp_path):
     assert "name: create_booking" in offhook(*command, "createBooking", cwd=tmp_path).stdout
     failed = offhook(*command, "none", cwd=tmp_path)
     assert (failed.returncode, failed.stdout) == (1, "")
+
+
+def test_a_document_that_is_nested_without_end_is_refused(tmp_path):
+    with pytest.raises(OpenApiError, match="nesting"):
+        OpenApiDocument.read(write(tmp_path / "api.yaml", "a: " + "[" * 100_000))

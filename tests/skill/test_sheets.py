@@ -186,3 +186,23 @@ def test_any_text_gives_a_whole_table_or_a_refusal(text):
 @pytest.mark.parametrize("text", ["£5", "Café", "name,price\nCrème brûlée,€7.50\n", "a,b\n½,°\n"])
 def test_a_short_text_keeps_its_accents_and_signs(text, encoding):
     assert decode_text(text.encode(encoding)) == text
+
+
+def test_a_workbook_is_read_by_what_it_holds_and_not_by_its_name(excel):
+    path = excel([("Unit", "Name", "PIN"), *ROWS])
+    assert read_sheet(path.rename(path.with_suffix(".xls"))).rows == ROWS
+
+
+def test_a_web_page_that_is_named_as_csv_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("<!DOCTYPE html>\n<p>Sign in, please</p>\n<p>a, b</p>")
+    with pytest.raises(SheetError, match="is a web page"):
+        read_sheet(tmp_path / "a.csv")
+
+
+def test_a_workbook_with_any_byte_damaged_is_read_or_refused(excel):
+    path = excel([("Unit", "Name", "PIN"), *ROWS])
+    whole = path.read_bytes()
+    for at in range(4, len(whole), 23):
+        path.write_bytes(whole[:at] + b"\xff" + whole[at + 1 :])
+        with suppress(SheetError):
+            assert read_sheet(path).rows == ROWS

@@ -257,3 +257,14 @@ def test_a_private_2_leaves_the_other_2s_that_staff_need(serve):
         "It's [redacted].",
     ]
     assert open_items(server)[0].details["message"] == "Bring 2 chairs."
+
+
+def test_a_cards_parts_are_found_among_many_lines_of_digits():
+    others = "".join(f"{1000 + n}\n" for n in range(300))
+    found = find_numbers(f"{others}4111 1111\n1111 1111")
+    assert {"4111111111111111", "41111111", "11111111"} <= set(found)
+
+
+@given(st.lists(st.sampled_from(["4111", "1", "one", "double", " ", "\n", ".", "/", "²", "ssn"])))
+def test_whatever_is_found_in_any_text_is_digits(pieces):
+    assert all(number.isdecimal() for number in find_numbers("".join(pieces * 3)))

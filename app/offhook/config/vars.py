@@ -49,7 +49,7 @@ def _texts(node: Node) -> Iterator[Node]:
 def _find(source: Source, path: str) -> Node | None:
     node = source.root.child("vars")
     for step in path.split(".")[1:]:
-        node = node and node.child(int(step) if step.isdecimal() else step)
+        node = node and node.child(int(step) if step.isdecimal() and len(step) < 10 else step)
     return node
 
 

@@ -45,7 +45,7 @@ def holds(condition: str, variables: Mapping[str, Any]) -> bool:
     try:
         tree = ast.parse(_TOKEN.sub(as_python, condition).strip(), mode="eval")
         return bool(_value(tree.body, values))
-    except (SyntaxError, ValueError, TypeError, IndexError, RecursionError):
+    except (SyntaxError, ValueError, TypeError, IndexError, RecursionError, MemoryError):
         raise CannotFollow(f"the condition {condition}") from None
 
 

@@ -1,7 +1,8 @@
 """This module finds payment card numbers and US social security numbers in what people say."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations
 
 import msgspec
 
@@ -46,6 +47,7 @@ _SSN = re.compile(r"(?!000|666)[0-9]{3}(?!00)[0-9]{2}(?!0000)[0-9]{4}")
 _ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.IGNORECASE)
 _SHORTEST_CARD, _LONGEST_CARD = 14, 19
 _CONTEXT = 200
+_MANY_LINES = 200
 
 
 def find_numbers(text: str, conversation: str = "") -> list[str]:
@@ -69,10 +71,18 @@ def find_numbers(text: str, conversation: str = "") -> list[str]:
             is_card_shaped = not numbers and _CARD.fullmatch(whole := "".join(groups))
             if is_card_shaped and _ASKS_FOR_PAYMENT.search(context):
                 numbers = [whole]
+            parts = {"".join(line): None for line in lines}
             for number in numbers:
-                parts = ("".join(line) for line in lines)
-                found += [number, *(part for part in parts if len(part) > 2 and part in number)]
+                found += [number, *_parts_within(number, parts)]
     return found
+
+
+def _parts_within(number: str, parts: Collection[str]) -> list[str]:
+    """List the lines of digits that a number holds, in a time that does not grow with the text."""
+    if len(parts) > _MANY_LINES:
+        pieces = (number[start:end] for start, end in combinations(range(len(number) + 1), 2))
+        parts = [piece for piece in pieces if piece in parts]
+    return [part for part in parts if len(part) > 2 and part in number]
 
 
 def with_card_details(numbers: list[str], passages: Sequence[Passage]) -> list[str]:

@@ -5,10 +5,12 @@ The parsers are Python. In a thread they would hold the interpreter's lock, and 
 
 import logging
 import os
+import resource
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -23,6 +25,7 @@ KINDS = TEXT_KINDS | EXTRA_KINDS | SHEET_SUFFIXES
 LARGEST_TEXT_MB = 20
 LARGEST_EXTRA_MB = 100
 SECONDS_PER_FILE = 60
+MOST_MEMORY_GB = 2
 
 _QUICK_BYTES = 32_000
 
@@ -63,6 +66,10 @@ def read_file(path: Path, language: str) -> ParsedDocument:
         return ParsedDocument(warnings=[f"left out. {error}"])
     except Unreadable as error:
         return _left_out(str(error))
+    except RecursionError:
+        return _left_out("its parts are nested hundreds deep, as when tags are left open")
+    except MemoryError:
+        return _left_out(f"reading it took over {MOST_MEMORY_GB} GB of memory; split it")
     except OSError as error:
         return _left_out(f"it cannot be opened ({error.strerror or error})")
     except Exception as error:
@@ -73,7 +80,9 @@ def read_file(path: Path, language: str) -> ParsedDocument:
 def _parse(path: Path, language: str) -> Content:
     kind = path.suffix.lower()
     limit = LARGEST_EXTRA_MB if kind in EXTRA_KINDS else LARGEST_TEXT_MB
-    if path.stat().st_size > limit * 2**20:
+    if not (size := path.stat().st_size):
+        raise Unreadable("it has no text")
+    if size > limit * 2**20:
         raise Unreadable(f"it is over {limit} MB; split it")
     if kind == ".pdf":
         from offhook_skills.native_vector_search.formats.pdf import read_pdf
@@ -90,7 +99,7 @@ def _parse(path: Path, language: str) -> Content:
     text = _decode(path.read_bytes(), language)
     if kind in (".md", ".markdown"):
         return markdown.read_markdown(text)
-    if kind in (".html", ".htm"):
+    if kind in (".html", ".htm") or text.lstrip()[:14].lower() == "<!doctype html":
         return web_page.read_html(text)
     return Content(plain.text_blocks(text))
 
@@ -121,6 +130,8 @@ def _left_out(reason: str) -> ParsedDocument:
 
 def _serve(language: str) -> None:
     os.nice(10)
+    with suppress(ValueError):  # The host's own limit may be lower.
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY_GB * 2**30,) * 2)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     logging.disable()
     for line in sys.stdin:

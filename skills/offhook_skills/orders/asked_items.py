@@ -1,9 +1,9 @@
 """This module reads the lines of an order, in the shapes that a model really gives them."""
 
-import json
 from contextlib import suppress
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import BaseModel, Field, PlainValidator, ValidationError, field_validator
 
 from offhook.skill.fields import is_left_out, read_number
@@ -83,5 +83,5 @@ def _listed(given: Any) -> list[Any]:
     """Make a list of what a model gave, which may be one entry alone, or a list as JSON text."""
     if isinstance(given, str) and given.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
-            given = json.loads(given)
+            given = msgspec.json.decode(given)
     return given if isinstance(given, list) else [given]

@@ -4,17 +4,18 @@ import re
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from offhook.skill.fields import is_left_out, read_yes_no
-from offhook.skill.sheets import Sheet, read_sheet
+from offhook.skill.sheets import Row, Sheet, read_grids, read_sheet
+from offhook_skills.orders.menu_yaml import read_yaml_menu
 from offhook_skills.orders.money import read_price
 from offhook_skills.orders.names import match_key
 from offhook_skills.orders.options import MenuEntry
 
-LARGEST_YAML = 2 * 1024 * 1024
+MOST_ROWS = 50_000
 
+_HEADER_ROWS = 10
 _COLUMNS = {
     "name": r"(?:menu )?(?:item|dish|product)(?: name)?|name",
     "price": r"price(?: \(?(?:[$€£]|[a-z]{3})\)?)?",
@@ -39,9 +40,9 @@ def read_menu(path: Path, language: str) -> tuple[dict[str, MenuEntry], list[str
     """Return the menu and any warnings, or raise `ValueError` with the line and the cause."""
     warnings: list[str]
     if path.suffix.lower() in (".yaml", ".yml"):
-        entries, warnings = _read_yaml(path), []
+        entries, warnings = read_yaml_menu(path, language), []
     else:
-        entries, warnings = _read_table(read_sheet(path, language=language))
+        entries, warnings = _read_table(_menu_sheet(path, language))
     menu = {}
     for name, (line, entry) in entries.items():
         try:
@@ -55,47 +56,33 @@ def read_menu(path: Path, language: str) -> tuple[dict[str, MenuEntry], list[str
     return menu, warnings
 
 
-def _read_yaml(path: Path) -> dict[str, tuple[int, Any]]:
-    if path.stat().st_size > LARGEST_YAML:
-        raise ValueError("a YAML menu is limited to 2 MiB")
-    try:
-        # Every value stays text, so that 9.10 and an item named No arrive as they were typed.
-        root = yaml.compose(path.read_text("utf-8-sig"), yaml.BaseLoader)
-    except yaml.YAMLError as error:
+def _menu_sheet(path: Path, language: str) -> Sheet:
+    """Find the sheet that holds the menu. A workbook may have notes on its other tabs."""
+    grids = read_grids(path, language=language)
+    if any(len(grid.rows) > MOST_ROWS for grid in grids):
+        raise ValueError(f"a menu is limited to {MOST_ROWS:,} rows")
+    if len(grids) < 2:
+        return read_sheet(path, language=language)
+    menus = [grid.name for grid in grids if any(map(_names_prices, grid.rows[:_HEADER_ROWS]))]
+    if len(menus) != 1:
         raise ValueError(
-            " ".join(str(error).replace('in "<unicode string>", ', "").split())
-        ) from None
-    if not isinstance(root, yaml.MappingNode):
-        raise ValueError("it should have one entry for each item, such as Cola: 2.50")
-    if [key.value for key, _ in root.value] == ["menu"] and isinstance(
-        root.value[0][1], yaml.MappingNode
-    ):
-        root = root.value[0][1]
-    return {
-        name: (key.start_mark.line + 1, _data(value)) for name, (key, value) in _pairs(root).items()
-    }
+            "put the whole menu on one tab, with an Item column and a Price column. The tabs are: "
+            + ", ".join(grid.name for grid in grids)
+        )
+    sheet = read_sheet(path, menus[0], language=language)
+    others = ", ".join(grid.name for grid in grids if grid.name != sheet.name)
+    sheet.warnings.append(f"these tabs have no Price column, and are not read: {others}")
+    return sheet
 
 
-def _pairs(mapping: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-    pairs: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-    for key, value in mapping.value:
-        if pairs.setdefault(str(key.value), (key, value))[0] is not key:
-            raise ValueError(f'line {key.start_mark.line + 1}: "{key.value}" is listed twice')
-    return pairs
+def _names_prices(row: Row) -> bool:
+    roles, sizes = _read_columns(row)
+    return "price" in roles or bool(sizes)
 
 
-def _data(node: yaml.Node, depth: int = 2) -> Any:
-    if isinstance(node, yaml.ScalarNode):
-        return node.value
-    if not depth:
-        raise ValueError(f"line {node.start_mark.line + 1}: a name or a price should stand here")
-    if isinstance(node, yaml.MappingNode):
-        return {name: _data(value, depth - 1) for name, (_, value) in _pairs(node).items()}
-    return [_data(item, 0) for item in node.value]
-
-
-def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
-    headings = [" ".join(re.sub("[_?-]", " ", column.lower()).split()) for column in sheet.columns]
+def _read_columns(columns: Row) -> tuple[list[str], dict[int, str]]:
+    """Give each column's role, and the size whose price each of the others holds."""
+    headings = [" ".join(re.sub("[_?-]", " ", column.lower()).split()) for column in columns]
     roles = [
         next((r for r, names in _COLUMNS.items() if re.fullmatch(names, name)), "")
         for name in headings
@@ -105,6 +92,11 @@ def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
         for n, name in enumerate(headings)
         if _SIZE_COLUMN.fullmatch(name)
     }
+    return roles, sizes
+
+
+def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
+    roles, sizes = _read_columns(sheet.columns)
     if "name" not in roles or not ("price" in roles or sizes):
         found = ", ".join(sheet.columns)
         raise ValueError(

@@ -197,3 +197,9 @@ def test_a_damaged_file_is_read_or_refused(case, place, cut, text):
     with suppress(UnreadableIcs):
         times = busy(whole[:place] + text + whole[place + cut :])
         assert all(time.starts < time.ends for time in times)
+
+
+@pytest.mark.parametrize("zone", ["America", "x" * 300], ids=["folder", "long"])
+def test_a_timezone_that_names_a_folder_or_no_file_is_unknown(zone):
+    with pytest.raises(UnreadableIcs, match="timezone"):
+        busy(ics(NINE.replace("America/Chicago", zone)))

@@ -1,7 +1,9 @@
 """This tests what is particular to each kind of calendar, and the option that chooses one."""
 
 import asyncio
+import re
 import uuid
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -280,3 +282,14 @@ async def test_a_wrong_secret_is_a_certain_failure_that_names_the_fix(staff, con
 async def test_a_faulty_option_is_explained_at_load(connect, tmp_path, options, message):
     with pytest.raises((ValidationError, OptionError), match=message):
         connect(options, agent_for(folder=tmp_path))
+
+
+async def test_a_caldav_answer_that_lacks_any_piece_is_read_or_refused(upstream, connect):
+    event = found("/c/a.ics", f"<c:calendar-data>{ics(EVENT)}</c:calendar-data>")
+    upstream.script = [multistatus(found("/c/", CALENDAR)), multistatus(event)]
+    calendar = connect({"caldav": f"{upstream.url}/c/"}, agent_for())
+    assert await count(calendar) == 1
+    for piece in re.finditer(r"<([\w:-]+)>[^<]*</\1>|(?<=>)[^<]+|</?[\w:-]+>|200", event):
+        upstream.script = [multistatus(event[: piece.start()] + event[piece.end() :])]
+        with suppress(CalendarError):
+            assert await count(calendar) == 1

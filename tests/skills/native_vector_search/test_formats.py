@@ -139,7 +139,7 @@ def test_a_bad_row_is_reported_by_line_and_the_rest_are_kept(read, row, cause):
         ("a.txt", r"{\rtf1\ansi Parking}", "not plain text"),
         ("a.md", "\n", "has no text"),
         ("a.csv", "", "has no text"),
-        ("a.pdf", "not a PDF", "damaged"),
+        ("a.pdf", "%PDF-1.4 and no more", "damaged"),
         ("a.docx", "not a zip", "damaged or has a password"),
         ("a.txt", b"x" * (reading.LARGEST_TEXT_MB * 2**20 + 1), "over 20 MB"),
     ],

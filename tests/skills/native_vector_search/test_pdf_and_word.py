@@ -103,3 +103,11 @@ def test_a_word_file_that_holds_only_a_scan_is_reported(read, tmp_path):
     document.add_picture(str(tmp_path / "scan.png"))
     document.save(tmp_path / "a.docx")
     assert read("a.docx") == ([], ["left out, as it has only pictures; a scan needs OCR first"])
+
+
+def test_a_file_that_is_only_named_as_a_pdf_is_reported(read):
+    assert "it is not a PDF" in read("a.pdf", "<html>Please sign in</html>")[1][0]
+
+
+def test_a_web_page_that_is_named_as_text_is_read_without_its_tags(read):
+    assert read("a.txt", "<!DOCTYPE html><p>Parking is free.</p>") == (["Parking is free."], [])

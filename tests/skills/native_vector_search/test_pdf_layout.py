@@ -123,10 +123,11 @@ def test_a_filled_in_form_and_the_text_around_a_bad_glyph_are_read(read, name, s
     assert read(name, (FILES / name).read_bytes()) == ([said], [])
 
 
-def test_a_page_on_its_side_is_reported(pdf):
-    with pdf.rotation(90, 300, 300):
+@pytest.mark.parametrize("angle", [90, 180])
+def test_a_page_that_is_not_upright_is_reported(pdf, angle):
+    with pdf.rotation(angle, 300, 300):
         pdf.grid(SIZES)
-    assert "page 1 lies on its side" in pdf.said()[1][0]
+    assert "page 1 is not upright" in pdf.said()[1][0]
 
 
 def test_a_name_that_is_centred_over_three_columns_names_them_all(pdf):
@@ -228,3 +229,19 @@ def test_lists_that_stand_side_by_side_as_if_they_were_rows_are_reported(pdf):
     pdf.grid([[f"Wrap {n}", "$4", f"Cookie {n}"] for n in "ABC"], by_column=True)
     said, warnings = pdf.said()
     assert "$4, Cookie" not in said[0] or "columns on page 1" in warnings[0]
+
+
+def test_a_price_that_nearly_touches_the_next_cell_stays_in_its_column(pdf):
+    for x, name in ((72, "Dish"), (150, "Price"), (200, "Nuts")):
+        pdf.put(x, 100, name, style="B")
+    pdf.put(72, 116, "Satay")
+    pdf.put(163, 116, "$14.00")
+    pdf.put(200, 116, "yes")
+    assert pdf.said() == (["Dish: Satay, Price: $14.00, Nuts: yes."], [])
+
+
+def test_what_was_cropped_off_a_page_is_not_said(pdf, read):
+    pdf.put(72, 100, "Pie $9")
+    pdf.put(72, 700, "Our cost is $2")
+    cropped = bytes(pdf.output()).replace(b"/MediaBox", b"/CropBox [0 400 595 842] /MediaBox")
+    assert read("b.pdf", cropped) == (["Pie $9."], [])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import cycle
 
 import pytest
 import schemathesis
@@ -164,15 +165,16 @@ def test_the_manual_lists_every_route(shop):
 
 
 @pytest.fixture(scope="module")
-def described(tmp_path_factory):
-    """It has a server of its own, since generated requests change what they find."""
+def expendable(tmp_path_factory):
+    """This server is for these tests alone, since generated requests change what they find."""
     server = businesses.start(tmp_path_factory.mktemp("generated"))
-    yield schemathesis.openapi.from_url(f"{server.base}/api/v1/openapi.json", auth=ADMIN)
+    yield server
     server.stop()
     assert "Traceback" not in server.log
 
 
-def test_every_reply_fits_the_openapi_document(described):
+def test_every_reply_fits_the_openapi_document(expendable):
+    described = schemathesis.openapi.from_url(f"{expendable.base}/api/v1/openapi.json", auth=ADMIN)
     answered = set()
     operations = [found.ok() for found in described.get_all_operations()]
     for operation in operations:
@@ -192,3 +194,17 @@ def test_every_reply_fits_the_openapi_document(described):
 
         drive()
     assert answered == {operation.label for operation in operations}
+
+
+@pytest.mark.parametrize(
+    "form", ["replay", "resolve", "reopen", "retry", "action", "feeds", "login"]
+)
+def test_no_odd_value_in_a_form_of_the_console_gives_a_server_error(expendable, form):
+    usual = {"id": "call-joy" if form == "replay" else "item-joy", "agent": "joy", "skill": "vans"}
+    usual |= {"name": "add", "action": "add", "row": "", "note": "", "next": "", "password": ""}
+    usual |= {f"field.{name}": value for name, value in (HIRE | {"name": "Ann"}).items()}
+    url, origin = f"{expendable.base}/console/{form}", {"origin": expendable.base}
+    for name, odd in zip(usual, cycle(["a\0b", "9" * 5000, "\r\nX: y", "9999-12-31T23:59"])):
+        assert (
+            client.post(url, data=usual | {name: odd}, auth=ADMIN, headers=origin).status_code < 500
+        )

@@ -143,7 +143,7 @@ def sequence(value: Any) -> list[Any]:
 
 
 def is_true(value: Any) -> bool:
-    return value in (True, "true", "True")
+    return value in (True, "true", "True", "TRUE")
 
 
 def words(value: Any, most: int = 200) -> str:

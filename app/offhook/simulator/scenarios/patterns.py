@@ -14,7 +14,7 @@ _TARGET = re.compile(r"(?:([A-Za-z]+) +)?((?:https?://|/|\*)\S*)")
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"is not a regular expression: {error}") from None
     return text
 

@@ -49,7 +49,7 @@ _SUITS = {
 def _compiles(pattern: str) -> str:
     try:
         regex.compile(pattern)
-    except regex.error as error:
+    except (regex.error, RecursionError) as error:
         raise ValueError(f"not a valid regular expression: {error}") from None
     return pattern
 

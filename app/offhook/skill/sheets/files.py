@@ -1,5 +1,6 @@
 """This module opens a file and hands it to the reader for what it holds."""
 
+import re
 from pathlib import Path
 
 from offhook.skill.sheets.delimited import parse_grid
@@ -8,6 +9,8 @@ from offhook.skill.sheets.sheet import Sheet, to_sheet
 
 SHEET_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"})
 
+_WORKBOOK_SUFFIXES = SHEET_SUFFIXES - {".csv", ".tsv"}
+_PAGE_START = re.compile(rb"\W{0,9}<(?:!doctype html|html)\b", re.I)
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Windows and its spreadsheets save a language in these, unless they are told to use UTF-8.
 _CODE_PAGES = {
@@ -51,7 +54,9 @@ def read_grids(path: Path, *, language: str = "en") -> list[Grid]:
         from offhook.skill.sheets.workbook import read_workbook
 
         grids = read_workbook(path, data)
-    elif path.suffix.lower() in SHEET_SUFFIXES - {".csv", ".tsv"} and b"<" in data[:20]:
+    elif _PAGE_START.match(data) or (
+        path.suffix.lower() in _WORKBOOK_SUFFIXES and b"<" in data[:20]
+    ):
         raise SheetError("The file is a web page, despite its name. Save it again as .xlsx.")
     else:
         grids = [parse_grid(decode_text(data, language))]

@@ -8,6 +8,10 @@ MOST_CHARACTERS = 20_000_000
 MOST_CELLS = 5_000_000
 MOST_COLUMNS = 20_000
 MOST_ROWS = 1_000_000
+TOO_LARGE = (
+    f"The sheet is too large: the limits are {MOST_ROWS:,} rows and {MOST_CELLS:,} cells. "
+    "Split it, or clear any stray cell far from the table."
+)
 
 Row = tuple[str, ...]
 
@@ -38,6 +42,4 @@ def check_size(rows: int, columns: int, cells: int) -> None:
     if columns > MOST_COLUMNS:
         raise SheetError(f"The sheet is too wide: the limit is {MOST_COLUMNS:,} columns.")
     if rows > MOST_ROWS or cells > MOST_CELLS:
-        raise SheetError(
-            f"The sheet is too large: the limits are {MOST_ROWS:,} rows and {MOST_CELLS:,} cells."
-        )
+        raise SheetError(TOO_LARGE)

@@ -46,6 +46,7 @@ _COMPARISONS = {
     "=": operator.eq,
     "<>": operator.ne,
 }
+_LONGEST_FORMAT = 255  # Excel allows no more.
 _PLACES = ("0", "#", "?")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
@@ -80,7 +81,7 @@ def display(value: Value, number_format: str = "General") -> str:
 @lru_cache(maxsize=256)
 def _sections(number_format: str) -> list[_Section]:
     sections = [_Section((), None)]
-    for token in _TOKEN.findall(number_format):
+    for token in _TOKEN.findall(number_format[:_LONGEST_FORMAT]):
         if token == ";":
             sections.append(_Section((), None))
         elif condition := _CONDITION.fullmatch(token):

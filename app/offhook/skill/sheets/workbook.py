@@ -1,6 +1,8 @@
 """This module reads a workbook's values with calamine, and shows them as a spreadsheet does."""
 
 import io
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -18,9 +20,20 @@ from python_calamine import (
 )
 
 from offhook.skill.sheets.appearance import PLAIN, Appearance, WorkbookStyles
-from offhook.skill.sheets.grid import LARGEST_UNPACKED_MB, Grid, Row, SheetError, check_size
+from offhook.skill.sheets.grid import (
+    LARGEST_UNPACKED_MB,
+    TOO_LARGE,
+    Grid,
+    Row,
+    SheetError,
+    check_size,
+)
 from offhook.skill.sheets.number_formats import display
 
+_SIGNS_OF_DAMAGE = (
+    *(CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(ExpatError, ParseError, LookupError, ValueError),
+)
 _NO_FORMATS = (
     "Only .xlsx files show their number formats, so currency signs, percentages, leading zeros, "
     "and what is hidden or struck out may be read wrongly. Save the file as .xlsx."
@@ -28,10 +41,10 @@ _NO_FORMATS = (
 
 
 def read_workbook(path: Path, data: bytes) -> list[Grid]:
-    """Read the visible sheets of an .xlsx, .xls or .ods file."""
+    """Read the visible sheets of an .xlsx, .xls or .ods file, whatever its name says it is."""
     try:
         styles = _styles(data)
-        with CalamineWorkbook.from_path(path) as book:
+        with _open(path, data) as book:
             grids = []
             for tab in book.sheets_metadata:
                 if tab.typ == SheetTypeEnum.WorkSheet and tab.visible == SheetVisibleEnum.Visible:
@@ -44,11 +57,21 @@ def read_workbook(path: Path, data: bytes) -> list[Grid]:
                     grids.append(_grid(sheet, appearance))
     except PasswordError:
         raise SheetError("The file has a password. Save a copy without one.") from None
-    except (CalamineError, BadZipFile, ExpatError, ParseError, LookupError) as error:
+    except SheetError:
+        raise
+    except _SIGNS_OF_DAMAGE as error:
+        if "limit exceeded" in str(error):
+            raise SheetError(TOO_LARGE) from None
         raise SheetError(f"The file seems damaged ({error}). Save it again as .xlsx.") from None
     if not styles and (first := next((grid for grid in grids if grid.rows), None)):
         first.warnings.append(_NO_FORMATS)
     return grids
+
+
+def _open(path: Path, data: bytes) -> CalamineWorkbook:
+    with suppress(CalamineError):
+        return CalamineWorkbook.from_filelike(io.BytesIO(data))
+    return CalamineWorkbook.from_path(path)  # This fails too, but only it says why.
 
 
 def _styles(data: bytes) -> WorkbookStyles | None:
@@ -57,6 +80,8 @@ def _styles(data: bytes) -> WorkbookStyles | None:
     archive = ZipFile(io.BytesIO(data))
     if sum(part.file_size for part in archive.infolist()) > LARGEST_UNPACKED_MB * 2**20:
         raise SheetError(f"The file unpacks to over {LARGEST_UNPACKED_MB} MB. Split it.")
+    if "word/document.xml" in archive.namelist():
+        raise SheetError("The file is a Word document, despite its name. End its name with .docx.")
     return WorkbookStyles(archive) if "xl/workbook.xml" in archive.namelist() else None
 
 

@@ -101,6 +101,8 @@ class Template:
             raise TemplateFault(f"{where}{error.message}") from None
         except (RecursionError, SyntaxError):
             raise TemplateFault("it is nested too deeply") from None
+        except ValueError:
+            raise TemplateFault("it has a number with too many digits") from None
         self.reads = rewriter.reads
 
     def _run(

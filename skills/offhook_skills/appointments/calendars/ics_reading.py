@@ -8,6 +8,7 @@ import io
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
@@ -89,7 +90,9 @@ class IcsDocument:
     def zone(self, name: str) -> tzinfo:
         """Return a timezone by its usual or Windows name, or else as this file defines it."""
         if name not in self._zones:
-            with warnings.catch_warnings(action="ignore"):  # It warns of a vendor's prefix.
+            known = None
+            # It warns of a vendor's prefix, and tries to open a name such as "America" as a file.
+            with warnings.catch_warnings(action="ignore"), suppress(OSError, RecursionError):
                 known = TZP().timezone(name)
             self._zones[name] = known or self._defined_zone(name)
         return self._zones[name]

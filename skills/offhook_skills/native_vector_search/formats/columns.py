@@ -12,10 +12,11 @@ LEADER = r" ?(?:[.·_] ?){4,}|…{2,}"
 """This matches the dots that lead the eye from a dish to its price."""
 
 _LEADER = re.compile(rf"(?:{LEADER}) ?(?=([$€£]?\d)?)")
+_MOST_COLUMNS = 200
 _CELL = re.compile(r"\S+(?: \S+)*")
 _GAP = re.compile(r"\S(?:\s*\t\s*| {3,}|(?<![.?!:]) {2})\S|\S ?\| ?\S")
 _LIST_ITEM = re.compile(r"\s*(?:[^\w\s|]|\w{1,2}[.):]|\[.\])\s+")
-_BORDER = re.compile(r"[-=+|: \t]*[-=]{3}[-=+|: \t]*")
+_BORDER = re.compile(r"(?=.*?[-=]{3})[-=+|: \t]*")
 
 
 class PlacedText(NamedTuple):
@@ -134,7 +135,7 @@ def _split_cells(lines: list[str]) -> list[Row]:
     placed = [
         [PlacedText(*cell.span(), cell[0]) for cell in _CELL.finditer(line)] for line in spaced
     ]
-    if len(set(map(len, placed))) == 1:
+    if len(set(map(len, placed))) == 1 or max(map(len, placed)) > _MOST_COLUMNS:
         return [tuple(piece.text for piece in line) for line in placed]
     return line_up(placed)
 

@@ -43,7 +43,7 @@ _PICTURED_WORDS = (
     "some words on page {} seem to be pictures, and are not read; check them with offhook "
     "documents, or save the file again with Export instead of Print"
 )
-_SIDEWAYS = "page {} lies on its side, and was left out; turn it upright and save the file again"
+_SIDEWAYS = "page {} is not upright, and was left out; turn it and save the file again"
 _UNCLEAR = (
     "the columns on page {} could not be told apart for sure; check them with offhook documents, "
     "or give the table as a spreadsheet"
@@ -58,6 +58,9 @@ _TABLE = "\ufdd4"
 
 def read_pdf(path: Path) -> Content:
     """Read a PDF. A page that cannot be read costs only that page."""
+    with path.open("rb") as file:
+        if b"%PDF" not in file.read(1024):
+            raise Unreadable("it is not a PDF, despite its name; save it again as one")
     reader = _PdfReader()
     try:
         with pdfplumber.open(path) as pdf:
@@ -83,6 +86,8 @@ class _PdfReader:
     def add(self, page: Page) -> None:
         try:
             self._pages.append(PageLines(page.page_number, page.bbox[3], self._lines(page)))
+        except MemoryError:
+            raise
         except Exception:  # The parser raises whatever a broken page happens to cause.
             self._faults[_DAMAGED].append(page.page_number)
 

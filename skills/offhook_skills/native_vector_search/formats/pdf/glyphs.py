@@ -54,7 +54,7 @@ def page_glyphs(page: Page) -> list[Glyph]:
     strokes = _strokes(page, notes)
     glyphs: list[Glyph] = []
     places: dict[tuple[str, int], list[int]] = defaultdict(list)
-    left, top, right, bottom = page.bbox
+    left, top, right, bottom = page.cropbox  # What was cropped away is still in the file.
     for order, char in enumerate(page.chars):
         across, up = map(abs, char["matrix"][:2])
         is_slanted = min(across, up) > 0.3 * max(across, up)
@@ -64,7 +64,8 @@ def page_glyphs(page: Page) -> list[Glyph]:
         if is_slanted or not is_on_page:
             continue
         box = char["x0"], char["x1"], char["top"], char["bottom"]
-        glyph = Glyph(_text(char), *box, bool(_BOLD_FONT.search(_font(char))), order, across > up)
+        is_upright = across > up and max(char["matrix"][0], char["matrix"][3]) > 0
+        glyph = Glyph(_text(char), *box, bool(_BOLD_FONT.search(_font(char))), order, is_upright)
         near = places[glyph.text, round(glyph.top / 25)]
         twin = next((index for index in near if _is_same_place(glyph, glyphs[index])), None)
         if twin is not None:  # Printing a letter twice is an old way to make it bold.

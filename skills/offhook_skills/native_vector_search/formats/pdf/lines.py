@@ -29,6 +29,8 @@ class Phrase(NamedTuple):
     size: float
     bold: bool
     order: float
+    pieces: tuple["Phrase", ...] = ()
+    """These parts stand apart with no typed space between them, as tightly set cells do."""
 
 
 class TextLine(NamedTuple):
@@ -94,6 +96,7 @@ def _joins(word: list[Glyph], row: list[list[Glyph]]) -> bool:
 
 def _phrases(glyphs: list[Glyph]) -> list[Phrase]:
     groups: list[list[Glyph]] = []
+    untyped_gaps: set[float] = set()
     spaces = 0
     spacing = _letter_spacing(glyphs)
     for glyph in _without_leaders(glyphs):
@@ -108,14 +111,24 @@ def _phrases(glyphs: list[Glyph]) -> list[Phrase]:
             groups.append([glyph])
         else:
             is_spaced = gap > _WORD_GAP or (spaces and gap > 0.03)
+            if is_spaced and not spaces and last.text.strip() not in "$€£":
+                untyped_gaps.add(glyph.order)
             groups[-1].append(glyph._replace(text=f" {glyph.text}") if is_spaced else glyph)
         spaces = 0
-    return list(map(_phrase, groups))
+    return [_phrase(group)._replace(pieces=_pieces(group, untyped_gaps)) for group in groups]
+
+
+def _pieces(glyphs: list[Glyph], gaps: set[float]) -> tuple[Phrase, ...]:
+    """Split a phrase that has a figure in it before the characters that have these orders."""
+    cuts = [index for index, glyph in enumerate(glyphs) if glyph.order in gaps and index]
+    if not cuts or not any(glyph.text.isdigit() for glyph in glyphs):
+        return ()
+    return tuple(_phrase(glyphs[start:end]) for start, end in pairwise([0, *cuts, len(glyphs)]))
 
 
 def _letter_spacing(glyphs: list[Glyph]) -> dict[float, float]:
     """Find type that is s p a c e d out, and map each character's order to the gap before it."""
-    spacing = {}
+    spacing: dict[float, float] = {}
     for word in _words(glyphs):
         pairs = [(a, b) for a, b in pairwise(word) if a.text.strip() and b.text.strip()]
         gaps = [(b.left - a.right) / b.size for a, b in pairs]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from offhook_skills.native_vector_search.formats.blocks import (
@@ -15,7 +15,7 @@ from offhook_skills.native_vector_search.formats.blocks import (
     is_amount,
 )
 from offhook_skills.native_vector_search.formats.columns import PlacedText, line_up
-from offhook_skills.native_vector_search.formats.pdf.lines import TextLine, join_lines
+from offhook_skills.native_vector_search.formats.pdf.lines import Phrase, TextLine, join_lines
 from offhook_skills.native_vector_search.formats.plain import line_block
 from offhook_skills.native_vector_search.formats.tables import is_value
 
@@ -131,9 +131,21 @@ def _with_whole_descriptions(lines: list[TextLine]) -> list[TextLine]:
         if _is_row(line) or _is_row(last) or not line.text[0].islower():
             joined.append(line)
         else:
-            whole = last.phrases[0]._replace(text=join_lines([last.text, line.text]))
+            whole = last.phrases[0]._replace(text=join_lines([last.text, line.text]), pieces=())
             joined[-1] = last._replace(phrases=[whole])
     return joined
+
+
+def _with_cells_apart(lines: list[TextLine]) -> list[TextLine]:
+    """Split the cells that nearly touch, as a spreadsheet's prices do the text to their right."""
+    fullest = max(lines, key=lambda line: len(line.phrases)).phrases
+
+    def cells(phrase: Phrase) -> Sequence[Phrase]:
+        covered = sum(phrase.left < cell.right and cell.left < phrase.right for cell in fullest)
+        has_price = any(is_amount(piece.text) for piece in phrase.pieces)
+        return phrase.pieces if has_price and covered >= len(phrase.pieces) else [phrase]
+
+    return [x._replace(phrases=[cell for p in x.phrases for cell in cells(p)]) for x in lines]
 
 
 def _are_separate_lists(lines: list[TextLine]) -> bool:
@@ -148,6 +160,7 @@ def _table(lines: list[TextLine]) -> tuple[Block, bool]:
         is_prose = len(lines[0].text.split()) > 3 * _PROSE_WORDS
         cells = [phrase.text for phrase in lines[0].phrases]
         return Paragraph(lines[0].text) if is_prose else Table([tuple(cells)]), False
+    lines = _with_cells_apart(lines)
     rows = line_up([[PlacedText(*phrase[:3]) for phrase in line.phrases] for line in lines])
     marked = frozenset(index for index, line in enumerate(lines) if line.style[1])
     crowded = sum(

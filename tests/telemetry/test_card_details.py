@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from offhook.telemetry.card_details import Passage
+from offhook.telemetry.card_details import Utterance
 from offhook.telemetry.card_numbers import (
     find_numbers,
     mask_numbers,
@@ -18,7 +18,7 @@ CARD = "4111 1111 1111 1111"
 
 def details(*turns):
     """The agent speaks first, and the two take turns."""
-    passages = [Passage(text, place % 2 == 1) for place, text in enumerate(turns)]
+    passages = [Utterance(text, place % 2 == 1) for place, text in enumerate(turns)]
     numbers = find_numbers(" | ".join(turns))
     return with_card_details(numbers, passages)[len(numbers) :]
 

@@ -27,7 +27,7 @@ from offhook.store.journal import FLUSH_SECONDS
 from offhook.store.masking import keep_private_if_stored, mask_report
 from offhook.store.store import Store
 from offhook.store.summaries import split_summary
-from offhook.telemetry.card_details import Passage
+from offhook.telemetry.card_details import Utterance
 from offhook.telemetry.card_numbers import find_numbers, may_have_digits, with_card_details
 from offhook.telemetry.private_values import MASK, PrivateValues
 from offhook.telemetry.redaction import scrub_json
@@ -145,8 +145,8 @@ def _numbers_said(report: Report, body: dict[str, Any]) -> list[str]:
     rest += sorted(_logged_texts(body) - {text for _, text in turns})
     everything = " | ".join([*(text for _, text in turns), *rest])
     numbers = find_numbers(callers, everything) + find_numbers(everything)
-    passages = [Passage(text, speaker == "caller") for speaker, text in turns]
-    return with_card_details(numbers, [*passages, *map(Passage, rest)])
+    passages = [Utterance(text, speaker == "caller") for speaker, text in turns]
+    return with_card_details(numbers, [*passages, *map(Utterance, rest)])
 
 
 def _logged_texts(body: dict[str, Any]) -> set[str]:

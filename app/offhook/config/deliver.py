@@ -9,7 +9,6 @@ from pydantic import (
     AfterValidator,
     Field,
     SecretStr,
-    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -17,7 +16,7 @@ from pydantic import (
 from offhook.protocol.model import OneOrMore
 from offhook.skill.events import CALL_COMPLETED, EVENT_TYPE
 from offhook.skill.oauth2_options import OAuth2Options
-from offhook.skill.options import Filled, FromEnv, Options
+from offhook.skill.options import FromEnv, Options, TemplateText
 from offhook.telemetry.secrets import keep_secret
 
 _ADDRESS = re.compile(r"[^\s@<>,]+@[^\s@<>,]+")
@@ -30,7 +29,7 @@ def _address(text: str) -> str:
     return text.strip()
 
 
-Address = Annotated[str, AfterValidator(_address)]
+EmailAddress = Annotated[str, AfterValidator(_address)]
 
 
 def _event_type(name: str) -> str:
@@ -48,11 +47,6 @@ def _http_address(url: SecretStr) -> SecretStr:
 
 HttpAddress = Annotated[SecretStr, AfterValidator(_http_address)]
 
-TemplateSource = Annotated[
-    str, WrapValidator(lambda value, check: value if isinstance(value, Filled) else check(value))
-]
-"""This keeps track of what came from variables, as `TemplateText` does, without importing Jinja."""
-
 
 class Receiver(Options):
     """These are the options that every kind of destination has."""
@@ -60,7 +54,7 @@ class Receiver(Options):
     events: OneOrMore[Annotated[str, AfterValidator(_event_type)]] = Field(
         [CALL_COMPLETED], min_length=1, description="The events that it gets."
     )
-    when: TemplateSource | None = Field(
+    when: TemplateText | None = Field(
         None, description="A template. The event is sent only if that is true."
     )
 
@@ -93,7 +87,7 @@ class Webhook(Receiver):
         None, description="Signs each delivery, as Standard Webhooks specifies."
     )
     headers: dict[str, str] = {}
-    json_: dict[str, Any] | list[Any] | TemplateSource | None = Field(
+    json_: dict[str, Any] | list[Any] | TemplateText | None = Field(
         None, alias="json", description="A body of your own, whose texts are templates."
     )
 
@@ -118,8 +112,8 @@ class Webhook(Receiver):
 class Email(Receiver):
     """This destination gets each event as a plain-text mail."""
 
-    to: OneOrMore[Address] = Field(min_length=1)
-    from_: Annotated[Address | None, FromEnv("SMTP_FROM", required=False)] = Field(
+    to: OneOrMore[EmailAddress] = Field(min_length=1)
+    from_: Annotated[EmailAddress | None, FromEnv("SMTP_FROM", required=False)] = Field(
         None, alias="from", description="By default, the first recipient."
     )
     host: Annotated[str | None, FromEnv("SMTP_HOST")] = None
@@ -144,7 +138,7 @@ class Slack(Receiver):
     """This destination gets each event as a message in a Slack channel."""
 
     url: HttpAddress = Field(description="The channel's incoming webhook.")
-    text: TemplateSource | None = Field(None, description="A template in place of the usual words.")
+    text: TemplateText | None = Field(None, description="A template in place of the usual words.")
 
     @property
     def label(self) -> str:
@@ -162,7 +156,7 @@ class Sms(Receiver):
     from_: str | None = Field(
         None, alias="from", description="The sending number; by default the agent's own."
     )
-    text: TemplateSource | None = Field(None, description="A template in place of the usual words.")
+    text: TemplateText | None = Field(None, description="A template in place of the usual words.")
 
     @property
     def label(self) -> str:

@@ -31,7 +31,8 @@ _LOGIN_HEADER = re.compile(r"login|session|auth(?!or\b)|token|secret", re.IGNORE
 _URL_SECRET = re.compile(
     r"(?:://|\bsips?:)[^\s/:@]*:([^\s/@]+)@|[?&](?:api_?key|key|(?:access_)?token|secret)=([^\s&#]+)"
 )
-_CODE = "handler_code"
+CODE_OPTION = "handler_code"
+"""This option holds Python, into which nothing is filled."""
 # Under these keys, values go to another service as they are written.
 _SENT_WITH_REQUESTS = {"headers", "env", "query", "auth"}
 
@@ -71,7 +72,7 @@ def fill_in(
     """Fill in every variable under the node, and yield each one that is not set."""
     if isinstance(node.value, dict):
         for name, child in node.value.items():
-            if name != _CODE:
+            if name != CODE_OPTION:
                 yield from fill_in(child, env, str(name), key)
     elif isinstance(node.value, list):
         for child in node.value:

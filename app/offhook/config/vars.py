@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 
+from offhook.config.env_variables import CODE_OPTION
 from offhook.config.source import Source
 from offhook.config.yaml import Node
 from offhook.protocol.model import did_you_mean
@@ -20,7 +21,6 @@ _NAMED = re.compile(
     r"(?=(\s*\|\s*d(?:efault)?\b|\s+is\s+(?:not\s+|un)?defined)?)"
 )
 _RAW = re.compile(r"\{%-?\s*raw\b")
-_CODE = "handler_code"
 
 
 def fill_vars(source: Source, node: Node, *, is_prompt: bool = False) -> None:
@@ -42,7 +42,7 @@ def _texts(node: Node) -> Iterator[Node]:
     elif isinstance(node.value, dict | list):
         children = node.value.items() if isinstance(node.value, dict) else enumerate(node.value)
         for key, child in children:
-            if key != _CODE:
+            if key != CODE_OPTION:
                 yield from _texts(child)
 
 
@@ -68,7 +68,7 @@ def _replace(leaf: Node, value: Node, is_prompt: bool) -> None:
 
 
 def _fill_text(source: Source, leaf: Node, is_prompt: bool) -> None:
-    given = leaf.value.parts if isinstance(leaf.value, Filled) else (leaf.value,)
+    given = Filled.parts_of(leaf.value)
     parts, has_expressions, lines = [""], False, 0
     for index, typed in enumerate(given):
         if index % 2:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
@@ -70,6 +70,12 @@ class Filled(str):
         filled = cls("".join(parts))
         filled.parts = tuple(parts)
         return filled
+
+
+TemplateText = Annotated[
+    str, WrapValidator(lambda value, check: value if isinstance(value, Filled) else check(value))
+]
+"""This is the type of an option that holds a template. It remembers what came from variables."""
 
 
 class Options(Model):

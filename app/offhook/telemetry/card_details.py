@@ -37,7 +37,7 @@ _WITHIN_PASSAGES = 8
 _FEWEST_DIGITS, _MOST_IN_ONE_DETAIL, _MOST_DIGITS = 3, 6, 14
 
 
-class Passage(NamedTuple):
+class Utterance(NamedTuple):
     """This is a turn of a conversation, or another text about it."""
 
     text: str
@@ -50,7 +50,7 @@ def names_a_code(text: str) -> bool:
     return "cvv" in text or "cvc" in text or ("security code" in text and "card" in text)
 
 
-def find_card_details(passages: Iterable[Passage]) -> Iterator[str]:
+def find_card_details(passages: Iterable[Utterance]) -> Iterator[str]:
     """Yield the expiry dates and security codes as they are written.
 
     The card's own number must be masked in the passages already.

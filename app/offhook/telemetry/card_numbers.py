@@ -6,7 +6,7 @@ from itertools import combinations
 
 import msgspec
 
-from offhook.telemetry.card_details import Passage, find_card_details, names_a_code
+from offhook.telemetry.card_details import Utterance, find_card_details, names_a_code
 from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, PrivateValues
 
 _DIGIT_OF = {word: str(n) for n, words in enumerate(DIGIT_WORDS) for word in words.split("|")}
@@ -85,7 +85,7 @@ def _parts_within(number: str, parts: Collection[str]) -> list[str]:
     return [part for part in parts if len(part) > 2 and part in number]
 
 
-def with_card_details(numbers: list[str], passages: Sequence[Passage]) -> list[str]:
+def with_card_details(numbers: list[str], passages: Sequence[Utterance]) -> list[str]:
     """Add to the numbers that the passages hold the expiry dates and security codes of cards."""
     has_a_card = any(len(number) >= _SHORTEST_CARD for number in numbers)
     if not (has_a_card or names_a_code(" ".join(passage.text for passage in passages))):
@@ -102,7 +102,7 @@ def may_have_digits(text: str) -> bool:
 
 def mask_numbers(text: str) -> str:
     """Mask the numbers in plain text."""
-    return _private(with_card_details(find_numbers(text), [Passage(text)])).mask_text(text)
+    return _private(with_card_details(find_numbers(text), [Utterance(text)])).mask_text(text)
 
 
 def without_numbers(encoded: str) -> str:
@@ -112,7 +112,7 @@ def without_numbers(encoded: str) -> str:
     text = encoded.replace("\\n", " ")
     if not (found := find_numbers(text)):
         return encoded
-    numbers = _private(with_card_details(found, [Passage(text)]))
+    numbers = _private(with_card_details(found, [Utterance(text)]))
     return msgspec.json.encode(numbers.mask(msgspec.json.decode(encoded))).decode()
 
 

@@ -95,7 +95,7 @@ def _parse(path: Path, language: str) -> Content:
     from offhook_skills.native_vector_search.formats import markdown, plain, sheet, web_page
 
     if kind in SHEET_SUFFIXES:
-        return sheet.read_workbook(read_grids(path, language=language))
+        return sheet.read_sheets(read_grids(path, language=language))
     text = _decode(path.read_bytes(), language)
     if kind in (".md", ".markdown"):
         return markdown.read_markdown(text)

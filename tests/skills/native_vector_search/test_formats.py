@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from offhook.skill.sheets import SheetError, parse_grid
 from offhook_skills.native_vector_search import reading
 from offhook_skills.native_vector_search.formats.markdown import read_markdown
-from offhook_skills.native_vector_search.formats.sheet import read_workbook
+from offhook_skills.native_vector_search.formats.sheet import read_sheets
 from offhook_skills.native_vector_search.formats.web_page import read_html
 from offhook_skills.native_vector_search.passages import LONGEST_PASSAGE, read_text, to_document
 
@@ -159,7 +159,7 @@ def from_html(text):
 
 
 def read_sheet(text):
-    return to_document(read_workbook([parse_grid(text)]))
+    return to_document(read_sheets([parse_grid(text)]))
 
 
 words = st.text("abcXYZé", min_size=1, max_size=9)

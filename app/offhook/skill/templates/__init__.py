@@ -1,7 +1,8 @@
 """This package runs sandboxed Jinja templates, for skills whose words are written in YAML."""
 
+from offhook.skill.options import TemplateText
 from offhook.skill.templates.scope import Compiler, Location, Scope, lines_of, scope_of
-from offhook.skill.templates.template import OMITTED, Template, TemplateText, leaves, render
+from offhook.skill.templates.template import OMITTED, Template, leaves, render
 from offhook.skill.templates.values import MissingField, TemplateFault, as_json, as_text
 
 __all__ = [

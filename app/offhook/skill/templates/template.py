@@ -1,12 +1,11 @@
 """This module compiles and renders one template, or a JSON-like tree of them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import jinja2
 from jinja2 import nodes
-from pydantic import WrapValidator
 
 from offhook.skill.options import Filled
 from offhook.skill.templates.rewrite import Read, Rewriter, with_stand_ins
@@ -15,10 +14,6 @@ from offhook.skill.templates.values import OmittedArgument, TemplateFault, as_da
 
 T = TypeVar("T")
 
-TemplateText = Annotated[
-    str, WrapValidator(lambda value, check: value if isinstance(value, Filled) else check(value))
-]
-"""This is the type of an option that holds a template. It remembers what came from variables."""
 
 OMITTED: Any = object()
 """This is the value of a template that holds only an argument which was left out."""

@@ -38,7 +38,7 @@ class _QuestionColumns(NamedTuple):
     labels: list[int]
 
 
-def read_workbook(grids: list[Grid]) -> Content:
+def read_sheets(grids: list[Grid]) -> Content:
     """Read each sheet under the name on its tab."""
     content = Content()
     for grid in grids:

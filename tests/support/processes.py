@@ -27,12 +27,12 @@ _LIBRARIES = (
 )
 _OFFHOOK = (*_LIBRARIES, "offhook.*", "offhook_skills.*")
 _MODELS = tuple(f"pydantic_ai.models.{name}" for name in ("anthropic", "google", "openai"))
+_MODEL_KEYS = {"ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
 _MCP = ("mcp.server.mcpserver", "uvicorn")
 # The interpreter or a library reads these as it loads, which is before the fork.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HOME", "TMPDIR", "PROMETHEUS_")
 
 _fork_servers = {}
-"""These are listed by the words that follow `python -m` in their commands, longest first."""
 
 
 @contextmanager
@@ -43,21 +43,18 @@ def forking(env):
     differently, as real ones do.
     """
     with ExitStack() as exits:
-        one, other, chat, mcp = (
+        one, other, models, mcp = (
             exits.enter_context(closing(ForkServer(env, imports)))
             for imports in (_OFFHOOK, _OFFHOOK, (*_OFFHOOK, *_MODELS), _MCP)
         )
         exits.callback(_fork_servers.clear)
-        _fork_servers["offhook", "serve"] = cycle([one, other])
-        _fork_servers["offhook", "chat"] = cycle([chat])
-        _fork_servers["offhook",] = cycle([one])
-        _fork_servers["tests.fakes.mcp_server",] = cycle([mcp])
+        _fork_servers.update(command=one, servers=cycle([one, other]), models=models, mcp=mcp)
         yield
 
 
 def start(command, *, cwd, env, stdin, stdout, stderr):
     """Start a command with these open files as its streams."""
-    if (server := _fork_server_for(command)) and server.can_run(command, env):
+    if (server := _fork_server_for(command, env)) and server.can_run(command, env):
         return server.fork(command, cwd, env, (stdin, stdout, stderr))
     return subprocess.Popen(command, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr)
 
@@ -87,10 +84,19 @@ def _type(keyboard, text):
         keyboard.write(text)
 
 
-def _fork_server_for(command):
-    for words, servers in _fork_servers.items():
-        if command[: len(words) + 2] == [sys.executable, "-m", *words]:
-            return next(servers)
+def _fork_server_for(command, env):
+    """Return the fork server that has imported what this command needs, if there is one."""
+    if not _fork_servers or command[:2] != [sys.executable, "-m"]:
+        return None
+    match command[2:]:
+        case ["tests.fakes.mcp_server", *_]:
+            return _fork_servers["mcp"]
+        case ["offhook", *words] if "chat" in words or env.keys() & _MODEL_KEYS:
+            return _fork_servers["models"]
+        case ["offhook", "serve", *_]:
+            return next(_fork_servers["servers"])
+        case ["offhook", *_]:
+            return _fork_servers["command"]
     return None
 
 

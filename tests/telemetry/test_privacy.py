@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness, Skill, keep_secret, redact, tool
-from offhook.telemetry.card_numbers import find_numbers
+from offhook.telemetry.card_numbers import find_numbers, mask_numbers, without_numbers
 from offhook.telemetry.private_values import PrivateValues
 from tests.support.custom_tools import with_tool
 from tests.support.inbox import open_items
@@ -268,3 +268,12 @@ def test_a_cards_parts_are_found_among_many_lines_of_digits():
 @given(st.lists(st.sampled_from(["4111", "1", "one", "double", " ", "\n", ".", "/", "²", "ssn"])))
 def test_whatever_is_found_in_any_text_is_digits(pieces):
     assert all(number.isdecimal() for number in find_numbers("".join(pieces * 3)))
+
+
+def test_a_long_list_of_cards_is_masked_and_the_words_around_it_are_kept():
+    cards = [number for n in range(1000) if find_numbers(number := f"4111111111110{n:03}")]
+    text = "".join(f"Row 7 has card {card}.\n" for card in cards)
+    masked = "Row 7 has card [redacted].\n" * 100
+    assert mask_numbers(text) == masked
+    encoded = without_numbers(json.dumps([text, int(cards[0]), 12]))
+    assert json.loads(encoded) == [masked, "[redacted]", 12]

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 
 import msgspec
 
 from offhook.telemetry.card_details import Utterance, find_card_details, names_a_code
-from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, PrivateValues
+from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, MASK, PrivateValues
 
 _DIGIT_OF = {word: str(n) for n, words in enumerate(DIGIT_WORDS) for word in words.split("|")}
 _WORD = "|".join(_DIGIT_OF)
@@ -48,6 +49,8 @@ _ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.
 _SHORTEST_CARD, _LONGEST_CARD = 14, 19
 _CONTEXT = 200
 _MANY_LINES = 200
+_MOST_SOUGHT = 50
+_SHORTEST_RUN = 9
 
 
 def find_numbers(text: str, conversation: str = "") -> list[str]:
@@ -116,8 +119,27 @@ def without_numbers(encoded: str) -> str:
     return msgspec.json.encode(numbers.mask(msgspec.json.decode(encoded))).decode()
 
 
+class _LongList(PrivateValues):
+    """This masks every long run of digits, since seeking so many numbers one by one takes minutes.
+
+    Short values, such as security codes, are still sought, unless they are too many as well.
+    """
+
+    def mask_text(self, text: str) -> str:
+        edges = [0, *(edge for run in _long_runs(text) for edge in run.span()), len(text)]
+        kept = MASK.join(
+            text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
+        )
+        return self._short_values.mask_text(kept)
+
+    @cached_property
+    def _short_values(self) -> PrivateValues:
+        short = [value for value in self.values if len(value) < _SHORTEST_RUN]
+        return _private(short if len(short) <= _MOST_SOUGHT else [])
+
+
 def _private(numbers: list[str]) -> PrivateValues:
-    private = PrivateValues()
+    private = _LongList() if len(set(numbers)) > _MOST_SOUGHT else PrivateValues()
     private.add(values=numbers)
     return private
 

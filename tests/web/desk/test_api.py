@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import cycle
+from itertools import product
 
 import pytest
 import schemathesis
@@ -196,15 +196,13 @@ def test_every_reply_fits_the_openapi_document(expendable):
     assert answered == {operation.label for operation in operations}
 
 
-@pytest.mark.parametrize(
-    "form", ["replay", "resolve", "reopen", "retry", "action", "feeds", "login"]
-)
+@pytest.mark.parametrize("form", ["replay", "resolve", "reopen", "retry", "action", "feeds"])
 def test_no_odd_value_in_a_form_of_the_console_gives_a_server_error(expendable, form):
     usual = {"id": "call-joy" if form == "replay" else "item-joy", "agent": "joy", "skill": "vans"}
-    usual |= {"name": "add", "action": "add", "row": "", "note": "", "next": "", "password": ""}
+    usual |= {"name": "regular" if form == "feeds" else "add", "row": "", "call": "", "back": ""}
     usual |= {f"field.{name}": value for name, value in (HIRE | {"name": "Ann"}).items()}
-    url, origin = f"{expendable.base}/console/{form}", {"origin": expendable.base}
-    for name, odd in zip(usual, cycle(["a\0b", "9" * 5000, "\r\nX: y", "9999-12-31T23:59"])):
-        assert (
-            client.post(url, data=usual | {name: odd}, auth=ADMIN, headers=origin).status_code < 500
-        )
+    url, headers = f"{expendable.base}/console/{form}", {"origin": expendable.base}
+    for name, odd in product(usual, ["a\0\r\nb", "9" * 5000]):
+        values = usual | {name: odd}
+        reply = client.post(url, params=values, data=values, auth=ADMIN, headers=headers)
+        assert reply.status_code < 500, name

@@ -179,3 +179,11 @@ def test_a_recording_that_ends_after_the_report_reaches_the_inbox(serve):
     client.post(unanswered[1]["record"]["status_url"], json=RECORDED).raise_for_status()
     [item] = wait_for(lambda: client.get(f"{server.base}/api/v1/inbox", auth=ADMIN).json()["items"])
     assert (item["kind"], item["call_id"], action["transfer"]) == ("voicemail", phone.call_id, True)
+
+
+async def test_a_voicemail_with_an_odd_id_is_kept():
+    async with agent(ON_CALL) as harness:
+        call = await transfer(harness, FarEnds(answers=False))
+        url = next(e.parameters["status_url"] for e in call.platform_events if e.verb == "record")
+        await harness.call_back(url, {"params": RECORDED["params"] | {"control_id": "a\0"}})
+        assert [item.title for item in await harness.inbox()] == ["Voicemail for on call"]

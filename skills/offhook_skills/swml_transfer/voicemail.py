@@ -19,6 +19,7 @@ def keep_voicemail(data: Transaction, posted: Callback) -> None:
     recording = params | _part(params, "record")
     state, url = str(params.get("state")), str(recording.get("url") or "")
     key = f"voicemail/{posted.call_id}/{params.get('control_id') or posted.id}"[:400]
+    key = key.replace("\0", "")  # No store can hold that character.
     if state not in _TITLES or data.get(key) in (state, "finished"):
         return
     data.set(key, state, expires=_KEPT_SECONDS)

@@ -206,3 +206,10 @@ def test_no_odd_value_in_a_form_of_the_console_gives_a_server_error(expendable, 
         values = usual | {name: odd}
         reply = client.post(url, params=values, data=values, auth=ADMIN, headers=headers)
         assert reply.status_code < 500, name
+
+
+def test_a_time_past_the_end_of_the_calendar_is_refused_in_its_form(expendable):
+    url = f"{expendable.base}/console/action?agent=joy&skill=vans&name=add"
+    typed = {"field.start": "9999-12-31T23:59:59-23:00"}
+    reply = client.post(url, data=typed, auth=ADMIN, headers={"origin": expendable.base})
+    assert reply.status_code == 400

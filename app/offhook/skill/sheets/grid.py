@@ -8,10 +8,6 @@ MOST_CHARACTERS = 20_000_000
 MOST_CELLS = 5_000_000
 MOST_COLUMNS = 20_000
 MOST_ROWS = 1_000_000
-TOO_LARGE = (
-    f"The sheet is too large: the limits are {MOST_ROWS:,} rows and {MOST_CELLS:,} cells. "
-    "Split it, or clear any stray cell far from the table."
-)
 
 Row = tuple[str, ...]
 
@@ -42,4 +38,11 @@ def check_size(rows: int, columns: int, cells: int) -> None:
     if columns > MOST_COLUMNS:
         raise SheetError(f"The sheet is too wide: the limit is {MOST_COLUMNS:,} columns.")
     if rows > MOST_ROWS or cells > MOST_CELLS:
-        raise SheetError(TOO_LARGE)
+        raise too_large()
+
+
+def too_large() -> SheetError:
+    return SheetError(
+        f"The sheet is too large: the limits are {MOST_ROWS:,} rows and {MOST_CELLS:,} cells. "
+        "Split it, or clear any stray cell far from the table."
+    )

@@ -22,11 +22,11 @@ from python_calamine import (
 from offhook.skill.sheets.appearance import PLAIN, Appearance, WorkbookStyles
 from offhook.skill.sheets.grid import (
     LARGEST_UNPACKED_MB,
-    TOO_LARGE,
     Grid,
     Row,
     SheetError,
     check_size,
+    too_large,
 )
 from offhook.skill.sheets.number_formats import display
 
@@ -61,7 +61,7 @@ def read_workbook(path: Path, data: bytes) -> list[Grid]:
         raise
     except _SIGNS_OF_DAMAGE as error:
         if "limit exceeded" in str(error):
-            raise SheetError(TOO_LARGE) from None
+            raise too_large() from None
         raise SheetError(f"The file seems damaged ({error}). Save it again as .xlsx.") from None
     if not styles and (first := next((grid for grid in grids if grid.rows), None)):
         first.warnings.append(_NO_FORMATS)

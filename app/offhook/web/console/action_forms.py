@@ -140,7 +140,7 @@ def _as_typed(value: Any, control: str, zone: tzinfo) -> str:
     if value is None:
         return ""
     if control == "datetime-local":
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             return f"{local_time(str(value), zone):%Y-%m-%dT%H:%M}"
     if isinstance(value, list):
         return "\n".join(map(str, value))

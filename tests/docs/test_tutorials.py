@@ -1,19 +1,23 @@
 """Follows each tutorial: saves its files, runs its commands, and compares what they print."""
 
+import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from textwrap import indent
 
 import pytest
 
+from tests.support import processes
 from tests.support.manual import shown_commands
 from tests.support.programs import need
-from tests.support.server import ROOT, clean_env, free_port, offhook
+from tests.support.server import OFFHOOK, ROOT, clean_env, free_port, offhook
 from tests.support.waiting import wait_for
 
 EXAMPLES = ROOT / "config/examples"
@@ -63,6 +67,19 @@ class Reader:
             script, cwd=self.folder, env=self._env, capture_output=True, text=True, timeout=120
         )
 
+    def _output(self, command):
+        """Return all that a command prints. One that is only `offhook` and words needs no shell."""
+        if not re.fullmatch(r'offhook [\w ./"=+-]+', command):
+            return self._run(command).stdout.strip()
+        with open(os.devnull) as nothing, tempfile.TemporaryFile("w+") as printed:
+            streams = {"stdin": nothing, "stdout": printed, "stderr": printed}
+            words = [*OFFHOOK, *shlex.split(command)[1:]]
+            process = processes.start(words, cwd=self.folder, env=self._env, **streams)
+            self._exits.callback(process.kill)
+            process.wait(120)
+            printed.seek(0)
+            return printed.read().strip()
+
     def _type(self, commands):
         done = self._run(f"{{\n{commands}}} >/dev/null; declare -f; pwd")
         assert done.returncode == 0, done.stdout
@@ -71,9 +88,9 @@ class Reader:
 
     def _compare(self, command, pattern, patient):
         if patient:
-            wait_for(lambda: pattern.fullmatch(self._run(command).stdout.strip()), 60, command)
+            wait_for(lambda: pattern.fullmatch(self._output(command)), 60, command)
         else:
-            printed = self._run(command).stdout.strip()
+            printed = self._output(command)
             assert pattern.fullmatch(printed), f"$ {command}\n{printed}"
 
     def _serve(self, command):

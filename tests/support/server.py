@@ -6,6 +6,9 @@ import socket
 import sys
 import tempfile
 import textwrap
+from contextlib import suppress
+from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import httpx
@@ -19,11 +22,34 @@ PASSWORD = "operator-password-1"
 ADMIN = ("admin", "admin-password-1")
 OFFHOOK = [sys.executable, "-m", "offhook"]
 
+_BLOCK = 400
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a port that nothing listens on, and that no other test is about to take."""
+    return next(port for port in islice(_own_ports()[1], _BLOCK) if _can_bind(port))
+
+
+@cache
+def _own_ports():
+    """Reserve a block of ports, by holding its first for as long as this process runs.
+
+    The blocks lie below the ports that the kernel hands out. One of those could go to another
+    process between `free_port` and the start of the server that it was meant for.
+    """
+    for first in range(20_000, 32_000, _BLOCK):
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", first)), cycle(
+                range(first + 1, first + _BLOCK)
+            )
+    raise OSError("every block of ports is taken")
+
+
+def _can_bind(port):
+    with suppress(OSError), socket.socket() as probe:
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
 
 
 def write(path, text):

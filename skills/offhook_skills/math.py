@@ -4,9 +4,8 @@ import decimal
 import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from fractions import Fraction
 from functools import cache
-from operator import add, mod, mul, sub
+from math import gcd
 from typing import Annotated
 
 from pydantic import Field
@@ -14,11 +13,13 @@ from pydantic import Field
 from offhook import PromptSection, Skill, ToolError, tool
 from offhook_skills._lookups import UnstatedLimits
 
-Number = int | Fraction
+Ratio = tuple[int, int]
+"""This is a numerator and a positive denominator. `Fraction` would double the tool's time."""
 
 LONGEST_EXPRESSION = 1_000
 _DEEPEST = 100
 _MOST_BITS = 8_000
+_PLACES = 10
 _TOO_LARGE = "That involves a number too large or too small to calculate."
 
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4}(?![0-9]))?|\S")
@@ -54,7 +55,7 @@ class Math(Skill):
         return f"The answer is {spoken(evaluate(expression))}."
 
 
-def evaluate(expression: str) -> Number:
+def evaluate(expression: str) -> Ratio:
     if "%" in expression and _PERCENT.search(expression):
         raise _unexpected("%")
     expression = expression.replace("**", "^")
@@ -71,39 +72,42 @@ def evaluate(expression: str) -> Number:
     return value
 
 
-def spoken(value: Number) -> str:
-    top, bottom = value.as_integer_ratio()
+def spoken(value: Ratio) -> str:
+    top, bottom = value
     if bottom == 1 and abs(top) < 10**40:
         return str(top)
+    if 10**_PLACES % bottom == 0 and abs(top) < 10**20:  # Most answers have a few exact places.
+        whole, part = divmod(abs(top) * 10**_PLACES // bottom, 10**_PLACES)
+        return f"{'-' if top < 0 else ''}{whole}.{str(part).zfill(_PLACES).rstrip('0')}"
     shown = _decimal(value, digits=30)
-    if not (exact := shown.as_integer_ratio() == (top, bottom)) or shown.adjusted() >= 40:
+    if not (exact := shown.as_integer_ratio() == value) or shown.adjusted() >= 40:
         # Twelve digits are plenty to say aloud, but a large amount keeps its cents.
         whole_digits = shown.adjusted() + 1
         shown = _decimal(value, digits=max(12, whole_digits + 2) if whole_digits <= 40 else 12)
-        exact = shown.as_integer_ratio() == (top, bottom)
+        exact = shown.as_integer_ratio() == value
     about = "" if exact else "about "
     if -12 < shown.adjusted() < 40:
         return f"{about}{shown:f}"
     return f"{about}{shown.scaleb(-shown.adjusted()):f} times 10 to the power of {shown.adjusted()}"
 
 
-def _expression(tokens: list[str], above: int, depth: int) -> Number:
+def _expression(tokens: list[str], above: int, depth: int) -> Ratio:
     """Read an operand, and then each operation that binds more tightly than `above`."""
     if depth > _DEEPEST:
         raise ToolError("That expression is nested too deeply.")
     token = tokens.pop()
-    value = int(token) if token.isdecimal() else _operand(token, tokens, depth)
+    value = (int(token), 1) if token.isdecimal() else _operand(token, tokens, depth)
     while (binding := _BINDING.get(tokens[-1], 0)) > above:
         operator = tokens.pop()
         right = _expression(tokens, binding - (operator == "^"), depth + 1)  # ^ groups rightwards.
-        value = _bounded(_OPERATIONS[operator](value, right))
+        value = _reduced(*_OPERATIONS[operator](*value, *right))
     return value
 
 
-def _operand(token: str, tokens: list[str], depth: int) -> Number:
+def _operand(token: str, tokens: list[str], depth: int) -> Ratio:
     if token in ("-", "+"):
-        value = _expression(tokens, _SIGN_BINDING, depth + 1)
-        return -value if token == "-" else value
+        top, bottom = _expression(tokens, _SIGN_BINDING, depth + 1)
+        return -top if token == "-" else top, bottom
     if token == "(":
         value = _expression(tokens, 0, depth + 1)
         if (closing := tokens.pop()) != ")":
@@ -111,51 +115,54 @@ def _operand(token: str, tokens: list[str], depth: int) -> Number:
         return value
     if not (token.isascii() and token.strip(".")[:1].isdigit()):
         raise _unexpected(token)
-    return _bounded(Fraction(token))
+    return _reduced(*Decimal(token).as_integer_ratio())
 
 
-def _power(base: Number, exponent: Number) -> Number:
-    if not base and exponent < 0:
-        raise ZeroDivisionError
-    if exponent.denominator == 1 and _bits(base) * abs(exponent.numerator) <= _MOST_BITS:
-        return Fraction(base) ** exponent.numerator
-    if base < 0 and exponent.denominator % 2 == 0:
+def _power(top: int, bottom: int, times: int, root: int) -> Ratio:
+    """Raise top / bottom to the power of times / root."""
+    if times < 0:
+        (top, bottom), times = _reduced(bottom, top), -times
+    if root == 1 and (abs(top) | bottom).bit_length() * times <= _MOST_BITS:
+        return top**times, bottom**times
+    if top < 0 and root % 2 == 0:
         raise ToolError("That takes an even root of a negative number, which has no real answer.")
-    if not base:
-        return 0
+    if not top:
+        return 0, 1
     try:
-        size = _WORKING.power(_decimal(base, 60).copy_abs(), _decimal(exponent, 60))
+        size = _WORKING.power(_decimal((abs(top), bottom), 60), _decimal((times, root), 60))
     except decimal.DecimalException:
         raise ToolError(_TOO_LARGE) from None
     # Rounding off the last digits makes 27^(1/3) the 3 that it is.
-    result = Fraction(_with_precision(35).plus(size))
-    return -result if base < 0 and exponent.numerator % 2 else result
+    size = _with_precision(35).plus(size)
+    return (size.copy_negate() if top < 0 and times % 2 else size).as_integer_ratio()
 
 
-_OPERATIONS: dict[str, Callable[[Number, Number], Number]] = {
-    "+": add,
-    "-": sub,
-    "*": mul,
-    "/": Fraction,
-    "%": mod,
+# Each of these combines a / b with c / d.
+_OPERATIONS: dict[str, Callable[[int, int, int, int], Ratio]] = {
+    "+": lambda a, b, c, d: (a * d + c * b, b * d),
+    "-": lambda a, b, c, d: (a * d - c * b, b * d),
+    "*": lambda a, b, c, d: (a * c, b * d),
+    "/": lambda a, b, c, d: (a * d, b * c),
+    "%": lambda a, b, c, d: (a * d % (c * b), b * d),
     "^": _power,
 }
 
 
-def _bounded(value: Number) -> Number:
-    if _bits(value) > _MOST_BITS:
+def _reduced(top: int, bottom: int) -> Ratio:
+    """Put a ratio in its lowest terms, and refuse one that is too large."""
+    if bottom != 1:
+        if not bottom:
+            raise ZeroDivisionError
+        common = gcd(top, bottom) if bottom > 0 else -gcd(top, bottom)
+        top, bottom = top // common, bottom // common
+    if top.bit_length() > _MOST_BITS or bottom.bit_length() > _MOST_BITS:
         raise ToolError(_TOO_LARGE)
-    return value
+    return top, bottom
 
 
-def _bits(value: Number) -> int:
-    top, bottom = value.as_integer_ratio()
-    return (abs(top) | bottom).bit_length()
-
-
-def _decimal(value: Number, digits: int) -> Decimal:
+def _decimal(value: Ratio, digits: int) -> Decimal:
     context = _with_precision(digits)
-    return context.divide(*value.as_integer_ratio()).normalize(context)
+    return context.divide(*value).normalize(context)
 
 
 def _unexpected(token: str) -> ToolError:

@@ -110,4 +110,4 @@ def test_any_expression_is_answered_or_explained(expression):
 def test_precedence_agrees_with_python(terms):
     ours = "7" + "".join(f"{sign}{number}" for sign, number in terms)
     pythons = "F(7)" + "".join(f"{sign}F({number})" for sign, number in terms)
-    assert evaluate(ours) == eval(pythons, {"F": Fraction})
+    assert Fraction(*evaluate(ours)) == eval(pythons, {"F": Fraction})

@@ -92,6 +92,7 @@ class Dispatcher:
 
     async def close(self, patience: float = 20) -> None:
         await self._writes.close(patience)
+        self._recorder.flush()
         self._counts.flush()
 
     def open_call(self, agent: Agent, call_id: str, parties: Parties) -> Awaitable[Opening]:

@@ -17,7 +17,6 @@ from offhook.telemetry.secrets import every_secret, secrets_in_force
 _URL_LOGIN = re.compile(r'://[^\s/@"\\]{1,1024}@')
 _SIP_PASSWORD = re.compile(r'(sips?:[^\s:@"\\]{1,256}):[^\s@"\\]{1,256}@')
 
-_SHORT_TEXT = 2_000
 _LOGINS = {"authorization", "password"}
 
 _encoder = msgspec.json.Encoder(enc_hook=str)
@@ -98,7 +97,7 @@ def _without_secrets(text: str) -> str:
 
 
 def _without(spellings: Sequence[str], text: str) -> str:
-    # `filter` is quicker, but no other thread runs while it searches a long text for them all.
-    for spelling in spellings if len(text) > _SHORT_TEXT else filter(text.__contains__, spellings):
-        text = text.replace(spelling, MASK)
+    for spelling in spellings:
+        if spelling in text:
+            text = text.replace(spelling, MASK)
     return text

@@ -1,13 +1,12 @@
 """The console's pages, `/api/v1` and the commands for staff, with many calls on record."""
 
-import json
 import time
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from urllib.parse import urlencode
 
 import httpx
 
+from offhook.web.cursors import write_cursor
 from tests.bench.load import command_cpu_ms, milliseconds, serving, table
 from tests.bench.many_calls import fill_month
 from tests.support import postgres
@@ -49,7 +48,7 @@ def run(folder):
 
 
 def one_agent(folder, env, ids):
-    deep = urlencode({"before": json.dumps([time.time() - 27 * 86_400, "", ""])})
+    deep = f"before={write_cursor([time.time() - 27 * 86_400, '', ''])}"
     with serving(folder, env=env) as server, visitor(server) as ms:
         large = server.dial()
         turn = {"role": "user", "content": "I would like to move my appointment. " * 6}

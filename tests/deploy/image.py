@@ -134,8 +134,9 @@ def test_no_env_file_gets_into_it(image):
     assert not list(Path(buildah("mount", image), "app").rglob(".env"))
 
 
-def test_it_searches_by_meaning_with_no_hub(container):
-    options = "{documents: Dogs are welcome., in_prompt: false}"
+@pytest.mark.parametrize("thorough", [False, True])
+def test_it_searches_by_meaning_with_no_hub(container, thorough):
+    options = {"documents": "Dogs are welcome.", "in_prompt": False, "thorough": thorough}
     (container.config / "agent.yaml").write_text(
         f"prompt: Hi\nskills:\n  native_vector_search: {options}"
     )

@@ -74,6 +74,8 @@ def serve_upstream(port):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     small = slots(5)
     bodies = {"/large": slots(18_000), "/huge": slots(72_000)}
+    page = "Open on Thursday, from 9 to 5, at the café.\n" * 80_000
+    bodies["/scrape"] = json.dumps([{"status": 200, "content": page}]).encode()
     assert len(bodies["/large"]) > 10**6
 
     async def answer(request):

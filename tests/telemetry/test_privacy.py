@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from offhook import ConfigError, Harness, Skill, keep_secret, redact, tool
 from offhook.telemetry.card_numbers import find_numbers, mask_numbers, without_numbers
-from offhook.telemetry.private_values import PrivateValues
+from offhook.telemetry.private_values import PrivateValues, values_in_text
 from tests.support.custom_tools import with_tool
 from tests.support.inbox import open_items
 from tests.support.phone import client
@@ -277,3 +277,38 @@ def test_a_long_list_of_cards_is_masked_and_the_words_around_it_are_kept():
     assert mask_numbers(text) == masked
     encoded = without_numbers(json.dumps([text, int(cards[0]), 12]))
     assert json.loads(encoded) == [masked, "[redacted]", 12]
+
+
+MANY_NUMBERS = [str(70_000 + n) for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("4821", "It is Four, eight 2-1, not 48210 or 14821."),
+        ("4821", "pin4821x"),
+        ("12/27", "It ends 12 27."),
+        ("march twenty-seven", "It ends March twenty-seven, thanks."),
+        ("dec '27", "It ends Dec '27."),
+        ("1980-03-04", "I was born on March 4th, 1980."),
+        ("key-70001-abc", "Use key-70001-abc now."),
+        ("7", "I said 7, at 7:30."),
+    ],
+)
+def test_a_value_is_masked_among_many_as_it_is_alone(value, text):
+    alone, among_many = PrivateValues(), PrivateValues()
+    alone.add(values=[value])
+    among_many.add(values=MANY_NUMBERS)
+    among_many.mask_text(text)
+    among_many.add(values=[value])
+    stored = PrivateValues.decode(among_many.encode())
+    for private in (among_many, stored):
+        assert private.in_conversation().mask(text) == alone.in_conversation().mask(text) != text
+    assert value in values_in_text(stored.values, text)
+    assert "70002" not in values_in_text(stored.values, text)
+
+
+def test_a_long_list_of_cards_loses_every_security_code():
+    cards = [number for n in range(1000) if find_numbers(number := f"4111111111110{n:03}")]
+    text = "".join(f"Card {card}, cvv {100 + n}.\n" for n, card in enumerate(cards))
+    assert mask_numbers(text) == "Card [redacted], cvv [redacted].\n" * 100

@@ -16,7 +16,7 @@ from offhook.store.database import CallKey
 from offhook.store.drivers import Connection
 from offhook.store.outcomes import save_outcomes
 from offhook.telemetry.card_numbers import without_numbers
-from offhook.telemetry.private_values import PrivateValues, is_in_text
+from offhook.telemetry.private_values import PrivateValues, values_in_text
 from offhook.telemetry.redaction import scrub_json
 
 _BATCH = 32
@@ -64,7 +64,7 @@ def keep_private_if_stored(sql: Connection, call: CallKey, numbers: Iterable[str
         for table, column in _WRITTEN_BY_TOOLS
         for (text,) in sql.run(f"SELECT {column} FROM {table} WHERE call_id = ?", call.call_id)
     )
-    if held := [number for number in set(numbers) if is_in_text(number, stored)]:
+    if held := values_in_text(numbers, stored):
         add_private(sql, call, (), held)
 
 

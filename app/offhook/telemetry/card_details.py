@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, MASK
+from offhook.telemetry.number_index import BETWEEN_DIGITS, DIGIT_WORDS
+from offhook.telemetry.private_values import MASK
 from offhook.telemetry.spoken_dates import MONTHS, TWO_DIGIT_WORDS
 
 _ONE_DIGIT = "|".join([*DIGIT_WORDS, "double", "triple"])

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from itertools import combinations
 
 import msgspec
 
 from offhook.telemetry.card_details import Utterance, find_card_details, names_a_code
-from offhook.telemetry.private_values import BETWEEN_DIGITS, DIGIT_WORDS, MASK, PrivateValues
+from offhook.telemetry.number_index import BETWEEN_DIGITS, DIGIT_OF
+from offhook.telemetry.private_values import PrivateValues
 
-_DIGIT_OF = {word: str(n) for n, words in enumerate(DIGIT_WORDS) for word in words.split("|")}
-_WORD = "|".join(_DIGIT_OF)
+_WORD = "|".join(DIGIT_OF)
 _GROUP = re.compile(rf"[0-9]+|{_WORD}", re.IGNORECASE)
 # A group ends where its word does, so "10am" after a card is no part of it.
 _WHOLE_GROUP = rf"(?:[0-9]++|{_WORD})(?!\w)"
@@ -49,8 +48,6 @@ _ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.
 _SHORTEST_CARD, _LONGEST_CARD = 14, 19
 _CONTEXT = 200
 _MANY_LINES = 200
-_MOST_SOUGHT = 50
-_SHORTEST_RUN = 9
 
 
 def find_numbers(text: str, conversation: str = "") -> list[str]:
@@ -59,20 +56,26 @@ def find_numbers(text: str, conversation: str = "") -> list[str]:
     If the text is only one side of a `conversation`, that tells whether a card was asked for.
     """
     found: list[str] = []
+    is_asked_for = None
     for run in _long_runs(text):
         context = text[max(0, run.start() - _CONTEXT) : run.end() + _CONTEXT // 5]
         stretches = _DECIMAL.sub("|", run[0])
-        if _PHONE.search(stretches) and not _ASKS_FOR_A_CARD.search(conversation or context):
-            stretches = _PHONE.sub("|", stretches)
+        if _PHONE.search(stretches):
+            if is_asked_for is None or not conversation:
+                is_asked_for = bool(_ASKS_FOR_A_CARD.search(conversation or context))
+            if not is_asked_for:
+                stretches = _PHONE.sub("|", stretches)
+        is_about_ssn = bool(_ASKS_FOR_SSN.search(context))
+        is_about_payment = bool(_ASKS_FOR_PAYMENT.search(context))
         for stretch in stretches.split("|"):
             lines = [_groups(line) for line in stretch.split("\n")]
             groups = [group for line in lines for group in line]
             if sum(map(len, groups)) < 9:
                 continue
-            numbers = list(_numbers_among(groups, _ASKS_FOR_SSN.search(context) is not None))
+            numbers = list(_numbers_among(groups, is_about_ssn))
             # A card with one digit misheard fails its check, and is still easy to put right.
             is_card_shaped = not numbers and _CARD.fullmatch(whole := "".join(groups))
-            if is_card_shaped and _ASKS_FOR_PAYMENT.search(context):
+            if is_card_shaped and is_about_payment:
                 numbers = [whole]
             parts = {"".join(line): None for line in lines}
             for number in numbers:
@@ -119,27 +122,8 @@ def without_numbers(encoded: str) -> str:
     return msgspec.json.encode(numbers.mask(msgspec.json.decode(encoded))).decode()
 
 
-class _LongList(PrivateValues):
-    """This masks every long run of digits, since seeking so many numbers one by one takes minutes.
-
-    Short values, such as security codes, are still sought, unless they are too many as well.
-    """
-
-    def mask_text(self, text: str) -> str:
-        edges = [0, *(edge for run in _long_runs(text) for edge in run.span()), len(text)]
-        kept = MASK.join(
-            text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
-        )
-        return self._short_values.mask_text(kept)
-
-    @cached_property
-    def _short_values(self) -> PrivateValues:
-        short = [value for value in self.values if len(value) < _SHORTEST_RUN]
-        return _private(short if len(short) <= _MOST_SOUGHT else [])
-
-
 def _private(numbers: list[str]) -> PrivateValues:
-    private = _LongList() if len(set(numbers)) > _MOST_SOUGHT else PrivateValues()
+    private = PrivateValues()
     private.add(values=numbers)
     return private
 
@@ -154,7 +138,7 @@ def _long_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def _groups(line: str) -> list[str]:
-    return [_DIGIT_OF.get(group.casefold(), group) for group in _GROUP.findall(line)]
+    return [DIGIT_OF.get(group.casefold(), group) for group in _GROUP.findall(line)]
 
 
 def _numbers_among(groups: list[str], is_about_ssn: bool) -> Iterator[str]:

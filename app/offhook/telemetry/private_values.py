@@ -11,13 +11,12 @@ from urllib.parse import quote
 
 import msgspec
 
+from offhook.telemetry.number_index import BETWEEN_DIGITS, DIGIT_WORDS, NumberIndex
 from offhook.telemetry.spoken_dates import wordings_of
 
 MASK = "[redacted]"
 
-DIGIT_WORDS = ("zero|oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-BETWEEN_DIGITS = r"[ ,./\u00a0\u202f\u2010-\u2014-]{0,3}"
-
+_MOST_IN_A_PATTERN = 50
 _ONLY_DIGITS = re.compile(r"[0-9 ,./-]*[0-9][0-9 ,./-]*")
 
 _PRIVATE_NAME = re.compile(
@@ -53,6 +52,7 @@ class PrivateValues:
     names: frozenset[str] = frozenset()
     values: frozenset[str] = frozenset()
     _masks_everyday = False
+    _many: "_ManyValues | None" = None
 
     @classmethod
     def decode(cls, *stored: str) -> "PrivateValues":
@@ -90,11 +90,14 @@ class PrivateValues:
         """Return a copy for transcripts, summaries and tools' replies, which masks every value."""
         copy = PrivateValues()
         copy.names, copy.values, copy._masks_everyday = self.names, self.values, True
+        copy._many = self._if_many()
         return copy
 
     def mask_text(self, text: str) -> str:
         if not self.values:
             return text
+        if many := self._if_many():
+            return many.mask_text(text, self._masks_everyday)
         return _pattern(self.values, self._masks_everyday).sub(MASK, text)
 
     def mask(self, data: Any) -> Any:
@@ -108,6 +111,35 @@ class PrivateValues:
         is_private = type(data) in (int, float) and str(data) in self.values
         return MASK if is_private and self.mask_text(str(data)) != str(data) else data
 
+    def _if_many(self) -> "_ManyValues | None":
+        if len(self.values) <= _MOST_IN_A_PATTERN:
+            return None
+        if not self._many or self._many.values is not self.values:
+            self._many = _ManyValues(self.values)
+        return self._many
+
+
+class _ManyValues:
+    """This masks a long list of values in a time that does not grow with the numbers among them."""
+
+    def __init__(self, values: frozenset[str]) -> None:
+        self.values = values
+        self.numbers = NumberIndex(
+            one for one in values if not (_EVERYDAY.fullmatch(one) or _ISO_DATE.fullmatch(one))
+        )
+        self.others = values - self.numbers.values
+
+    def mask_text(self, text: str, with_everyday: bool) -> str:
+        spans = [(start, end) for start, end, _ in self.numbers.find(text)]
+        if self.others:
+            spans += (found.span() for found in _pattern(self.others, with_everyday).finditer(text))
+        kept, masked_to = [], 0
+        for start, end in sorted(spans):
+            if start >= masked_to:
+                kept.append(text[masked_to:start])
+            masked_to = max(masked_to, end)
+        return MASK.join([*kept, text[masked_to:]])
+
 
 private_in_force: ContextVar[PrivateValues] = ContextVar(
     "private_in_force",
@@ -116,9 +148,11 @@ private_in_force: ContextVar[PrivateValues] = ContextVar(
 """These are the private values of the call whose tool is running."""
 
 
-def is_in_text(value: str, text: str) -> bool:
-    """Say whether the text holds the value in any form that would be masked."""
-    return _pattern(frozenset([value]), True).search(text) is not None
+def values_in_text(values: Iterable[str], text: str) -> set[str]:
+    """Return the values that the text holds, in any form that would be masked."""
+    sought = _ManyValues(frozenset(values))
+    held = {value for _, _, alike in sought.numbers.find(text) for value in alike}
+    return held | {one for one in sought.others if _pattern(frozenset([one]), True).search(text)}
 
 
 def _is_credential(name: str, value: object) -> bool:

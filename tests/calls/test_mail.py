@@ -21,6 +21,7 @@ class Mailbox:
         self.busy = 1
         self.stalls = False
         self.hangs_up = False
+        self.hangs_up_early = False
         self.tokens = set()
         self.logins = []
 
@@ -34,6 +35,9 @@ class Mailbox:
         return AuthResult(success=bearer.removeprefix("auth=Bearer ") in self.tokens, handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if self.hangs_up_early:
+            self.hangs_up_early = False
+            server.transport.abort()
         if address.startswith("gone@"):
             return "550 No such user"
         envelope.rcpt_tos.append(address)
@@ -134,6 +138,12 @@ def test_a_mail_that_was_taken_is_delivered_though_quit_stalls(serve, smtp):
     smtp.handler.busy, smtp.handler.stalls = 0, True
     sent = only_delivery(serve(mailing(smtp)))
     assert (sent["status"], sent["attempts"], len(smtp.handler.envelopes)) == ("delivered", 1, 1)
+
+
+def test_a_mail_cut_off_before_its_words_is_sent_again(serve, smtp):
+    smtp.handler.busy, smtp.handler.hangs_up_early = 0, True
+    sent = only_delivery(serve(mailing(smtp)))
+    assert (sent["status"], sent["attempts"], len(smtp.handler.envelopes)) == ("delivered", 2, 1)
 
 
 def test_a_mail_whose_answer_is_lost_is_not_sent_again(serve, smtp):

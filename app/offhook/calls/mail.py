@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
+from typing import Any
 
 import aiosmtplib
 
@@ -26,6 +27,16 @@ _DOUBT = "It may have been mailed."
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
+class _MailConnection(aiosmtplib.SMTP):
+    """This connection notes when the mail itself sets off. Until then, nothing can have arrived."""
+
+    has_begun_data = False
+
+    async def data(self, *arguments: Any, **options: Any) -> aiosmtplib.SMTPResponse:
+        self.has_begun_data = True
+        return await super().data(*arguments, **options)
+
+
 async def mail_event(
     email: Email,
     id: str,
@@ -42,7 +53,7 @@ async def mail_event(
         raise JobError("No mail server is set. Set SMTP_HOST.")
     usual = "tls" if email.port == 465 else "none" if email.host in _LOOPBACK else "starttls"
     security = email.security or usual
-    smtp = aiosmtplib.SMTP(
+    smtp = _MailConnection(
         hostname=email.host,
         port=email.port,
         tls_context=await asyncio.to_thread(tls_context),
@@ -82,8 +93,8 @@ async def _log_in(smtp: aiosmtplib.SMTP, email: Email, login: OAuth2 | None) -> 
         await smtp.login(email.username, password)
 
 
-async def _send(smtp: aiosmtplib.SMTP, host: str, message: EmailMessage) -> None:
-    """Hand the mail over. Only a refusal shows that the server has not taken it."""
+async def _send(smtp: _MailConnection, host: str, message: EmailMessage) -> None:
+    """Hand the mail over. Once it has set off, only a refusal shows that it was not taken."""
     try:
         await smtp.send_message(message)
     except aiosmtplib.SMTPRecipientsRefused as refused:
@@ -93,6 +104,8 @@ async def _send(smtp: aiosmtplib.SMTP, host: str, message: EmailMessage) -> None
     except aiosmtplib.SMTPNotSupported as error:
         raise JobError(f"{host}: {error}", final=True) from None
     except (aiosmtplib.SMTPException, OSError) as error:
+        if not smtp.has_begun_data:
+            raise JobError(f"{host}: {error}") from None
         raise JobError(f"{host}: {str(error).rstrip('.')}. {_DOUBT}", final=True) from None
 
 

@@ -25,20 +25,20 @@ class Store:
 
     database: Database
     journal: Journal
+    held: HeldWrites
     jobs_added: asyncio.Event = field(default_factory=asyncio.Event)
     """Whoever commits a job sets this, so that the worker need not wait for its next poll."""
-    held: HeldWrites = field(default_factory=HeldWrites)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, driver: Driver) -> AsyncIterator["Store"]:
         """Open a store. Connections are made, and the data migrated, on first use."""
         database = Database(driver)
-        store = cls(database, Journal(database))
+        store = cls(database, Journal(database), HeldWrites(database))
         try:
             yield store
         finally:
-            await store.journal.close()
+            await asyncio.gather(store.held.close(), store.journal.close())
             await database.close()
 
     async def connect(self, within: float = 0) -> None:

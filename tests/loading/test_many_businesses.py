@@ -261,3 +261,10 @@ def test_a_new_id_moves_the_agent_to_a_new_url(salons, tmp_path):
     write(tmp_path / "cuts.yaml", business("Cuts", CUTS, more="id: trims"))
     wait_for_answer(salons, CUTS, "/trims/swaig")
     assert client.get(f"{salons.url}/cuts").status_code == 404
+
+
+async def test_a_var_is_filled_in_among_tags_that_are_never_closed(load):
+    opened = "{% a " * 20_000
+    template = f'prompt: Hi.\nglobal_data: {{x: "{opened}{{{{ vars.shop }}}} {{{{ b"}}\n'
+    agent = await load("vars: {shop: Joy}", template)
+    assert agent.config.global_data == {"x": f"{opened}Joy {{{{ b"}

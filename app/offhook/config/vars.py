@@ -13,7 +13,7 @@ from offhook.config.yaml import Node
 from offhook.protocol.model import did_you_mean
 from offhook.skill.options import Filled
 
-_TAG = re.compile(r"\{%-?\s*raw\b.*?\bendraw\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_TAG_START = re.compile(r"\{[{%]")
 _PLAIN = re.compile(r"\{\{\s*vars((?:\.\w+)+)\s*\}\}")
 # A quoted text is matched too, so that nothing inside one is taken for a name.
 _NAMED = re.compile(
@@ -21,6 +21,8 @@ _NAMED = re.compile(
     r"(?=(\s*\|\s*d(?:efault)?\b|\s+is\s+(?:not\s+|un)?defined)?)"
 )
 _RAW = re.compile(r"\{%-?\s*raw\b")
+_END_OF_RAW = re.compile(r"\bendraw\s*-?%\}")
+_TAG_ENDS = {"{{": re.compile(r"\}\}"), "{%": re.compile(r"%\}")}
 
 
 def fill_vars(source: Source, node: Node, *, is_prompt: bool = False) -> None:
@@ -67,29 +69,50 @@ def _replace(leaf: Node, value: Node, is_prompt: bool) -> None:
         leaf.value, leaf.text = leaf.text, None
 
 
+def _tags(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where each tag or raw block starts and ends. A missing end is sought only once."""
+    missing: set[re.Pattern[str]] = set()
+    position = 0
+    while start := _TAG_START.search(text, position):
+        position = start.start() + 1
+        ends = [_END_OF_RAW] if _RAW.match(text, start.start()) else []
+        for pattern in (*ends, _TAG_ENDS[start[0]]):
+            if pattern not in missing and (end := pattern.search(text, start.end())):
+                position = end.end()
+                yield start.start(), position
+                break
+            missing.add(pattern)
+
+
 def _fill_text(source: Source, leaf: Node, is_prompt: bool) -> None:
-    given = Filled.parts_of(leaf.value)
-    parts, has_expressions, lines = [""], False, 0
-    for index, typed in enumerate(given):
+    parts: list[str] = []
+    pieces: list[str] = []  # These make up the typed text since the last value.
+    has_expressions, lines = False, 0
+    for index, typed in enumerate(Filled.parts_of(leaf.value)):
         if index % 2:
-            parts += typed, ""
+            parts += "".join(pieces), typed
+            pieces = []
             continue
-        end = 0
-        for tag in _TAG.finditer(typed):
-            parts[-1] += typed[end : tag.start()]
-            end, below = tag.end(), lines + typed.count("\n", 0, tag.start())
-            plain = _PLAIN.fullmatch(tag[0])
+        done = 0
+        for start, end in _tags(typed):
+            pieces.append(typed[done:start])
+            tag, below = typed[start:end], lines + typed.count("\n", done, start)
+            done, lines = end, below + tag.count("\n")
+            plain = _PLAIN.fullmatch(tag)
             value = _find(source, plain[1]) if plain else None
             if value and not isinstance(value.value, dict | list):
-                parts += "" if value.value is None else value.text or str(value.value), ""
-            elif _RAW.match(tag[0]):
-                parts[-1] += tag[0]
+                text = "" if value.value is None else value.text or str(value.value)
+                parts += "".join(pieces), text
+                pieces = []
+            elif _RAW.match(tag):
+                pieces.append(tag)
             else:
-                written_out = _with_literals(source, leaf, below, tag[0])
-                has_expressions |= written_out != tag[0]
-                parts[-1] += tag[0] if is_prompt and not plain else written_out
-        parts[-1] += typed[end:]
-        lines += typed.count("\n")
+                written_out = _with_literals(source, leaf, below, tag)
+                has_expressions |= written_out != tag
+                pieces.append(tag if is_prompt and not plain else written_out)
+        pieces.append(typed[done:])
+        lines += typed.count("\n", done)
+    parts.append("".join(pieces))
     leaf.value = Filled.join_parts(parts)
     if has_expressions and not is_prompt:
         _render_if_whole(source, leaf)

@@ -1,8 +1,10 @@
 import zipfile
 
 import docx
+import pytest
 from docx.shared import Pt
 from fpdf import FPDF
+from pdfminer.pdftypes import PDFStream
 from PIL import Image
 
 TWO = ["Parking: Park behind the café.", "Fees: A visit is $90."]
@@ -111,3 +113,48 @@ def test_a_file_that_is_only_named_as_a_pdf_is_reported(read):
 
 def test_a_web_page_that_is_named_as_text_is_read_without_its_tags(read):
     assert read("a.txt", "<!DOCTYPE html><p>Parking is free.</p>") == (["Parking is free."], [])
+
+
+def word_menu(path, *lines):
+    """Save these lines. One that starts with a digit is a heading of that level."""
+    document = docx.Document()
+    for line in lines:
+        if line[0].isdigit():
+            document.add_heading(line[1:], int(line[0]))
+        else:
+            document.add_paragraph(line)
+    document.save(path)
+
+
+def test_a_description_styled_as_a_heading_stays_with_its_dish(read, tmp_path):
+    lines = ["1Mains", "Satay $9", "3With peanuts", "Rice $4", "3Steamed, plain and free of nuts"]
+    word_menu(tmp_path / "a.docx", *lines, "1Drinks", "Tea $2")
+    mains = "Mains: Satay $9. With peanuts. Rice $4. Steamed, plain and free of nuts."
+    assert read("a.docx") == ([mains, "Drinks: Tea $2."], [])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["1Mains", "Satay $9", "3Peanut sauce", "Rice $4", "3Nut free"],
+        ["2Mains", "Satay $9", "2With peanuts", "Rice $4"],
+    ],
+)
+def test_a_heading_that_may_be_a_description_is_reported(read, tmp_path, lines):
+    word_menu(tmp_path / "a.docx", *lines)
+    [warning] = read("a.docx")[1]
+    assert warning.startswith(f'"{lines[2][1:]}" is read as the heading of what follows')
+
+
+def test_dishes_as_headings_over_their_prices_are_left_alone(read, tmp_path):
+    word_menu(tmp_path / "a.docx", "2Satay", "Peanuts, $9", "2Rice", "Plain, $4", "2Tea", "Hot, $2")
+    assert read("a.docx") == (["Satay: Peanuts, $9.", "Rice: Plain, $4.", "Tea: Hot, $2."], [])
+
+
+def test_a_pdf_that_fills_the_memory_is_not_called_damaged(read, monkeypatch):
+    def run_out(stream):
+        raise MemoryError
+
+    monkeypatch.setattr(PDFStream, "decode", run_out)
+    [warning] = read("a.pdf", bytes(pdf().output()))[1]
+    assert warning == "left out, as reading it took over 2 GB of memory; split it"

@@ -19,7 +19,7 @@ def without_priced_headings(blocks: list[Block]) -> list[Block]:
     for index, block in enumerate(blocks):
         if isinstance(block, Heading):
             above = [(level, at) for level, at in above if level < block.level]
-        if _has_price(block):
+        if has_price(block):
             demoted.update(at for _, at in above)
             is_item = isinstance(block, Heading) and not block.text.endswith("?")
             above = [(block.level, index)] if isinstance(block, Heading) and is_item else []
@@ -32,6 +32,7 @@ def without_priced_headings(blocks: list[Block]) -> list[Block]:
     return kept
 
 
-def _has_price(block: Block) -> bool:
+def has_price(block: Block) -> bool:
+    """Say whether a block holds a price, and not only a time such as 9.30 am."""
     texts = map(" ".join, block.rows) if isinstance(block, Table) else [block.text]
     return any(_PRICE.search(text) and _PRICE.search(_TIMES.sub("", text)) for text in texts)

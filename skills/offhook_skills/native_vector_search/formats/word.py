@@ -12,6 +12,7 @@ import mammoth  # type: ignore[import-untyped]
 from mammoth import documents, html, transforms
 
 from offhook_skills.native_vector_search.formats.blocks import Content, Unreadable
+from offhook_skills.native_vector_search.formats.descriptions import place_descriptions
 from offhook_skills.native_vector_search.formats.items import without_priced_headings
 from offhook_skills.native_vector_search.formats.ticks import from_symbol_font
 from offhook_skills.native_vector_search.formats.web_page import read_html
@@ -52,6 +53,7 @@ def read_word(path: Path) -> Content:
         transform_document=lambda document: _apply_styles(document, styles),
     )
     content = read_html(converted.value, from_word=True)
+    place_descriptions(content)
     content.blocks = without_priced_headings(content.blocks)
     if not content.blocks and "<img" in converted.value:
         raise Unreadable("it has only pictures; a scan needs OCR first")

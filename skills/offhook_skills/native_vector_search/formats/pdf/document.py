@@ -68,10 +68,19 @@ def read_pdf(path: Path) -> Content:
                 reader.add(page)
                 page.close()
     except PdfminerException as error:
+        _raise_if_out_of_memory(error)
         if isinstance(error.args[0], PDFPasswordIncorrect):
             raise Unreadable("it has a password; save a copy without one") from None
         raise
     return reader.finish()
+
+
+def _raise_if_out_of_memory(error: BaseException | None) -> None:
+    """Raise the `MemoryError` behind an error. The library wraps it, as it does a file's damage."""
+    while error:
+        if isinstance(error, MemoryError):
+            raise MemoryError from None
+        error = error.__context__
 
 
 class _PdfReader:
@@ -86,9 +95,8 @@ class _PdfReader:
     def add(self, page: Page) -> None:
         try:
             self._pages.append(PageLines(page.page_number, page.bbox[3], self._lines(page)))
-        except MemoryError:
-            raise
-        except Exception:  # The parser raises whatever a broken page happens to cause.
+        except Exception as error:  # The parser raises whatever a broken page happens to cause.
+            _raise_if_out_of_memory(error)
             self._faults[_DAMAGED].append(page.page_number)
 
     def _lines(self, page: Page) -> list[TextLine]:

@@ -206,3 +206,70 @@ def test_a_workbook_with_any_byte_damaged_is_read_or_refused(excel):
         path.write_bytes(whole[:at] + b"\xff" + whole[at + 1 :])
         with suppress(SheetError):
             assert read_sheet(path).rows == ROWS
+
+
+def ods(path, rows_between, tabs=1, text="x", copies=1):
+    """Save tabs that each have a small table, and a stray cell in column 1,001."""
+
+    def cell(text, count=1):
+        start = f'<table:table-cell table:number-columns-repeated="{count}"'
+        value = f' office:value-type="string"><text:p>{text}</text:p></table:table-cell>'
+        return start + (value if text else "/>")
+
+    def row(cells, count=1):
+        return f'<table:table-row table:number-rows-repeated="{count}">{cells}</table:table-row>'
+
+    rows = row(cell("Item") + cell("Price")) + row(cell("Tea") + cell("2"))
+    rows += row(cell("", 1024), rows_between) + row(cell("", 1000) + cell(text), copies)
+    rows += row(cell("", 1024), 1_000_000)  # LibreOffice ends a formatted sheet so.
+    body = "".join(f'<table:table table:name="T{n}">{rows}</table:table>' for n in range(tabs))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f"<office:spreadsheet>{body}</office:spreadsheet>")
+    return path
+
+
+def test_the_empty_cells_that_end_an_ods_file_do_not_count(tmp_path):
+    assert read_sheet(ods(tmp_path / "a.ods", 1)).cells("Item")[0] == "Tea"
+
+
+@pytest.mark.parametrize(
+    ("shape", "limit"),
+    [
+        ((95_000,), "5,000,000 cells"),
+        ((3_000, 2), "5,000,000 cells in all"),
+        ((1, 1, "x" * 90_000, 4_000), "300 MB"),
+    ],
+)
+def test_a_vast_ods_file_is_refused_before_it_is_opened(tmp_path, monkeypatch, shape, limit):
+    monkeypatch.delattr("offhook.skill.sheets.workbook.CalamineWorkbook")
+    with pytest.raises(SheetError, match=limit):
+        read_sheet(ods(tmp_path / "a.ods", *shape))
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "merged"),
+    [
+        ("Customer,,Order,", "Name,Town,Number,Status", "A1:B1 C1:D1"),
+        ("Customer,,,Status", "Name,Town,Number,", "A1:C1 D1:D2"),
+        ("Name,Order,,", ",Town,Number,Status", "A1:A2 B1:D1"),
+    ],
+)
+def test_a_column_under_a_merged_header_is_found_by_its_own_name(excel, upper, lower, merged):
+    lines = [upper, lower, "Ann,Ely,A1,ready", "Bo,Rye,B2,late"]
+    rows = [[cell or None for cell in line.split(",")] for line in lines]
+    path = excel(rows, lambda sheet: [sheet.merge_cells(cells) for cells in merged.split()])
+    for sheet in (read_sheet(path), parse_sheet("\n".join(lines))):
+        assert (sheet.cells("name"), sheet.cells("status")) == (["Ann", "Bo"], ["ready", "late"])
+
+
+def test_a_title_and_its_date_are_no_part_of_the_header():
+    assert parse_sheet(f"Tenants,,,As of May\n{CLEAN}").columns == ("Unit", "Name", "PIN")
+
+
+def test_a_name_that_two_groups_share_finds_neither():
+    sheet = parse_sheet("Unit,Owner,,Tenant,\n,Name,PIN,Name,PIN\n4B,Ann,12,Bo,34\n")
+    assert sheet.cells("Tenant PIN") == ["34"]
+    with pytest.raises(SheetError, match="Owner PIN"):
+        sheet.index("PIN")

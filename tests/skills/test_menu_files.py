@@ -51,3 +51,22 @@ def test_a_menu_that_is_past_a_limit_or_broken_is_refused(tmp_path, name, text, 
     (tmp_path / name).write_text(text)
     with pytest.raises(ValueError, match=cause):
         read_menu(tmp_path / name, "en")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Item,Price,,,Sold out\n,S,M,L,\nCola,2,3,4,no\nTea,1,2,3,no",
+        "Item,Calories,,Price ($),,\n,S,L,S,M,L\nCola,90,180,2,3,4",
+        "Item,Drinks,,\n,S,M,L\nCola,2,3,4",
+    ],
+)
+def test_sizes_may_stand_under_a_merged_name(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert read_menu(tmp_path / "a.csv", "en")[0]["Cola"].sizes == {"s": 2, "m": 3, "l": 4}
+
+
+def test_two_prices_for_one_size_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("Item,Lunch,,Dinner,\n,S,L,S,L\nCola,2,3,4,6")
+    with pytest.raises(ValueError, match="same size"):
+        read_menu(tmp_path / "a.csv", "en")

@@ -32,6 +32,7 @@ _SIZE_COLUMN = re.compile(
     r"|double|slice|personal|family|cup|bowl|glass|bottle|pint"
     r"|[0-9]{1,2} ?(?:\"|in|inch|oz|cm))(?: price)?"
 )
+_OVER_SIZES = re.compile(r"^(?:price|size)s? (?:\((?:[$€£]|[a-z]{3})\) |[$€£] )?")
 _EXTRA = re.compile(r"(?P<name>.*?\S)[\s:=(]+(?P<price>\+?[$€£]?\s?[0-9][0-9.,]*\s?€?)\)?")
 _BETWEEN_ENTRIES = re.compile(r"[;|\n]|,(?![0-9])")
 
@@ -88,15 +89,28 @@ def _read_columns(columns: Row) -> tuple[list[str], dict[int, str]]:
         for name in headings
     ]
     sizes = {
-        n: name.removesuffix(" price")
+        n: size.removesuffix(" price")
         for n, name in enumerate(headings)
-        if _SIZE_COLUMN.fullmatch(name)
+        if _SIZE_COLUMN.fullmatch(size := _OVER_SIZES.sub("", name))
     }
     return roles, sizes
 
 
-def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
+def _read_header(sheet: Sheet) -> tuple[list[str], dict[int, str]]:
+    """Read the columns' names. What their whole names do not give, their short names may."""
     roles, sizes = _read_columns(sheet.columns)
+    short_roles, short_sizes = _read_columns(sheet.short_names)
+    if not (sizes or "price" in roles + short_roles):
+        sizes = short_sizes
+    if len(set(sizes.values())) < len(sizes):
+        raise ValueError("two columns are for the same size; keep one price for each size")
+    taken = {*roles, "price"} if sizes else set(roles)
+    pairs = zip(roles, short_roles, strict=True)
+    return [role or ("" if short in taken else short) for role, short in pairs], sizes
+
+
+def _read_table(sheet: Sheet) -> tuple[dict[str, tuple[int, Any]], list[str]]:
+    roles, sizes = _read_header(sheet)
     if "name" not in roles or not ("price" in roles or sizes):
         found = ", ".join(sheet.columns)
         raise ValueError(

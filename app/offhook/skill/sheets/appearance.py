@@ -86,7 +86,7 @@ class _SheetScanner:
         self._row = self._column = -1
         self._height = self._width = 0
         self._style = "0"
-        self._is_filtered = False
+        self._is_filtered = self._is_row_numbered = False
 
     def scan(self, xml: bytes) -> None:
         parser = expat.ParserCreate()
@@ -106,6 +106,8 @@ class _SheetScanner:
         if tag == "c":
             name = attributes.get("r")
             self._column = _column(name.rstrip(_DIGITS)) if name else self._column + 1
+            if name and not self._is_row_numbered:
+                self._row = _position(name)[0]
             self._style = attributes.get("s", "0")
         elif tag in ("v", "is"):
             if self._row > self._height or self._column > self._width:
@@ -116,6 +118,7 @@ class _SheetScanner:
                 self.found.styles.setdefault(self._row, {})[self._column] = style
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+            self._is_row_numbered = "r" in attributes
             if attributes.get("hidden") in ("1", "true"):
                 self.found.hidden_rows.add(self._row)
         elif tag == "col" and attributes.get("hidden") in ("1", "true"):

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
+from operator import itemgetter, or_
 from typing import NamedTuple
 
 from offhook.skill.sheets.grid import Row
@@ -31,11 +32,22 @@ def find_header(rows: Sequence[Row]) -> HeaderRows:
         del widths[1]  # Titles, notes and section names say nothing of the table's width.
     usual = max(widths, key=lambda width: (widths[width], width))
     enough = min(usual, max(2, usual * 0.75))
-    start = next((index for index, row in enumerate(rows) if _breadth(row, usual) >= enough), 0)
+    starts = (
+        index
+        for index, row in enumerate(rows)
+        if _breadth(row, usual) >= enough or _starts_merged_header(rows, index)
+    )
+    start = next(starts, 0)
     end = start + 1
-    if start and _has_groups(rows[start - 1], rows[start]):
-        start -= 1
-    while end - start < _DEEPEST_HEADER and _continues(rows[end - 1], rows[end : end + 10]):
+    if _starts_merged_header(rows, start):
+        end += 1
+        is_whole = rows[end][0] not in ("", rows[start][0])
+    else:
+        is_whole = False
+        if start and _has_groups(rows[start - 1], rows[start]):
+            start -= 1
+    deepest = end if is_whole else start + _DEEPEST_HEADER
+    while end < deepest and _continues(rows[end - 1], rows[end : end + 10]):
         end += 1
     data_cell = _data_cell(rows[end - 1], rows[end : end + _SAMPLE_ROWS])
     return HeaderRows(start, end, join_header(rows[start:end]), data_cell)
@@ -68,6 +80,26 @@ def _spread(upper: Row, lower: Row) -> Row:
         if not cells[column] and lower[column] and lower[column - 1]:
             cells[column] = cells[column - 1]
     return tuple(cells)
+
+
+def _starts_merged_header(rows: Sequence[Row], start: int) -> bool:
+    """Say whether each name in a row spans the next row too, or stands over several names."""
+    upper = rows[start]
+    if start + 2 >= len(rows) or len(set(upper) - {""}) < 2 or _data_cell(upper, []):
+        return False
+    lower, *below = rows[start + 1 : start + _SAMPLE_ROWS]
+    columns = list(zip_longest(_spread(upper, lower), lower, fillvalue=""))
+    # In a title and its date, far apart, the date stands over an empty column.
+    if _data_cell(lower, below) or any(
+        (cell and not name) or (name and not cell and not _column(below, index))
+        for index, (name, cell) in enumerate(columns)
+    ):
+        return False
+    spans = [(name, [c for _, c in span]) for name, span in groupby(columns, itemgetter(0)) if name]
+    tall = [cells in ([""], [name]) for name, cells in spans]
+    wide = [len(set(cells) - {""}) == len(cells) > 1 for _, cells in spans]
+    is_merged = any(tall) or _filled(upper) == _filled(lower)
+    return is_merged and any(wide) and all(map(or_, tall, wide))
 
 
 def _has_groups(upper: Row, lower: Row) -> bool:

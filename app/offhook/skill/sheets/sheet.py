@@ -23,14 +23,19 @@ class Sheet:
     """These are sentences about the lines that are not rows: titles and repeated headers."""
     warnings: list[str]
     """These are sentences about values that could not be read as they are displayed."""
+    short_names: Row = ()
+    """These are the columns' names without their groups: "Phone" for "Customer Phone"."""
 
     def index(self, column: str) -> int:
-        """Find a column by its name, in any letter case and spacing."""
+        """Find a column by its name, in any letter case and spacing, or by its short name."""
         if column in self.columns:
             return self.columns.index(column)
         for index, name in enumerate(self.columns):
             if _plain(name) == _plain(column):
                 return index
+        alike = [n for n, name in enumerate(self.short_names) if _plain(name) == _plain(column)]
+        if len(alike) == 1:
+            return alike[0]
         raise SheetError(f'There is no column "{column}". There are: {", ".join(self.columns)}.')
 
     def cells(self, column: str) -> list[str]:
@@ -76,7 +81,9 @@ def to_sheet(grid: Grid) -> Sheet:
     used = _name_columns(header.names, rows)
     if len(used) < width:
         rows = [tuple(row[index] for index in used.values()) for row in rows]
-    return Sheet(tuple(used), rows, lines, grid.name, grid.delimiter, skipped, grid.warnings)
+    lowest = _fit(grid.rows[header.end - 1], width)
+    short = tuple(lowest[index] or name for name, index in used.items())
+    return Sheet(tuple(used), rows, lines, grid.name, grid.delimiter, skipped, grid.warnings, short)
 
 
 def _fit(row: Row, width: int) -> Row:

@@ -29,6 +29,7 @@ from offhook.skill.sheets.grid import (
     too_large,
 )
 from offhook.skill.sheets.number_formats import display
+from offhook.skill.sheets.ods_size import check_ods_size
 
 _SIGNS_OF_DAMAGE = (
     *(CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError),
@@ -82,6 +83,9 @@ def _styles(data: bytes) -> WorkbookStyles | None:
         raise SheetError(f"The file unpacks to over {LARGEST_UNPACKED_MB} MB. Split it.")
     if "word/document.xml" in archive.namelist():
         raise SheetError("The file is a Word document, despite its name. End its name with .docx.")
+    if "content.xml" in archive.namelist():
+        with archive.open("content.xml") as content:
+            check_ods_size(content)
     return WorkbookStyles(archive) if "xl/workbook.xml" in archive.namelist() else None
 
 

@@ -27,6 +27,11 @@ SKILL = '''
             await self.data.transaction(lambda data: data.send_text(**text))
             return call.callback_url(self.recorded)
 
+        @tool
+        async def page(self, to: str, from_: str) -> None:
+            """Text someone else."""
+            await self.data.transaction(lambda data: data.send_text(to=to, from_=from_, body="Hi"))
+
         @callback
         async def recorded(self, posted: Callback) -> None:
             await self.data.transaction(
@@ -181,3 +186,10 @@ def test_a_fetch_leaves_out_the_documents_own_text_to_a_stopped_number(serve):
     assert "Welcome" in str(server.dial().document)
     post(server, message("STOP"))
     assert "Welcome" not in str(server.dial().document)
+
+
+def test_a_text_from_a_tool_that_takes_no_call_has_a_status_callback(serve, rest):
+    server = serve(YAML, files={"skills/texter.py": SKILL}, env=rest.env)
+    server.dial().says("page", to=CALLER, from_=DIALLED)
+    [sent] = wait_for(lambda: rest.texts)
+    assert "/callback?ticket=" in sent["status_callback_url"]

@@ -97,8 +97,9 @@ class CallRoutes:
         if tool and (tool.takes_call or tool.writes):  # A write's receipts are in `global_data`.
             asked.global_data, asked.meta_data = sent.read_data()
             asked.link = partial(self._addresses.for_handoff, request)
-            signer = partial(self._addresses.callback_signer, host.id, request)
-            request_signer.set(signer if asked.trusted else None)
+        # Any tool may queue a text, whose status callback needs an address.
+        signer = partial(self._addresses.callback_signer, host.id, request)
+        request_signer.set(signer if asked.trusted else None)
         outcome = await self._dispatcher.dispatch(agent, asked)
         line = request.log_line
         line.call_id, line.tool, line.outcome = asked.call_id, asked.tool, outcome.status

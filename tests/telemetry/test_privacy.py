@@ -312,3 +312,8 @@ def test_a_long_list_of_cards_loses_every_security_code():
     cards = [number for n in range(1000) if find_numbers(number := f"4111111111110{n:03}")]
     text = "".join(f"Card {card}, cvv {100 + n}.\n" for n, card in enumerate(cards))
     assert mask_numbers(text) == "Card [redacted], cvv [redacted].\n" * 100
+
+
+def test_a_long_list_of_cards_loses_every_expiry_date():
+    text = "".join(f"Card 4111111111111111 expires {2030 + n}-01-31.\n" for n in range(100))
+    assert mask_numbers(text) == "Card [redacted] expires [redacted].\n" * 100

@@ -48,6 +48,7 @@ _ASKS_FOR_SSN = re.compile(r"social(?! media)|(?<![a-z])ssn|s\.s\.n|seguro", re.
 _SHORTEST_CARD, _LONGEST_CARD = 14, 19
 _CONTEXT = 200
 _MANY_LINES = 200
+_MANY_DETAILS = 50
 
 
 def find_numbers(text: str, conversation: str = "") -> list[str]:
@@ -98,7 +99,11 @@ def with_card_details(numbers: list[str], passages: Sequence[Utterance]) -> list
         return numbers
     cards = _private(numbers if has_a_card else [])
     masked = (passage._replace(text=cards.mask_text(passage.text)) for passage in passages)
-    return [*numbers, *find_card_details(masked)]
+    details = list(find_card_details(masked))
+    if len(set(details)) > _MANY_DETAILS:
+        # These are a list, and not speech. As a date, each would be sought in all of its wordings.
+        details = [one.replace("-", " ") if one[-1].isdecimal() else one for one in details]
+    return [*numbers, *details]
 
 
 def may_have_digits(text: str) -> bool:

@@ -132,7 +132,7 @@ class Server:
             record = shown.returncode == 0 and json.loads(shown.stdout)
             return record and ready(record) and record
 
-        return wait_for(read, 40, f"the record of {call_id}")
+        return wait_for(read, 40, f"the record of {call_id}", pause=0.2)
 
     def _answers(self):
         assert self.process.poll() is None, self.log

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import clinic, postgres
 from tests.support.clinic import effects
+from tests.support.inbox import end_leases
 from tests.support.phone import client, sample
 from tests.support.programs import need
 from tests.support.waiting import wait_for
@@ -115,6 +116,7 @@ def test_every_acknowledged_report_survives_20_kills_and_is_delivered(replica, u
             server.kill()
         for finished in streams:
             finished.result()
+    end_leases(server)
     server.start()
 
     stored = server.cli("calls", "list", "--limit", 100_000, "--status", "reported").stdout

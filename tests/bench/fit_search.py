@@ -1,80 +1,154 @@
-"""Fits the weights that tell a caller's question from an unrelated one, and cross-validates them.
+"""Fits what tells a related question from an unrelated one, and cross-validates it.
 
-Run `python -m tests.bench.fit_search` after changing the questions in `questions/examples` or
-`questions/tuning`, or the way that a question is embedded. It never reads `held_out`.
+Run `python -m tests.bench.fit_search` after changing `questions/examples` or `questions/tuning`, or
+the way that a question is embedded or measured. It never reads `held_out`.
+
+The examples give the background of other trades, and are never scored. Each line of
+`tuning/wrong_numbers.txt` is a request, put to every business but those named after its bar.
 """
 
-import json
-import zlib
+import threading
+from collections import Counter, defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from offhook_skills.native_vector_search import thorough
-from offhook_skills.native_vector_search.meaning import embedded_text
+from offhook_skills.native_vector_search import relatedness
+from offhook_skills.native_vector_search.library import Library
+from offhook_skills.native_vector_search.meaning import Embedder
 from offhook_skills.native_vector_search.model_files import THOROUGH_MODELS, find_model
-from tests.bench.suites.search_quality import SETS, passages, questions
+from offhook_skills.native_vector_search.thorough import ModelPair, ThoroughIndex
+from offhook_skills.native_vector_search.words import OTHER_SUBJECTS
+from tests.bench.load import table
+from tests.bench.suites.search_quality import SETS, questions
 
-RIDGE = 0.0007
-FOLDS = 5
+KINDS = {"-": "not covered", "--": "unrelated"}
+# Refusing an answerable question costs four times as much as answering an unrelated one.
+COSTS = {"answerable": 4, "not covered": 0, "unrelated": 0.4, "wrong number": 0.6}
+SAME_TRADE = {"alder_creek_dental": "dentist", "brannock_plumbing": "plumber"}
+# Each view scales E5's 384 numbers and MPNet's 768, and has a ridge. The second sees mostly the
+# subject, which lets the fit discount a question's subject and keep its manner.
+VIEWS = (np.repeat([1, 0.3], [384, 768]), 0.0014), (np.repeat([0, 0.4], [384, 768]), 0.005)
 
 
-class Example(NamedTuple):
+class Asked(NamedTuple):
+    business: str
     question: str
-    is_related: bool
-    business: str | None
+    kind: str
+    evidence: relatedness.RelatednessEvidence
+
+    @property
+    def trade(self):
+        return SAME_TRADE.get(self.business, self.business)
 
 
-def examples():
-    found = {
-        Example(question, name == "related", None)
-        for name in ("related", "unrelated")
-        for question in (SETS / "examples" / f"{name}.txt").read_text().splitlines()
+def lines(name):
+    return (SETS / name).read_text().splitlines()
+
+
+def trade_subjects():
+    for trade, wares in (line.split(": ") for line in lines("examples/trades.txt")):
+        yield from (f"{trade}: {ware}" for ware in wares.split(", "))
+
+
+def ask(business, models):
+    edition = Library(business / "documents", "en").update([], threading.Event())
+    search = ThoroughIndex(models, edition.language).update(edition.passages, lambda: None)
+    kinds = {question: KINDS.get(words, "answerable") for question, words in questions(business)}
+    for line in lines("tuning/wrong_numbers.txt"):
+        request, _, fair_for = line.partition(" | ")
+        if business.name not in fair_for.split():
+            kinds.setdefault(request, "wrong number")
+    for question, kind in kinds.items():
+        evidence = search.search(edition.keywords.rejoined(question)).evidence
+        yield Asked(business.name, question, kind, evidence)
+
+
+def wording_weights(related, unrelated):
+    """Fit a ridge regression to 1 and -1 for each view, and return them as columns."""
+    columns = []
+    for scale, ridge in VIEWS:
+        yes, no = (np.c_[rows * scale, np.ones(len(rows))] for rows in (related, unrelated))
+        spread = yes.T @ yes / len(yes) + no.T @ no / len(no) + ridge * np.eye(yes.shape[1])
+        columns.append(np.linalg.solve(spread, yes.mean(axis=0) - no.mean(axis=0))[:-1] * scale)
+    return np.array(columns).T
+
+
+def logistic(rows, kinds):
+    counts, labels = Counter(kinds), np.array(kinds) == "answerable"
+    shares = np.array([COSTS[kind] / counts[kind] for kind in kinds])
+    weights, ridge = np.zeros(rows.shape[1]), 2e-5
+    for _ in range(12):
+        chances = 1 / (1 + np.exp(-rows @ weights))
+        curve = rows.T * (shares * chances * (1 - chances)) @ rows + ridge * np.eye(len(weights))
+        weights += np.linalg.solve(curve, rows.T @ (shares * (labels - chances)) - ridge * weights)
+    return weights
+
+
+def fit(asked, related, unrelated):
+    """Return the weights for each trade, fitted without it, and under None those fitted on all."""
+    fair = [each for each in asked if each.kind in ("answerable", "not covered")]
+    wordings = {
+        trade: wording_weights(
+            np.array([*related, *(each.evidence.wording for each in fair if each.trade != trade)]),
+            np.array(unrelated),
+        )
+        for trade in {None, *(each.trade for each in asked)}
     }
-    for business in (SETS / "tuning").glob("*/"):
-        for question, words in questions(business):
-            is_related = words != "--"
-            found.add(Example(question, is_related, business.name if is_related else None))
-    return sorted(found, key=str)
+    # A wording is scored by weights that have not met its trade, as a new business's will be.
+    rows = np.array(
+        [[*e.evidence.wording @ wordings[e.trade], *e.evidence.measures()] for e in asked]
+    )
+    fitted = {}
+    for trade, wording in wordings.items():
+        chosen = [place for place, each in enumerate(asked) if each.trade != trade]
+        weights = logistic(rows[chosen], [asked[place].kind for place in chosen])
+        fitted[trade] = np.append(wording @ weights[: len(VIEWS)], weights[len(VIEWS) :])
+    return fitted
 
 
-def fit(chosen, asked):
-    """Fit a ridge regression to 1 and -1, in which both kinds of example weigh the same."""
-    rows = np.array([np.append(asked[each.question].e5_whole, 1) for each in chosen], float)
-    related = np.array([each.is_related for each in chosen])
-    shares = np.where(related, 0.5 / related.sum(), 0.5 / (~related).sum())
-    spread = rows.T @ (rows * shares[:, None]) + RIDGE * np.eye(rows.shape[1])
-    return np.linalg.solve(spread, rows.T @ (np.where(related, 1, -1) * shares))
+def store(weights, **groups):
+    """Write the file, with each vector in bytes. Its length is restored when it is read."""
+    small = {
+        name: np.round(127 * rows / np.abs(rows).max(axis=1, keepdims=True)).astype(np.int8)
+        for name, rows in groups.items()
+    }
+    np.savez_compressed(relatedness.FITTED_FILE, weights=np.float32(weights), **small)
 
 
-def fold(question):
-    return zlib.crc32(question.encode()) % FOLDS
-
-
-def cross_validated(known, asked, models):
-    """Yield each question's label and measures, fitted without it and without its business."""
-    for business in sorted((SETS / "tuning").glob("*/")):
-        wholes = [models.passage(embedded_text(each)).mpnet_whole for each in passages(business)]
-        others = [each for each in known if each.business != business.name]
-        for number in range(FOLDS):
-            weights = fit([e for e in others if e.is_related or fold(e.question) != number], asked)
-            for question, words in questions(business):
-                if words != "-" and fold(question) == number:
-                    vectors = asked[question]
-                    manner = np.append(vectors.e5_whole, 1) @ weights
-                    yield words != "--", max(wholes @ vectors.mpnet_whole), manner
+def report(asked, fitted):
+    refused = defaultdict(lambda: defaultdict(list))
+    for each in asked:
+        for name in (each.business, "all"):
+            refused[name][each.kind].append(not each.evidence.is_related(fitted[each.trade]))
+    rows = [
+        (name, *(f"{sum(marks[kind])}/{len(marks[kind])}" for kind in COSTS))
+        for name, marks in sorted(refused.items(), key=lambda row: row[0] == "all")
+    ]
+    table(("Judged unrelated, fitted without the trade", *COSTS), rows)
 
 
 def main():
-    models = thorough.ModelPair([find_model(model, True) for model in THOROUGH_MODELS])
-    known = examples()
-    asked = {each.question: models.question(each.question) for each in known}
-    thorough.CALLER_WEIGHTS.write_text(json.dumps(fit(known, asked).round(4).tolist()) + "\n")
-    verdicts = {True: [], False: []}
-    for is_answered, similarity, manner in cross_validated(known, asked, models):
-        verdicts[is_answered].append(not thorough.is_related(similarity, manner))
-    for label, marks in (("Answerable", verdicts[True]), ("Unrelated", verdicts[False])):
-        print(f"{label} questions that are judged unrelated: {sum(marks)} of {len(marks)}")
+    files = [find_model(model, True) for model in THOROUGH_MODELS]
+    models, mpnet = ModelPair(files), Embedder.shared(files[0])
+    models.question = cache(models.question)
+    related, unrelated = (
+        [models.question(line) for line in lines(f"examples/{name}.txt")]
+        for name in ("related", "unrelated")
+    )
+    background = {
+        "subjects": np.array([mpnet.embed(text) for text in (*OTHER_SUBJECTS, *trade_subjects())]),
+        "requests": np.array([each.mpnet_whole for each in unrelated]),
+    }
+    # The search reads its background from the file, so that is written before the weights exist.
+    store([], **background)
+    asked = [
+        each for folder in sorted((SETS / "tuning").glob("*/")) for each in ask(folder, models)
+    ]
+    fitted = fit(asked, [each.wording for each in related], [each.wording for each in unrelated])
+    store(fitted[None], **background)
+    report(asked, fitted)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,10 +18,12 @@ from offhook_skills.native_vector_search.language import SearchLanguage
 from offhook_skills.native_vector_search.meaning import Embedder, Vector, embedded_text, unit
 from offhook_skills.native_vector_search.model_files import ModelFiles
 from offhook_skills.native_vector_search.passages import Passage
+from offhook_skills.native_vector_search.relatedness import (
+    OtherTrades,
+    RelatednessEvidence,
+    stored_fit,
+)
 from offhook_skills.native_vector_search.sounds import SoundIndex
-
-CALLER_WEIGHTS = Path(__file__).with_name("caller_weights.json")
-"""These tell a caller's question from trivia and chat. tests/bench/fit_search.py writes them."""
 
 _CANDIDATES = 60
 _MOST_QUESTION_WORDS = 40
@@ -34,10 +33,6 @@ _FOR_ALL_TOKENS = 0.9
 _FOR_THE_BEST_TOKEN = 0.6
 _FOR_SOUND = 9.5
 _HINTS_BESIDE_SIMILARITY = 0.1
-
-_SURELY_RELATED = 0.45
-_FOR_A_CALLERS_MANNER = 0.45
-_RELATED = 0.12
 
 _FILLER = re.compile(r"\b(?:u[mh]+|erm?|hi|hello|hey|yeah|okay|so|like|guys)\b|[,.?!](?!\d)", re.I)
 
@@ -50,6 +45,10 @@ class TextVectors:
     e5_whole: Vector
     mpnet_tokens: NDArray[np.float16]
     e5_tokens: NDArray[np.float16]
+
+    @property
+    def wording(self) -> Vector:
+        return np.append(self.e5_whole, self.mpnet_whole)
 
 
 class ModelPair:
@@ -101,7 +100,9 @@ class ThoroughIndex:
         sounds = SoundIndex([passage.spoken() for passage in distinct], self._language)
         wholes = np.array([each.mpnet_whole for each in vectors])
         labels = _LabelIndex(distinct, self._language)
-        return ThoroughSearch(self.models, distinct, vectors, wholes, sounds, labels)
+        return ThoroughSearch(
+            self.models, distinct, vectors, wholes, sounds, labels, OtherTrades(wholes)
+        )
 
 
 class _LabelIndex:
@@ -128,7 +129,11 @@ class Chances:
     """This says how likely each passage is to be the answer, if the documents have one."""
 
     passages: dict[Passage, float]
-    is_related: bool
+    evidence: RelatednessEvidence
+
+    @property
+    def is_related(self) -> bool:
+        return self.evidence.is_related(stored_fit().weights)
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,7 @@ class ThoroughSearch:
     _wholes: Vector
     _sounds: SoundIndex
     _labels: _LabelIndex
+    _other_trades: OtherTrades
 
     def search(self, question: str) -> Chances:
         asked = self._models.question(question)
@@ -164,25 +170,20 @@ class ThoroughSearch:
         )
         odds = np.exp(scores - scores.max())
         chances = zip(places, (odds / odds.sum()).tolist(), strict=True)
-        manner = float(np.append(asked.e5_whole, 1) @ _caller_weights())
-        return Chances(
-            {self._passages[place]: chance for place, chance in chances},
-            is_related(float(similarities.max()), manner),
+        evidence = RelatednessEvidence(
+            float(similarities.max()),
+            asked.wording,
+            _worst_token_match(asked.mpnet_tokens, [each.mpnet_tokens for each in near]),
+            self._other_trades.nearness(asked.mpnet_whole),
         )
+        return Chances({self._passages[place]: chance for place, chance in chances}, evidence)
 
 
-def is_related(similarity: float, manner: float) -> bool:
-    """Tell whether a question has to do with the documents.
-
-    A loose paraphrase and a trivia question are both far from every passage, but only one is asked
-    in a caller's manner, which runs from about -1 to 1.
-    """
-    return similarity >= _SURELY_RELATED or similarity + _FOR_A_CALLERS_MANNER * manner >= _RELATED
-
-
-@cache
-def _caller_weights() -> list[float]:
-    return msgspec.json.decode(CALLER_WEIGHTS.read_bytes(), type=list[float])
+def _worst_token_match(question: NDArray[np.float16], passages: list[NDArray[np.float16]]) -> float:
+    """Return how well the passages match the token of the question that they match least."""
+    tokens = unit(np.concatenate(passages, dtype=np.float32))
+    similarities = np.einsum("ik,jk->ij", tokens, unit(question.astype(np.float32)))
+    return float(similarities.max(axis=0).min())
 
 
 def _token_matches(question: NDArray[np.float16], passages: list[NDArray[np.float16]]) -> Vector:

@@ -66,6 +66,17 @@ async def test_by_default_it_finds_what_is_misheard_and_nothing_that_is_unrelate
         assert await agent.ask(odd)
 
 
+async def test_a_request_finds_nothing_unless_it_is_for_this_trade(models, library):
+    flowers = "Bouquets: We arrange fresh flowers, and bring them to any address in town."
+    teeth = "Fillings: Our dentists repair cavities and broken teeth in one visit."
+    florist = await library({}, {"id": "florist"}, documents=flowers, in_prompt=False)
+    dentist = await library({}, {"id": "dentist"}, documents=teeth, in_prompt=False)
+    roses, molar = "can i get a dozen roses for my wife", "um my back molar is killing me"
+    assert [await florist.ask(roses), await florist.ask(molar)] == [flowers, NOTHING_FOUND]
+    assert [await dentist.ask(roses), await dentist.ask(molar)] == [NOTHING_FOUND, teeth]
+    assert await dentist.ask("do you have any fresh lobster in today") == NOTHING_FOUND
+
+
 async def test_trivia_is_answered_when_the_documents_are_about_it(models, library):
     fact = "Leonardo painted the Mona Lisa, and our copy hangs in room four."
     agent = await library({}, documents=fact, thorough=True)

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Hashable, Iterable
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -190,18 +189,23 @@ class NativeVectorSearch(Skill):
 
     async def _add_thorough_search(self) -> None:
         """Wait for the larger models. Unless the config asks for them, they may finish later."""
-        reading = self._library.add_thorough_search(self._edition, self._abandoned)
-        try:
-            async with asyncio.timeout(None if self.config.thorough else THOROUGH_WAIT_SECONDS):
-                await asyncio.shield(asyncio.wrap_future(reading))
-        except TimeoutError:
+        reading = asyncio.wrap_future(
+            self._library.add_thorough_search(self._edition, self._abandoned)
+        )
+        # This marks the error as seen, since a load that was given up never looks at it.
+        reading.add_done_callback(asyncio.Future.exception)
+        await asyncio.wait(
+            [reading], timeout=None if self.config.thorough else THOROUGH_WAIT_SECONDS
+        )
+        if not reading.done():
             self._edition.warnings.append(
                 "the larger models are still downloading, or reading the documents; "
                 "until that ends, search will miss more answers"
             )
             reading.add_done_callback(self._log_thorough_search)
-        except OptionError as error:
+        elif error := reading.exception():
             cause = error.summary if isinstance(error, ModelUnavailable) else str(error)
+            cause = cause or type(error).__name__
             if self.config.thorough:
                 raise OptionError(cause, "thorough") from error
             self._edition.warnings.append(
@@ -209,7 +213,7 @@ class NativeVectorSearch(Skill):
                 "set thorough to false to do without them"
             )
 
-    def _log_thorough_search(self, reading: Future[None]) -> None:
+    def _log_thorough_search(self, reading: asyncio.Future[None]) -> None:
         if not (error := reading.exception()):
             log.info("thorough search ready", passages=len(self.passages))
         elif not self._abandoned.is_set():

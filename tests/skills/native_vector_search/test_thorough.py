@@ -134,6 +134,16 @@ async def test_missing_larger_models_warn_unless_they_are_asked_for(models, libr
         await library(FAQ, thorough=True)
 
 
+async def test_the_quick_search_serves_if_the_larger_models_crash(models, library, monkeypatch):
+    def passage(self, text):
+        raise MemoryError
+
+    monkeypatch.setattr(thorough.ModelPair, "passage", passage)
+    agent = await library(FAQ, semantic=True)
+    assert "without the larger models: MemoryError" in str(agent.agent.warnings[0])
+    assert await agent.ask("can I bring my puppy") == "Pets: Dogs are welcome."
+
+
 @pytest.mark.parametrize(
     "options, cause",
     [({"semantic": False}, "by meaning"), ({"language": "es"}, "English"), ({}, "too much")],

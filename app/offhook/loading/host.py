@@ -245,6 +245,7 @@ class AgentHost:
             http=self._shared.http,
             clock=self._shared.clock,
             rebuild=self.rebuild,
+            is_serving=not self._shared.is_observed,
         )
 
     def _jobs_for(self, event: Event) -> list[Job]:

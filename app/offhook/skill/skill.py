@@ -45,6 +45,8 @@ class AgentInfo:
     """A skill reaches this through `self.data`."""
     rebuild: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
     """Call it, on the event loop, when what the skill offers has changed. It returns at once."""
+    is_serving: bool = False
+    """This is true in a server, where callers wait for `setup`, and false in tests and commands."""
 
     def now(self) -> datetime:
         """Return the time in the agent's timezone. Scenario tests fix it."""

@@ -188,12 +188,15 @@ class NativeVectorSearch(Skill):
         return fits and bool(config.thorough or has_default_model)
 
     async def _add_thorough_search(self) -> None:
-        """Wait for the larger models. Unless the config asks for them, they may finish later."""
+        """Start the larger models. Unless the config asks for them, they may finish later."""
         reading = asyncio.wrap_future(
             self._library.add_thorough_search(self._edition, self._abandoned)
         )
         # This marks the error as seen, since a load that was given up never looks at it.
         reading.add_done_callback(asyncio.Future.exception)
+        if self.agent.is_serving and not self.config.thorough:  # Calls would ring unanswered.
+            reading.add_done_callback(self._log_thorough_search)
+            return
         await asyncio.wait(
             [reading], timeout=None if self.config.thorough else THOROUGH_WAIT_SECONDS
         )
@@ -217,7 +220,7 @@ class NativeVectorSearch(Skill):
         if not (error := reading.exception()):
             log.info("thorough search ready", passages=len(self.passages))
         elif not self._abandoned.is_set():
-            log.warning("thorough search failed", error=str(error))
+            log.warning("search will miss more answers without the larger models", cause=str(error))
 
     def _goes_in_prompt(self) -> bool:
         if not self.passages or self.config.in_prompt is False:

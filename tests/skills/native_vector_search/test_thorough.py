@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from offhook import ConfigError
+from offhook import ConfigError, Offhook
 from offhook_skills.native_vector_search import model_files, reply, skill, thorough
 from offhook_skills.native_vector_search.language import SearchLanguage
 from offhook_skills.native_vector_search.meaning import Embedder
@@ -118,6 +118,22 @@ async def test_an_edit_is_read_alone_and_the_quick_search_serves_if_that_is_slow
     wait_for(lambda: agent.agent.skills["native_vector_search"]._edition.thorough)
     assert read == ["Pets: Cats are welcome."]
     assert (await agent.ask("do you do win does")).startswith("Windows")
+
+
+async def test_a_server_starts_without_waiting_for_the_larger_models(models, tmp_path, monkeypatch):
+    released, real = threading.Event(), thorough.ModelPair.passage
+    monkeypatch.setattr(
+        thorough.ModelPair, "passage", lambda *given: released.wait(30) and real(*given)
+    )
+    monkeypatch.setattr(skill, "THOROUGH_WAIT_SECONDS", None)
+    options = "{documents: Dogs are welcome., in_prompt: false}"
+    write(tmp_path / "agent.yaml", f"prompt: a\nskills: {{native_vector_search: {options}}}")
+    app = Offhook(tmp_path / "agent.yaml", env={"OFFHOOK_DATA_DIR": str(tmp_path / "data")})
+    async with app.lifespan():
+        [search] = app.list_skills()
+        assert search.find("can I bring my puppy") and not search._edition.thorough
+        released.set()
+        wait_for(lambda: search._edition.thorough)
 
 
 async def test_missing_larger_models_warn_unless_they_are_asked_for(models, library, monkeypatch):

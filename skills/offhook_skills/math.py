@@ -19,7 +19,9 @@ Ratio = tuple[int, int]
 LONGEST_EXPRESSION = 1_000
 _DEEPEST = 100
 _MOST_BITS = 8_000
-_PLACES = 10
+_PLACES = 6
+_ONE_IN_PLACES = 10**_PLACES
+_LARGEST_WHOLE = 10**40
 _TOO_LARGE = "That involves a number too large or too small to calculate."
 
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4}(?![0-9]))?|\S")
@@ -74,10 +76,10 @@ def evaluate(expression: str) -> Ratio:
 
 def spoken(value: Ratio) -> str:
     top, bottom = value
-    if bottom == 1 and abs(top) < 10**40:
+    if bottom == 1 and abs(top) < _LARGEST_WHOLE:
         return str(top)
-    if 10**_PLACES % bottom == 0 and abs(top) < 10**20:  # Most answers have a few exact places.
-        whole, part = divmod(abs(top) * 10**_PLACES // bottom, 10**_PLACES)
+    if _ONE_IN_PLACES % bottom == 0 and abs(top) < 10**20:  # Most answers have a few exact places.
+        whole, part = divmod(abs(top) * _ONE_IN_PLACES // bottom, _ONE_IN_PLACES)
         return f"{'-' if top < 0 else ''}{whole}.{str(part).zfill(_PLACES).rstrip('0')}"
     shown = _decimal(value, digits=30)
     if not (exact := shown.as_integer_ratio() == value) or shown.adjusted() >= 40:

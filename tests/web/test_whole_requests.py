@@ -92,6 +92,9 @@ CHANGES = {
     "GET": lambda request: request.replace(b"POST", b"GET", 1),
     "DELETE": lambda request: request.replace(b"POST", b"DELETE", 1),
     "HTTP 1.0": lambda request: request.replace(b"HTTP/1.1", b"HTTP/1.0", 1),
+    "HTTP 1.0, kept alive": lambda request: request.replace(
+        b"HTTP/1.1", b"HTTP/1.0\r\nConnection: keep-alive", 1
+    ),
     "close": lambda request: request.replace(b"\r\n", b"\r\nConnection: close\r\n", 1),
     "no login": lambda request: request.replace(b"Authorization", b"X-Login", 1),
     "capitals": lambda request: request.replace(b"Authorization", b"AUTHORIZATION", 1),

@@ -107,7 +107,9 @@ class _WholeRequestReader:
 
     def on_message_complete(self) -> None:
         parser = self._parser
-        if parser.should_keep_alive() and parser.get_http_version() == "1.1":
+        # uvicorn closes after HTTP/1.0, even if a Connection header asks it not to.
+        is_old = b"connection" in self._headers and parser.get_http_version() == "1.0"
+        if parser.should_keep_alive() and not is_old:
             self._method = parser.get_method()
 
 

@@ -202,7 +202,7 @@ class Service:
             error.uncertain, detail = silence.uncertain, silence.cause
         except ServiceError as refusal:
             assert reply is not None
-            error, detail = refusal, _quote(reply)
+            error, detail = refusal, await off_loop_if_large(len(reply.content), _quote, reply)
             error.uncertain = not question.parts["safe"] and error.kind in ("outage", "unreadable")
         count_failure(self._skill.id, error.kind)
         log.warning(

@@ -23,6 +23,7 @@ from offhook import (
     count_failure,
     defuse,
     map_strings,
+    off_loop_if_large,
 )
 from offhook_skills.mcp_gateway.connection import McpConnection
 from offhook_skills.mcp_gateway.options import ListedTool
@@ -48,7 +49,8 @@ def as_tool(
         except (NoAnswer, ServiceError) as error:
             count_failure(skill, error.fault if isinstance(error, NoAnswer) else error.kind)
             raise
-        text = mask(_text_of(result))
+        text = _text_of(result)
+        text = await off_loop_if_large(len(text), mask, text)
         if not result.is_error:
             return text or ("Done." if writes else "The service returned nothing.")
         # The official Python server gives a reason for a refusal, and none for a crash.

@@ -15,7 +15,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)),
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -40,24 +40,30 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_then_serve_works_with_no_extra_installed(source, repository, tmp_path):
-    package = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(*UV, "build", "--out-dir", tmp_path / "dist", cwd=repository)
-        [package] = tmp_path.glob("dist/*.whl")
-    run(*UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+def install(package, repository, folder):
+    """Install into a new environment, remove the source, and return the `offhook` command."""
+    run(*UV, "venv", "--python", sys.executable, "venv", cwd=folder)
     pinned = "--constraint", ROOT / "constraints.txt"
-    run(*UV, "pip", "install", "--python", "venv", *pinned, package, cwd=tmp_path)
+    run(*UV, "pip", "install", "--python", "venv", *pinned, package, cwd=folder)
     shutil.rmtree(repository)
+    return Path(folder, "venv/bin/offhook")
 
-    command = Path(tmp_path, "venv/bin/offhook")
-    run(command, "init", "shop", cwd=tmp_path, env=clean_env())
+
+def test_an_install_from_git_has_every_starters_files(repository, tmp_path):
+    command = install(f"git+{repository.as_uri()}", repository, tmp_path)
     for starter in TEMPLATES.iterdir():
-        run(
-            command, "init", starter.name, "--template", starter.name, cwd=tmp_path, env=clean_env()
-        )
-        assert files_of(starter).items() <= files_of(tmp_path / starter.name).items()
+        name = starter.name
+        run(command, "init", name, "--template", name, cwd=tmp_path, env=clean_env())
+        assert files_of(starter).items() <= files_of(tmp_path / name).items()
+
+
+def test_init_then_serve_works_from_a_wheel_with_no_extra_installed(repository, tmp_path):
+    # The wheel is built from the source archive, which leaves out what git ignores.
+    run(*UV, "build", "--out-dir", tmp_path / "dist", cwd=repository)
+    [wheel] = tmp_path.glob("dist/*.whl")
+    command = install(wheel, repository, tmp_path)
+    run(command, "init", "shop", cwd=tmp_path, env=clean_env())
+    run(command, "init", "property", "--template", "property", cwd=tmp_path, env=clean_env())
     assert "0 failed" in run(command, "test", cwd=tmp_path / "property", env=clean_env())
     assert "weather_api" in run(command, "skills", cwd=tmp_path, env=clean_env())
     server = Server(tmp_path / "shop")

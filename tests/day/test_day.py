@@ -61,7 +61,7 @@ FORGERIES = {
     "the webhook of the call exists 2": lambda e: {
         "webhooks": e.webhooks | {f"{id}-again": body for id, body in e.webhooks.items()}
     },
-    "the call's report is missing": lambda e: {"records": e.records[1:]},
+    "the call's report is missing": lambda e: {"records": []},
     "the logs shows": lambda e: {"outputs": {"the logs": f"Bearer {SECRETS[0]}"}},
     "the diary shows": lambda e: {"diary": [row | {"note": CARD} for row in e.diary]},
 }

@@ -154,3 +154,5 @@ def test_replicas_stay_in_service_while_the_database_is_down(proxy, serve, tmp_p
             cluster.start()
             wait_for(lambda: all(client.get(f"{s.base}/ready").is_success for s in servers))
             wait_for(lambda: phone.report().is_success)
+        for server in servers:
+            server.kill()  # Spares the wait for a drain.

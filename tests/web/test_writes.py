@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from tests.support.clinic import effects
+from tests.support.inbox import end_leases
 from tests.support.waiting import wait_for
 
 
@@ -136,7 +137,9 @@ def test_a_write_whose_process_died_is_never_run_again(replica, tmp_path):
     with pytest.raises(httpx.TransportError):
         phone.call("book", slot="die")
 
-    wait_for(lambda: "needs checking" in phone.says("book", slot="die", via=two), 40)
+    assert "needs checking" not in phone.says("book", slot="die", via=two)
+    end_leases(two)
+    assert "needs checking" in phone.says("book", slot="die", via=two)
     assert effects(tmp_path) == ["book die None"]
     assert two.record(phone.call_id)["needs_checking"]
 

@@ -14,7 +14,7 @@ from offhook import PromptSection, Skill, ToolError, tool
 from offhook_skills._lookups import UnstatedLimits
 
 Ratio = tuple[int, int]
-"""This is a numerator and a positive denominator. `Fraction` would double the tool's time."""
+"""This is a numerator and a positive denominator. It is quicker than a `Fraction`."""
 
 LONGEST_EXPRESSION = 1_000
 _DEEPEST = 100
